@@ -1,0 +1,13 @@
+import { PROGRAMS, type ProgramName } from './catalog.js';
+import { locate } from './locate.js';
+
+export type { ProgramName };
+
+/** The program's absolute path: from its setting, PATH or the cache, else installed into the cache. */
+export function findProgram(
+  name: ProgramName,
+  log: (line: string) => void = () => {},
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<string> {
+  return locate(name, PROGRAMS[name], log, env);
+}
