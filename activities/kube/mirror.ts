@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Kind } from '../../model/reference.js';
+import type { KubeClient } from './client.js';
+import type { KubeObject } from './objects.js';
+
+export interface MirrorOptions<T> {
+  namespace?: string;
+  /** Reduces an object to what is kept of it. */
+  parse: (object: KubeObject) => T;
+  onChange?: () => void;
+}
+
+/** A disposable copy of a list, kept current by a watch. It may lag, so only `refresh` proves absence. */
+export class Mirror<T> {
+  private byUid = new Map<string, T>();
+  private watching?: AbortController;
+  private listing?: Promise<void>;
+  private closed = false;
+
+  constructor(
+    private readonly api: KubeClient,
+    private readonly kind: Kind,
+    private readonly options: MirrorOptions<T>,
+  ) {}
+
+  /** Lists again if the watch has broken, so a server that cannot be read is an error and not an old answer. */
+  async items(): Promise<T[]> {
+    if (!this.watching) await (this.listing ?? this.refresh());
+    return [...this.byUid.values()];
+  }
+
+  async refresh(): Promise<void> {
+    // A list that is already under way began too early to count as fresh.
+    while (this.listing) await this.listing.catch(() => undefined);
+    this.listing = this.list().finally(() => (this.listing = undefined));
+    await this.listing;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.stopWatching();
+  }
+
+  private stopWatching(): void {
+    this.watching?.abort();
+    this.watching = undefined;
+  }
+
+  private async list(): Promise<void> {
+    this.stopWatching();
+    const { namespace, parse } = this.options;
+    const entry = (object: KubeObject): [string, T] => [object.metadata.uid, parse(object)];
+    const { items, resourceVersion } = await this.api.snapshot(this.kind, { namespace }, entry);
+    this.byUid = new Map(items);
+    if (this.closed) return;
+    const watching = (this.watching = new AbortController());
+    void this.follow(resourceVersion, watching.signal).catch(async () => {
+      if (this.watching !== watching) return;
+      this.watching = undefined;
+      // Paces a reader that lists again on every change, against a watch that keeps failing.
+      await sleep(500, undefined, { ref: false });
+      this.options.onChange?.();
+    });
+  }
+
+  private async follow(since: string, signal: AbortSignal): Promise<never> {
+    const { namespace, parse, onChange } = this.options;
+    for (;;) {
+      for await (const event of this.api.watch(this.kind, since, { namespace, signal })) {
+        signal.throwIfAborted();
+        since = event.resourceVersion;
+        if (event.type === 'BOOKMARK') continue;
+        if (event.type === 'DELETED') this.byUid.delete(event.object.metadata.uid);
+        else this.byUid.set(event.object.metadata.uid, parse(event.object));
+        onChange?.();
+      }
+      await sleep(100, undefined, { signal });
+    }
+  }
+}
