@@ -30,6 +30,14 @@ const ENVTEST_SHA512: Record<string, string> = {
     '43d7c10b74100d20044df7c73be03e26f8243a9cb7c1d3035e581ee7bb0c7ffcaf759b9e182186b5bb2f47d1608835414ca443181a02d9ecb6c9cf04b43e3809',
 };
 
+// From CHANGELOG/CHANGELOG-1.34.md in kubernetes/kubernetes, which releases its servers for Linux only.
+const KUBERNETES_SERVER_SHA512: Record<string, string> = {
+  'linux-amd64':
+    '6dacc62cf3def4873c680bd308fa88eb0ee857e4ca4e19723921172f7e6d4f7f774ea7742d59fa051807856896affb4fe86e55fc2612e2c3f729e5e10cde3200',
+  'linux-arm64':
+    '788e89509219b22e08ec436bc4ba39ccf47237b78253bdb26b1d2287c22d2edabacb8f2102d657fd259e3c7d2d2b671ba33ca60383beabd480873bcc30773d7b',
+};
+
 function temporalArchive(platform: string): Archive | undefined {
   const digest = TEMPORAL_SHA256[platform];
   if (!digest) return undefined;
@@ -52,6 +60,17 @@ function envtestArchive(platform: string): Archive | undefined {
   };
 }
 
+function kubernetesServerArchive(platform: string): Archive | undefined {
+  const digest = KUBERNETES_SERVER_SHA512[platform];
+  if (!digest) return undefined;
+  return {
+    url: `https://dl.k8s.io/v1.34.3/kubernetes-server-${platform}.tar.gz`,
+    algorithm: 'sha512',
+    digest,
+    programFolder: 'kubernetes/server/bin',
+  };
+}
+
 export const PROGRAMS: Record<ProgramName, Program> = {
   temporal: { setting: 'UNMOOR_TEMPORAL_BIN', condaPackage: 'temporalio-cli=1.7', archive: temporalArchive },
   etcd: { setting: 'UNMOOR_ETCD_BIN', condaPackage: 'etcd', archive: envtestArchive },
@@ -63,8 +82,7 @@ export const PROGRAMS: Record<ProgramName, Program> = {
   'kube-controller-manager': {
     setting: 'UNMOOR_KUBE_CONTROLLER_MANAGER_BIN',
     condaPackage: 'kubernetes-server=1.34',
-    // Not part of envtest, and nothing is downloaded without a pinned checksum.
-    archive: () => undefined,
+    archive: kubernetesServerArchive,
   },
   kubectl: { setting: 'UNMOOR_KUBECTL_BIN', condaPackage: 'kubernetes-client=1.34', archive: envtestArchive },
 };

@@ -14,7 +14,7 @@ export interface Archive {
 
 export function releaseSource(archive: Archive): Source {
   return {
-    cacheKey: basename(archive.url, '.tar.gz'),
+    cacheKey: `${basename(archive.url, '.tar.gz')}-${archive.digest.slice(0, 8)}`,
     programFolder: archive.programFolder,
     description: `from ${archive.url}`,
     async install(folder, lock) {
