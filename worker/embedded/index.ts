@@ -1,0 +1,57 @@
+import { mkdir, realpath } from 'node:fs/promises';
+import { LOOPBACK } from '../ports.js';
+import { canLock, tryFileLock, withFileLock } from '../programs/file-lock.js';
+import type { TemporalServer } from '../temporal.js';
+import { LOOPBACK_CHANNEL, NAMESPACE } from './connection.js';
+import { ensureServer, type ServerSetup } from './ensure-server.js';
+import { layoutOf } from './layout.js';
+import { recordedPorts } from './server-ports.js';
+import { isServerRunning, stopServer } from './server-process.js';
+import { startWatchdog } from './watchdog.js';
+
+/** Becomes a user of the state folder's server: starts it if need be, keeps it up, and stops it if last to leave. */
+export async function attachToEmbeddedServer(
+  stateDir: string,
+  env: NodeJS.ProcessEnv,
+  log: (line: string) => void,
+): Promise<TemporalServer> {
+  await mkdir(layoutOf(stateDir).folder, { recursive: true, mode: 0o700 });
+  const layout = layoutOf(await realpath(stateDir));
+  const setup: ServerSetup = { layout, env, log };
+  const hasUsers = (): boolean => !canLock(layout.usersLock, 'exclusive');
+  const inTurn = <T>(work: () => Promise<T>): Promise<T> =>
+    withFileLock(layout.controlLock, work, () => log(`Waiting for another unmoor process on ${stateDir}`));
+
+  const { ports, membership } = await inTurn(async () => {
+    const portInUse = hasUsers() ? (await recordedPorts(layout))?.grpc : undefined;
+    const ports = await ensureServer(setup, portInUse);
+    const membership = tryFileLock(layout.usersLock, 'shared');
+    if (!membership) throw new Error(`Something other than unmoor has locked ${layout.usersLock}.`);
+    return { ports, membership };
+  });
+
+  const watchdog = startWatchdog(async () => {
+    if (isServerRunning(layout)) return;
+    await inTurn(() => ensureServer(setup, ports.grpc));
+    log('The embedded Temporal server had stopped, and is running again.');
+  }, log);
+
+  const leave = async (): Promise<void> => {
+    await watchdog.stop();
+    membership.release();
+    await inTurn(async () => {
+      if (!hasUsers()) await stopServer(layout);
+    });
+  };
+
+  const address = `${LOOPBACK}:${ports.grpc}`;
+  let left: Promise<void> | undefined;
+  return {
+    embedded: true,
+    address,
+    namespace: NAMESPACE,
+    uiUrl: `http://${LOOPBACK}:${ports.ui}`,
+    connectionOptions: { address, channelArgs: LOOPBACK_CHANNEL },
+    release: () => (left ??= leave()),
+  };
+}
