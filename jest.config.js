@@ -5,4 +5,11 @@ const common = {
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
 };
 
-export default { ...common, roots: ['test'], testMatch: ['**/*.test.ts'], testTimeout: 180_000 };
+export default {
+  ...common,
+  roots: ['test'],
+  globalSetup: './test/support/fleet-setup.mjs',
+  globalTeardown: './test/support/fleet-teardown.mjs',
+  testMatch: ['**/*.test.ts'],
+  testTimeout: 180_000,
+};

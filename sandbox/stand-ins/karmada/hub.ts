@@ -1,0 +1,91 @@
+import type { KubeClient } from '../../../activities/kube/client.js';
+import { NAMESPACE, SECRET } from '../../../activities/kube/objects.js';
+import { keyOf } from '../runtime/objects.js';
+import { type Listener, Store } from '../runtime/store.js';
+import { Stores } from '../runtime/stores.js';
+import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, POLICY, WORK } from './kinds.js';
+import type { Binding, Cluster, Policy, Resource, Work } from './kinds.js';
+import { BINDING_ID, CLUSTER_BINDING_ID } from './marks.js';
+import { clusterOfNamespace, executionNamespace } from './names.js';
+
+/** A namespaced kind and its cluster-scoped twin, which the same controllers serve. */
+class Twins<T extends Binding | Policy> {
+  constructor(
+    readonly namespaced: Store<T>,
+    readonly clusterScoped: Store<T>,
+  ) {}
+
+  in(namespace: string | undefined): Store<T> {
+    return namespace ? this.namespaced : this.clusterScoped;
+  }
+
+  get(key: string): T | undefined {
+    return this.namespaced.get(key) ?? this.clusterScoped.get(key);
+  }
+
+  all(): T[] {
+    return [...this.namespaced.all(), ...this.clusterScoped.all()];
+  }
+
+  onChange(listener: Listener<T>): void {
+    this.namespaced.onChange(listener);
+    this.clusterScoped.onChange(listener);
+  }
+
+  update(object: T, edit: (draft: T) => void, subresource?: 'status'): Promise<T> {
+    return this.in(object.metadata.namespace).update(object, edit, subresource);
+  }
+}
+
+export const bindingIdOf = ({ metadata: { labels } }: Binding | Work): string | undefined =>
+  labels[BINDING_ID] ?? labels[CLUSTER_BINDING_ID];
+
+/** The hub's objects, as all stand-ins share them. */
+export class Hub {
+  readonly clusters: Store<Cluster>;
+  readonly works: Store<Work>;
+  readonly policies: Twins<Policy>;
+  readonly bindings: Twins<Binding>;
+  readonly templates: Stores<Resource>;
+  readonly namespaces: Store<Resource>;
+  readonly secrets: Store<Resource>;
+
+  private constructor(readonly api: KubeClient) {
+    this.clusters = new Store(api, CLUSTER);
+    this.works = new Store(api, WORK);
+    this.policies = new Twins(new Store<Policy>(api, POLICY), new Store<Policy>(api, CLUSTER_POLICY));
+    this.bindings = new Twins(new Store<Binding>(api, BINDING), new Store<Binding>(api, CLUSTER_BINDING));
+    this.templates = new Stores(api);
+    this.namespaces = this.templates.of(NAMESPACE);
+    this.secrets = this.templates.of(SECRET);
+  }
+
+  static async watch(api: KubeClient): Promise<Hub> {
+    const hub = new Hub(api);
+    const twins = [hub.policies, hub.bindings].flatMap((pair) => [pair.namespaced, pair.clusterScoped]);
+    await Promise.all([hub.clusters, hub.works, hub.namespaces, hub.secrets, ...twins].map((store) => store.filled));
+    return hub;
+  }
+
+  cluster(name: string): Cluster | undefined {
+    return this.clusters.get(keyOf({ name }));
+  }
+
+  clusterOf(work: Work): Cluster | undefined {
+    return this.cluster(clusterOfNamespace(work.metadata.namespace));
+  }
+
+  worksIn(cluster: string): Work[] {
+    return this.works.all().filter((work) => work.metadata.namespace === executionNamespace(cluster));
+  }
+
+  /** By permanent id, so the Works of an earlier binding of the same name stay orphans. */
+  worksOf(binding: Binding): Work[] {
+    const id = bindingIdOf(binding);
+    return id ? this.works.all().filter((work) => bindingIdOf(work) === id) : [];
+  }
+
+  templateOf({ spec: { resource } }: Binding): Resource | undefined {
+    return this.templates.of(resource).get(keyOf(resource));
+  }
+}

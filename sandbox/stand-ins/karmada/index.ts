@@ -1,0 +1,45 @@
+import type { KubeClient } from '../../../activities/kube/client.js';
+import { startBindingController } from './binding-controller.js';
+import { startBindingStatus } from './binding-status.js';
+import { startClusterController } from './cluster-controller.js';
+import { startClusterStatus } from './cluster-status.js';
+import { startDependenciesDistributor } from './dependencies.js';
+import { startDetector } from './detector.js';
+import { startExecution } from './execution.js';
+import { startGracefulEviction } from './graceful-eviction.js';
+import { Hub } from './hub.js';
+import { startImpersonator } from './impersonator.js';
+import { Members } from './members.js';
+import { Metrics } from './metrics.js';
+import { startNamespaceSync } from './namespace-sync.js';
+import { startScheduler } from './scheduler.js';
+import { startTemplateStatus } from './template-status.js';
+import { startWorkStatus } from './work-status.js';
+
+/** Starts every stand-in for Karmada. They run until the process ends. */
+export async function startKarmada(
+  api: KubeClient,
+  agentKubeconfigs: ReadonlyMap<string, string>,
+  metricsPort: number,
+): Promise<void> {
+  const hub = await Hub.watch(api);
+  const members = new Members(hub, agentKubeconfigs);
+  const metrics = new Metrics(hub);
+
+  startClusterController(hub);
+  startClusterStatus(hub, members);
+  startNamespaceSync(hub);
+  startImpersonator(hub);
+
+  startDetector(hub);
+  startScheduler(hub);
+  startDependenciesDistributor(hub);
+  startBindingController(hub);
+  startGracefulEviction(hub);
+  startExecution(hub, members, metrics);
+
+  startWorkStatus(hub, members);
+  startBindingStatus(hub);
+  startTemplateStatus(hub);
+  await metrics.serve(metricsPort);
+}

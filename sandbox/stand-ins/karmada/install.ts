@@ -1,0 +1,93 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import type { KubeClient } from '../../../activities/kube/client.js';
+import { NAMESPACE } from '../../../activities/kube/objects.js';
+import type { Kind } from '../../../model/reference.js';
+import { until } from '../../until.js';
+import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, CRD, POLICY, WORK } from './kinds.js';
+import { DELETION_PROTECTED } from './marks.js';
+
+interface Definition extends Kind {
+  metadata: { name: string };
+  spec: {
+    group: string;
+    names: { kind: string; plural: string };
+    scope: string;
+    versions: { name: string; storage: boolean }[];
+  };
+}
+
+const policyKind = (kind: string): Kind => ({ apiVersion: POLICY.apiVersion, kind });
+
+const OWN_DEFINITIONS = [
+  define(CLUSTER, 'clusters', 'Cluster'),
+  define(POLICY, 'propagationpolicies', 'Namespaced'),
+  define(CLUSTER_POLICY, 'clusterpropagationpolicies', 'Cluster'),
+  define(policyKind('OverridePolicy'), 'overridepolicies', 'Namespaced'),
+  define(policyKind('ClusterOverridePolicy'), 'clusteroverridepolicies', 'Cluster'),
+  define(policyKind('FederatedResourceQuota'), 'federatedresourcequotas', 'Namespaced'),
+  define(policyKind('ClusterTaintPolicy'), 'clustertaintpolicies', 'Cluster'),
+  define(BINDING, 'resourcebindings', 'Namespaced'),
+  define(CLUSTER_BINDING, 'clusterresourcebindings', 'Cluster'),
+  define(WORK, 'works', 'Namespaced'),
+];
+
+function define({ apiVersion, kind }: Kind, plural: string, scope: string): Definition {
+  const [group = '', name = ''] = apiVersion.split('/');
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const version = { name, served: true, storage: true, schema, subresources: { status: {} } };
+  return {
+    ...CRD,
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, names: { kind, plural }, scope, versions: [version] },
+  };
+}
+
+/** Upstream's definition of the same kind, if `directory` has one. Older versions would need its webhook. */
+function fromUpstream(own: Definition, directory: string): Definition {
+  const wanted = `${own.spec.group}_${own.spec.names.plural}.yaml`;
+  if (!existsSync(directory) || !readdirSync(directory).includes(wanted)) return own;
+  const definition = parse(readFileSync(join(directory, wanted), 'utf8')) as Definition;
+  definition.spec.versions = definition.spec.versions.filter(({ storage }) => storage);
+  return definition;
+}
+
+/** Makes an API server a hub: Karmada's kinds, its namespace, and its protection against deletion. */
+export async function installKarmada(hub: KubeClient, upstreamCrds: string | false): Promise<void> {
+  const definitions = OWN_DEFINITIONS.map((own) => (upstreamCrds ? fromUpstream(own, upstreamCrds) : own));
+  await Promise.all([
+    ...definitions.map((definition) => hub.create(definition)),
+    hub.create({ ...NAMESPACE, metadata: { name: 'karmada-system' } }),
+    protectFromDeletion(hub),
+  ]);
+  await Promise.all(
+    definitions.map(({ spec: { group, names, versions } }) =>
+      until(`the hub to serve ${names.plural}`, () =>
+        hub.list({ apiVersion: `${group}/${versions[0]?.name}`, kind: names.kind }),
+      ),
+    ),
+  );
+}
+
+/** Stands in for upstream's webhook, which never sees a Cluster because the aggregated API server holds those. */
+async function protectFromDeletion(hub: KubeClient): Promise<void> {
+  const apiVersion = 'admissionregistration.k8s.io/v1';
+  const metadata = { name: 'resourcedeletionprotection.karmada.io' };
+  const deletions = { operations: ['DELETE'], apiVersions: ['*'], resources: ['*'] };
+  const matchConstraints = {
+    objectSelector: { matchLabels: { [DELETION_PROTECTED]: 'Always' } },
+    resourceRules: [{ ...deletions, apiGroups: ['*'] }],
+    excludeResourceRules: [{ ...deletions, apiGroups: ['cluster.karmada.io'] }],
+  };
+  const message = `This resource is protected, please make sure to remove the label: ${DELETION_PROTECTED}`;
+  const validations = [{ expression: 'false', reason: 'Forbidden', message }];
+  await hub.create({
+    apiVersion,
+    kind: 'ValidatingAdmissionPolicy',
+    metadata,
+    spec: { matchConstraints, validations },
+  });
+  const spec = { policyName: metadata.name, validationActions: ['Deny'] };
+  await hub.create({ apiVersion, kind: 'ValidatingAdmissionPolicyBinding', metadata, spec });
+}

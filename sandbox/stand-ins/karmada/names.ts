@@ -1,0 +1,27 @@
+import { createHash } from 'node:crypto';
+
+export const CREDENTIALS_NAMESPACE = 'karmada-cluster';
+export const IMPERSONATOR = 'karmada-impersonator';
+const EXECUTION_PREFIX = 'karmada-es-';
+
+export const executionNamespace = (cluster: string): string => EXECUTION_PREFIX + cluster;
+export const clusterOfNamespace = (namespace = ''): string => namespace.slice(EXECUTION_PREFIX.length);
+export const joinAccount = (cluster: string): string => `karmada-${cluster}`;
+export const joinRole = (cluster: string): string => `karmada-controller-manager:${joinAccount(cluster)}`;
+
+export function isReservedNamespace(name: string): boolean {
+  return /^(kube-|karmada-es-|karmada-system$|karmada-cluster$)/.test(name);
+}
+
+export function shortHash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 10);
+}
+
+const asObjectName = (text: string): string => text.replaceAll(':', '.').toLowerCase();
+
+export const bindingName = (kind: string, name: string): string => asObjectName(`${name}-${kind}`);
+
+/** The same in every cluster. The hash is not upstream's, so nothing can come to rely on it. */
+export function workName(kind: string, name: string, namespace = ''): string {
+  return `${asObjectName(name)}-${shortHash(`${namespace}/${name}/${kind}`)}`;
+}

@@ -1,0 +1,38 @@
+import type { KubeClient } from '../../activities/kube/client.js';
+import { type Condition, type Header, POD } from '../../activities/kube/objects.js';
+import { isDeleting, isTrue, keyOf, now } from './runtime/objects.js';
+import { Store } from './runtime/store.js';
+import { WorkQueue } from './runtime/work-queue.js';
+
+export interface Pod extends Header {
+  status?: { phase?: string; conditions?: Condition[] };
+}
+
+const DELAY_CHECK_MS = 200;
+
+/** Stands in for a member's kubelets. Pods run nothing and are bound to no Node, so a deleted one is gone at once. */
+export async function startKubelet(api: KubeClient, readyDelaySeconds: () => number): Promise<void> {
+  const pods = new Store<Pod>(api, POD);
+  const firstSeen = new Map<string, number>();
+
+  const queue: WorkQueue = new WorkQueue('kubelet', async (key) => {
+    const pod = pods.get(key);
+    if (!pod || isDeleting(pod) || isTrue(pod, 'Ready') || ['Succeeded', 'Failed'].includes(pod.status?.phase ?? ''))
+      return;
+    const remainingMs = (firstSeen.get(key) ?? 0) + readyDelaySeconds() * 1000 - Date.now();
+    // The delay may change meanwhile.
+    if (remainingMs > 0) return queue.addAfter(key, Math.min(remainingMs, DELAY_CHECK_MS));
+    const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: now() }];
+    await pods.update(pod, (draft) => (draft.status = { ...draft.status, phase: 'Running', conditions }), 'status');
+  });
+  pods.onChange((pod, { previous, gone }) => {
+    const key = keyOf(pod.metadata);
+    if (gone) firstSeen.delete(key);
+    else if (!previous) firstSeen.set(key, Date.now());
+    queue.add(key);
+  });
+
+  // DaemonSets need a Node to make a Pod for.
+  const status = { conditions: [{ type: 'Ready', status: 'True' }] };
+  await api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'stand-in' }, status });
+}

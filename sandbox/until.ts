@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+type Pending = false | undefined;
+
+/** Polls until `check` returns a value. An error counts as "not yet", and the last one explains a time-out. */
+export async function until<T>(
+  what: string,
+  check: () => Promise<T | Pending> | T | Pending,
+  { timeoutSeconds = 120, intervalMs = 100 } = {},
+): Promise<T> {
+  const deadline = Date.now() + timeoutSeconds * 1000;
+  for (;;) {
+    let cause: unknown;
+    try {
+      const result = await check();
+      if (result !== false && result !== undefined) return result;
+    } catch (error) {
+      cause = error;
+    }
+    if (Date.now() > deadline) {
+      const detail = cause instanceof Error ? `: ${cause.message}` : '';
+      throw new Error(`Waited ${timeoutSeconds} s for ${what}${detail}`, { cause });
+    }
+    await sleep(intervalMs);
+  }
+}

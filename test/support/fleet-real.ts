@@ -1,0 +1,57 @@
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { openCluster } from '../../sandbox/clients.js';
+import type { Backend, TestCluster } from './fleet.js';
+
+function required(variable: string): string {
+  const value = process.env[variable];
+  if (!value) throw new Error(`Set ${variable} to run this test against a real Karmada. See docs/sandbox.md.`);
+  return value;
+}
+
+export function openRealBackend(): Backend {
+  const open = (name: string) =>
+    openCluster(name, path.resolve(required(`UNMOOR_TEST_${name.toUpperCase()}_KUBECONFIG`)));
+  const hub = open('hub');
+  const karmadactl = required('UNMOOR_TEST_KARMADACTL');
+  const agents = new Map<string, ChildProcess>();
+
+  async function startAgent(member: TestCluster, reportSecrets: boolean) {
+    const flags = [
+      `--cluster-name=${member.name}`,
+      `--cluster-api-endpoint=${member.api.transport.server}`,
+      `--karmada-kubeconfig=${hub.kubeconfig}`,
+      `--kubeconfig=${member.kubeconfig}`,
+      '--leader-elect=false',
+      '--metrics-bind-address=0',
+      '--health-probe-bind-address=0',
+      ...(reportSecrets ? [] : ['--report-secrets=None']),
+    ];
+    const agent = spawn(required('UNMOOR_TEST_KARMADA_AGENT'), flags, { stdio: 'ignore' });
+    await once(agent, 'spawn');
+    agents.set(
+      member.name,
+      agent.once('exit', () => agents.delete(member.name)),
+    );
+  }
+
+  return {
+    real: true,
+    hub,
+    member1: open('member1'),
+    member2: open('member2'),
+    metricsUrl: process.env.UNMOOR_TEST_METRICS_URL || undefined,
+    readyDelayDirectory: process.env.UNMOOR_TEST_READY_DELAY_DIR || undefined,
+    async register(member, { mode = 'Push', reportSecrets = true }) {
+      if (mode === 'Pull') return startAgent(member, reportSecrets);
+      const flags = [`--kubeconfig=${hub.kubeconfig}`, `--cluster-kubeconfig=${member.kubeconfig}`];
+      await promisify(execFile)(karmadactl, ['join', member.name, ...flags]);
+    },
+    async stopAgent(member) {
+      const agent = agents.get(member.name);
+      if (agent?.kill('SIGKILL')) await once(agent, 'exit');
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { openCluster } from '../../sandbox/clients.js';
+import { launch, type SandboxAddress } from '../../sandbox/launch.js';
+import { HUB, kubeconfigFile } from '../../sandbox/layout.js';
+import { join } from '../../sandbox/stand-ins/karmada/join.js';
+import type { Backend } from './fleet.js';
+
+/** Jest loads modules afresh for each test file, so a file remembers which sandbox is this process's. */
+async function sandboxOfThisWorker(): Promise<SandboxAddress> {
+  const registry = process.env.UNMOOR_TEST_SANDBOXES;
+  if (!registry) throw new Error('openFleet needs the globalSetup of jest.config.js.');
+  const file = path.join(registry, `${process.pid}.json`);
+  const known: SandboxAddress | undefined = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+  if (known && existsSync(known.directory)) return known;
+  const address = await launch(process.env.UNMOOR_TEST_OWN_CRDS ? { upstreamCrds: false } : {});
+  writeFileSync(file, JSON.stringify(address));
+  return address;
+}
+
+export async function openSandboxBackend(): Promise<Backend> {
+  const { directory, metricsUrl } = await sandboxOfThisWorker();
+  const open = (name: string) => openCluster(name, kubeconfigFile(directory, name));
+  const hub = open(HUB);
+  return {
+    real: false,
+    hub,
+    member1: open('member1'),
+    member2: open('member2'),
+    metricsUrl,
+    readyDelayDirectory: directory,
+    register: (member, options) => join(hub.api, member.name, member.api, options),
+    // A stand-in agent ends with its Cluster.
+    stopAgent: async () => {},
+  };
+}
