@@ -33,6 +33,6 @@ export class KubeError extends Error {
   }
 }
 
-export function hasCode(error: unknown, ...codes: number[]): error is KubeError {
+export function hasCode(error: unknown, ...codes: number[]): boolean {
   return error instanceof KubeError && codes.includes(error.code);
 }

@@ -79,7 +79,8 @@ function readFile(file: string): KubeconfigFile {
   const contents = documents.map((document): unknown => document.toJS()).filter((content) => content !== null);
   if (contents.length > 1) throw refuse(`${file} holds ${contents.length} documents; a kubeconfig is one.`);
   const parsed = fileSchema.safeParse(contents[0] ?? {});
-  if (!parsed.success) throw refuse(`${file} is not a kubeconfig:\n${z.prettifyError(parsed.error)}`);
+  if (!parsed.success)
+    throw refuse(`${file} is not a kubeconfig: ${z.prettifyError(parsed.error).replace(/\s+/g, ' ')}`);
   anchorPaths(parsed.data, path.dirname(file));
   return parsed.data;
 }

@@ -15,7 +15,7 @@ export const CLUSTER_ROLE = rbac('ClusterRole');
 export const CLUSTER_ROLE_BINDING = rbac('ClusterRoleBinding');
 
 /** Go writes an empty list or map as null or leaves it out. */
-export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+export function listOf<T>(item: z.ZodType<T>): z.ZodPipe<z.ZodOptional<z.ZodType<T[] | null>>, z.ZodType<T[]>> {
   return z
     .array(item)
     .nullish()

@@ -1,0 +1,10 @@
+import { cordon } from './cordon.js';
+import { takeInventory } from './member/evidence.js';
+import type { Look } from './survey/look.js';
+
+/** Moves everything off the cluster, make before break. Later steps repeat it, and so catch what arrives late. */
+export async function evictBindings(look: Look): Promise<boolean> {
+  if (!(await cordon(look))) return false;
+  await takeInventory(look);
+  return look.hub.evict(look);
+}

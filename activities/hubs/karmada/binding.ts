@@ -1,0 +1,137 @@
+import { z } from 'zod';
+import { type Reference, referenceSchema } from '../../../model/reference.js';
+import { requirementSchema, selectorSchema } from '../../../model/selector.js';
+import { conditionSchema, headerSchema, type KubeObject, listOf } from '../../kube/objects.js';
+import { BINDING_IDS } from './names.js';
+
+const affinitySchema = z.object({
+  affinityName: z.string().optional(),
+  labelSelector: selectorSchema.nullish(),
+  fieldSelector: z.object({ matchExpressions: listOf(requirementSchema) }).nullish(),
+  clusterNames: listOf(z.string()),
+  exclude: listOf(z.string()),
+});
+export type Affinity = z.infer<typeof affinitySchema>;
+
+const optional = z.string().optional();
+const tolerationSchema = z.object({ key: optional, operator: optional, value: optional, effect: optional });
+export type Toleration = z.infer<typeof tolerationSchema>;
+
+const placementSchema = z.object({
+  clusterAffinity: affinitySchema.nullish(),
+  clusterAffinities: listOf(affinitySchema.extend({ overflowAffinities: listOf(affinitySchema) })),
+  clusterTolerations: listOf(tolerationSchema),
+  spreadConstraints: listOf(
+    z.object({ spreadByField: optional, minGroups: z.number().optional(), maxGroups: z.number().optional() }),
+  ),
+  replicaScheduling: z.object({ replicaSchedulingType: optional }).nullish(),
+});
+
+// Loose where a list is written back whole.
+export const shareSchema = z.looseObject({ name: z.string(), replicas: z.number().optional() });
+export type Share = z.infer<typeof shareSchema>;
+const taskSchema = z.looseObject({
+  fromCluster: z.string(),
+  producer: z.string(),
+  replicas: z.number().optional(),
+  message: optional,
+  creationTimestamp: z.string().nullish(),
+  suppressDeletion: z.boolean().optional(),
+});
+export type Task = z.infer<typeof taskSchema>;
+
+// A custom kind's status is its own, so a field of another type counts as absent.
+const count = z.number().optional().catch(undefined);
+const reportSchema = z.object({
+  clusterName: z.string(),
+  applied: z.boolean().default(false),
+  appliedMessage: optional,
+  health: optional,
+  status: z
+    .object({
+      readyReplicas: count,
+      availableReplicas: count,
+      generation: count,
+      observedGeneration: count,
+      resourceTemplateGeneration: count,
+      phase: optional.catch(undefined),
+      active: z.union([z.number(), z.array(z.unknown()).transform((jobs) => jobs.length)]).catch(0),
+      conditions: listOf(conditionSchema.pick({ type: true, status: true })).catch([]),
+    })
+    .optional()
+    .catch(undefined),
+});
+/** What a member has reported about its copy. */
+export type CopyReport = z.infer<typeof reportSchema>;
+
+const bindingSchema = headerSchema.extend({
+  spec: z.object({
+    resource: referenceSchema,
+    replicas: z.number().default(0),
+    components: listOf(z.object({})),
+    clusters: listOf(shareSchema),
+    placement: placementSchema.nullish(),
+    gracefulEvictionTasks: listOf(taskSchema),
+    requiredBy: listOf(z.object({ namespace: optional, name: z.string(), clusters: listOf(shareSchema) })),
+    preserveResourcesOnDeletion: z.boolean().nullish(),
+    suspension: z
+      .object({
+        scheduling: z.boolean().nullish(),
+        dispatching: z.boolean().nullish(),
+        dispatchingOnClusters: z.object({ clusterNames: listOf(z.string()) }).nullish(),
+      })
+      .nullish(),
+  }),
+  status: z
+    .object({
+      schedulerObservedGeneration: z.number().optional(),
+      schedulerObservingAffinityName: optional,
+      conditions: listOf(conditionSchema),
+      aggregatedStatus: listOf(reportSchema),
+    })
+    .prefault({}),
+});
+
+/** A ResourceBinding or ClusterResourceBinding. */
+export type Binding = z.infer<typeof bindingSchema>;
+
+export function parseBinding(object: KubeObject): Binding {
+  const binding = bindingSchema.parse(object);
+  binding.metadata.annotations = {};
+  return binding;
+}
+
+export function keyOf({ namespace, name }: { namespace?: string; name: string }): string {
+  return `${namespace ?? ''}/${name}`;
+}
+
+export function bindingIdOf({ metadata }: { metadata: { labels: Record<string, string> } }): string | undefined {
+  return BINDING_IDS.map((label) => metadata.labels[label]).find(Boolean);
+}
+
+export function templateOf({ spec }: Binding): Reference {
+  return spec.resource;
+}
+
+export function isDivided({ spec }: Binding): boolean {
+  return spec.replicas > 0 && spec.placement?.replicaScheduling?.replicaSchedulingType === 'Divided';
+}
+
+export function reportFrom({ status }: Binding, cluster: string): CopyReport | undefined {
+  return status.aggregatedStatus.find(({ clusterName }) => clusterName === cluster);
+}
+
+export function includes(shares: Share[], cluster: string): boolean {
+  return shares.some(({ name }) => name === cluster);
+}
+
+/** Where it is meant to run, by its own placement or for the workloads that need it. */
+export function targetsOf({ spec }: Binding): Share[] {
+  const required = spec.requiredBy.flatMap(({ clusters }) => clusters.map(({ name }) => name));
+  const extra = [...new Set(required)].filter((name) => !includes(spec.clusters, name));
+  return [...spec.clusters, ...extra.map((name) => ({ name }))];
+}
+
+export function isDispatchSuspended({ spec: { suspension } }: Binding, cluster: string): boolean {
+  return suspension?.dispatching === true || suspension?.dispatchingOnClusters?.clusterNames.includes(cluster) === true;
+}

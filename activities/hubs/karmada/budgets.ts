@@ -1,0 +1,125 @@
+import { z } from 'zod';
+import { type Budget, budgetSchema, podsRequired } from '../../../model/budget.js';
+import { describe, type Reference } from '../../../model/reference.js';
+import { selects } from '../../../model/selector.js';
+import type { KubeClient } from '../../kube/client.js';
+import { hasCode } from '../../kube/errors.js';
+import { DEPLOYMENT, DISRUPTION_BUDGET, referenceTo, STATEFUL_SET, stringMap } from '../../kube/objects.js';
+import type { MemberView } from '../../member/view.js';
+import { type Binding, isDivided, reportFrom, targetsOf } from './binding.js';
+import { isLiving } from './cluster.js';
+import { readinessSignalOf, readyReplicasOf } from './readiness.js';
+import type { Copy, Site } from './site.js';
+
+interface NamedBudget extends Budget {
+  object: Reference;
+}
+
+export interface Breach {
+  message: string;
+  /** The budget holds for the copies that remain: it only objects to there being one fewer. */
+  onlyShrinks: boolean;
+}
+
+const templateSchema = z.object({ template: z.object({ metadata: z.object({ labels: stringMap }) }) });
+
+/**
+ * Karmada deletes a copy outright, which no PodDisruptionBudget can stop, so they are weighed here.
+ * All of the copy's Pods go at once, so a budget is read across the fleet: it counts ready Pods wherever they run.
+ */
+export class Budgets {
+  private budgets?: Promise<NamedBudget[]>;
+  private readonly podLabels = new Map<string, Promise<Map<string, Record<string, string>>>>();
+  private readonly released = new Set<Binding>();
+
+  constructor(
+    private readonly hub: KubeClient,
+    private readonly member: MemberView | undefined,
+    private readonly site: Site,
+  ) {}
+
+  /** Its Pods in the leaving cluster no longer count toward any budget. */
+  noteReleased({ binding }: Copy): void {
+    this.released.add(binding);
+  }
+
+  /** `forecast` is the number of whole copies assumed ready elsewhere. Without it, the Pods ready now count. */
+  async breachBy(copy: Copy, forecast?: number): Promise<Breach | undefined> {
+    const { binding, template, hold } = copy;
+    const labels = copy.work?.manifests[0]?.podLabels;
+    const { replicas, clusters } = binding.spec;
+    if (!labels || readinessSignalOf(copy, this.site) !== 'replicas') return undefined;
+    if (readyReplicasOf(reportFrom(binding, this.site.name)) === 0) return undefined;
+
+    const ready = forecast === undefined ? this.readyPods(binding, false) : forecast * replicas;
+    const after = isDivided(binding) ? replicas : replicas * Math.max(1, forecast ?? clusters.length);
+    const before = isDivided(binding) ? replicas : Math.max(after, replicas * (hold?.copies ?? clusters.length));
+    const breaches: Breach[] = [];
+    for (const budget of await (this.budgets ??= this.read())) {
+      const { object, selector } = budget;
+      if (object.namespace !== template.namespace || !selector || !selects(selector, labels)) continue;
+      if (ready >= podsRequired(budget, before)) continue;
+      const others = await this.othersUnder(budget, binding);
+      const [left, required] = [ready + others.ready, podsRequired(budget, before + others.expected)];
+      if (left >= required) continue;
+      const message = `${describe(object)} needs ${required} ready Pods, and ${left} would be left`;
+      breaches.push({ message, onlyShrinks: left >= podsRequired(budget, after + others.expected) });
+    }
+    return breaches.find(({ onlyShrinks }) => !onlyShrinks) ?? breaches[0];
+  }
+
+  private readyPods(binding: Binding, withLeaving: boolean): number {
+    const names = new Set(targetsOf(binding).map(({ name }) => name));
+    if (withLeaving) names.add(this.site.name);
+    const living = [...names].filter(
+      (name) => isLiving(this.site.cluster(name)) && (withLeaving || name !== this.site.name),
+    );
+    return living.reduce((sum, name) => sum + readyReplicasOf(reportFrom(binding, name)), 0);
+  }
+
+  private async read(): Promise<NamedBudget[]> {
+    const from = async (api: KubeClient, cluster?: string): Promise<NamedBudget[]> =>
+      (await api.list(DISRUPTION_BUDGET)).map((it) => ({
+        ...budgetSchema.parse(it.spec ?? {}),
+        object: referenceTo(it, cluster),
+      }));
+    return [...(await from(this.hub)), ...(this.member ? await from(this.member.api, this.member.name) : [])];
+  }
+
+  /** The other workloads that share the budget. */
+  private async othersUnder(
+    { object, selector }: NamedBudget,
+    own: Binding,
+  ): Promise<{ ready: number; expected: number }> {
+    const namespace = object.namespace ?? '';
+    if (!this.podLabels.has(namespace)) this.podLabels.set(namespace, this.readPodLabels(namespace));
+    const podLabels = await this.podLabels.get(namespace);
+    const total = { ready: 0, expected: 0 };
+    for (const binding of this.site.bindings) {
+      const labels = podLabels?.get(binding.spec.resource.uid ?? '');
+      if (binding === own || !labels || !selects(selector ?? {}, labels)) continue;
+      const stays =
+        !this.released.has(binding) &&
+        this.site.copies.some((it) => it.binding === binding && it.work && !it.work.metadata.deletionTimestamp);
+      total.ready += this.readyPods(binding, stays);
+      total.expected += binding.spec.replicas * (isDivided(binding) ? 1 : Math.max(1, binding.spec.clusters.length));
+    }
+    return total;
+  }
+
+  private async readPodLabels(namespace: string): Promise<Map<string, Record<string, string>>> {
+    try {
+      const templates = [
+        ...(await this.hub.list(DEPLOYMENT, { namespace })),
+        ...(await this.hub.list(STATEFUL_SET, { namespace })),
+      ];
+      return new Map(
+        templates.map(({ metadata, spec }) => [metadata.uid, templateSchema.parse(spec).template.metadata.labels]),
+      );
+    } catch (error) {
+      // Without the right to read templates, each workload has to meet the budget alone.
+      if (hasCode(error, 403)) return new Map();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { groupOf } from '../../../model/reference.js';
+import { conditionOf, conditionSchema, headerSchema, type KubeObject, listOf, stringMap } from '../../kube/objects.js';
+import type { MemberCluster } from '../hub.js';
+
+const secretReference = z.object({ namespace: z.string(), name: z.string() }).nullish();
+const specSchema = z.object({
+  id: z.string().optional(),
+  syncMode: z.string(),
+  apiEndpoint: z.string().optional(),
+  secretRef: secretReference,
+  impersonatorSecretRef: secretReference,
+  insecureSkipTLSVerification: z.boolean().optional(),
+  proxyURL: z.string().optional(),
+  proxyHeader: stringMap,
+  provider: z.string().optional(),
+  region: z.string().optional(),
+  zone: z.string().optional(),
+  zones: listOf(z.string()),
+  // Loose, as the list is written back whole.
+  taints: listOf(z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() })),
+});
+const statusSchema = z.object({
+  conditions: listOf(conditionSchema),
+  apiEnablements: listOf(z.object({ groupVersion: z.string(), resources: listOf(z.object({ kind: z.string() })) })),
+});
+const clusterSchema = headerSchema.extend({ spec: specSchema, status: statusSchema.prefault({}) });
+
+export interface Cluster extends MemberCluster {
+  spec: z.infer<typeof specSchema>;
+  /** "apps/v1/Deployment" for each custom kind that it serves. Undefined until the hub has collected them. */
+  kinds?: Set<string>;
+}
+
+export function parseCluster(object: KubeObject): Cluster {
+  const { status, ...cluster } = clusterSchema.parse(object);
+  const { spec } = cluster;
+  const kinds = status.apiEnablements
+    .filter(({ groupVersion }) => groupOf({ apiVersion: groupVersion }).includes('.'))
+    .flatMap(({ groupVersion, resources }) => resources.map(({ kind }) => `${groupVersion}/${kind}`));
+  return {
+    ...cluster,
+    memberId: spec.id,
+    ready: conditionOf(status.conditions, 'Ready')?.status === 'True',
+    hasAgent: spec.syncMode === 'Pull',
+    taints: spec.taints,
+    kinds: status.apiEnablements.length > 0 ? new Set(kinds) : undefined,
+  };
+}
+
+/** A dead member's copies keep their last, healthy status, so only a living one counts as a place to run. */
+export function isLiving(cluster?: Cluster): cluster is Cluster {
+  return cluster !== undefined && cluster.ready && !cluster.metadata.deletionTimestamp;
+}

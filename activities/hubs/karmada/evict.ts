@@ -1,0 +1,111 @@
+import type { Risk } from '../../../model/lists.js';
+import { Occupancy, roleOf, ROLES } from '../../../model/roles.js';
+import { freeSlots, waveSize } from '../../../model/waves.js';
+import type { Look } from '../../survey/look.js';
+import { keyOf } from './binding.js';
+import { releasesUnderWay, settleReleases } from './fate.js';
+import { evictionPatch } from './hold.js';
+import { dropHold, release } from './release.js';
+import { removeWork } from './remove-work.js';
+import { mustFreeze, outagesOf } from './risks.js';
+import { type Copy, hasLeft, isDependency, type Site } from './site.js';
+import { acceptsRemovalOf } from './works.js';
+
+const REMEDIES: Record<string, string> = {
+  NoPlacement: 'Widen its placement or make room for it',
+  SchedulingSuspended: 'Resume its scheduling',
+  NoPolicy: 'Give it a policy again',
+  DataLoss: 'Copy its data first',
+  JobRunning: 'Wait for it to finish',
+};
+
+/** Make before break, for every binding that names the cluster. */
+export async function evict(look: Look, site: Site): Promise<boolean> {
+  settleReleases(look, site);
+  const copies = site.copies.filter((copy) => !hasLeft(copy));
+  const unscheduled = site.works.filter((work) => work.origin === 'unscheduled' && !acceptsRemovalOf(look, work, site));
+
+  const occupancy = new Occupancy();
+  for (const { role, template } of copies) occupancy.add(role, template.namespace);
+  const departing = site.works.filter((work) => site.bindingOf(work) ?? work.metadata.deletionTimestamp);
+  for (const { object } of [...departing, ...unscheduled].flatMap(({ manifests }) => manifests)) {
+    occupancy.add(roleOf(object), object.namespace);
+  }
+
+  // A hold costs nothing, so a dependency gets one even before its loss is approved.
+  const unheld = copies.filter((copy) => copy.required && !copy.scheduled && !copy.hold);
+  for (const copy of unheld) startMove(look, site, copy);
+  const underWay = releasesUnderWay(look);
+  const cleared: Copy[] = [];
+  for (const copy of copies) {
+    const { hold, scheduled, required, foreignTask, work, binding } = copy;
+    if (!hold && !scheduled) {
+      if (foreignTask) awaitForeignEviction(look, copy);
+    } else if (hold && !scheduled && !required && (!work || work.metadata.deletionTimestamp)) {
+      if (!work && (underWay.has(binding.metadata.uid) || look.isFresh())) dropHold(look, site, copy);
+    } else if (acceptsOutages(look, outagesOf(copy, site, look.now))) cleared.push(copy);
+  }
+
+  const done = look.ledger.size('receipt.moved') + look.ledger.size('receipt.deleted');
+  const total = Math.max(
+    done + copies.length,
+    look.summary.steps.find(({ name }) => name === 'evict-bindings')?.progress?.total ?? 0,
+  );
+  look.progress = { done: total - copies.length, total };
+
+  const released = await release(
+    look,
+    site,
+    cleared.filter(({ hold, scheduled }) => hold && !scheduled),
+    occupancy,
+  );
+  admit(look, site, { cleared: cleared.filter((copy) => !released.has(copy)), unheld, occupancy, total });
+  // What still waits may be waiting on these.
+  const finalizing = copies.length > 0 ? site.works.filter(({ metadata }) => metadata.deletionTimestamp) : [];
+  for (const work of finalizing) await removeWork(look, site, work);
+  return copies.length + unscheduled.length === 0;
+}
+
+function acceptsOutages(look: Look, outages: Risk[]): boolean {
+  return outages.map((risk) => look.acceptsOutage([risk], REMEDIES[risk.reason] ?? 'Fix the cause')).every(Boolean);
+}
+
+function startMove(look: Look, site: Site, copy: Copy): void {
+  look.patch(copy.binding, evictionPatch(copy.binding, site.name, look.summary.id, mustFreeze(copy, site)));
+}
+
+function awaitForeignEviction(look: Look, { template, foreignTask }: Copy): void {
+  look.wait({
+    object: template,
+    reason: 'ForeignEviction',
+    message: `${foreignTask?.producer} is evicting it, and still holds the old copy`,
+    remedy: "Let that eviction finish, or remove its entry from the binding's spec.gracefulEvictionTasks.",
+    since: foreignTask?.creationTimestamp ?? undefined,
+  });
+}
+
+/** Starts as many moves as the wave has room for. */
+function admit(
+  look: Look,
+  site: Site,
+  { cleared, unheld, occupancy, total }: { cleared: Copy[]; unheld: Copy[]; occupancy: Occupancy; total: number },
+): void {
+  // What workloads need must reach the targets before them and leave after them, so it takes no place in the wave.
+  const takesPlace = (copy: Copy): boolean =>
+    !isDependency(copy) && !occupancy.needs(copy.role, copy.template.namespace);
+  const ages = cleared.filter(takesPlace).flatMap(({ hold }) => (hold ? [look.now - Date.parse(hold.since)] : []));
+  let slots = freeSlots(waveSize(look.options.wave, total), ages);
+  // Karmada takes a dependency away the moment its workload is evicted, unless it is held by then.
+  const exposed = new Set(unheld.flatMap(({ binding }) => binding.spec.requiredBy.map(keyOf)));
+
+  const queue = cleared.filter(({ scheduled, binding }) => scheduled && !exposed.has(keyOf(binding.metadata)));
+  for (const copy of queue.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))) {
+    const { uid, resourceVersion } = copy.binding.metadata;
+    if (takesPlace(copy) && !copy.hold) {
+      if (slots <= 0) continue;
+      // A write that keeps being refused must not hold up the queue.
+      if (!look.session.patience.refusalOf(uid, resourceVersion)) slots -= 1;
+    }
+    startMove(look, site, copy);
+  }
+}

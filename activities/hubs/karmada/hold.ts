@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import type { Intent } from '../../../model/report.js';
+import { type Binding, includes, isDivided, type Share, shareSchema, type Task } from './binding.js';
+
+type Patch = NonNullable<Intent['patch']>;
+
+const PRODUCER = 'unmoor';
+const LONGEST_MESSAGE = 1024;
+
+const undoSchema = z.object({
+  teardown: z.string().optional(),
+  /** On how many clusters it was scheduled. Unset for a dependency, which is only held. */
+  copies: z.number().optional(),
+  /** How its replicas were divided, if that fits. */
+  shares: z.array(shareSchema).optional(),
+  /** unmoor suspended its scheduling. */
+  frozen: z.boolean().optional(),
+});
+
+/** An eviction task of unmoor's. It keeps the old copy with no time-out, and keeps the scheduler away from the cluster. */
+export interface Hold extends z.infer<typeof undoSchema> {
+  task: Task;
+  since: string;
+}
+
+export function holdOn({ spec }: Binding, cluster: string): Hold | undefined {
+  const task = spec.gracefulEvictionTasks.find((it) => it.fromCluster === cluster && it.producer === PRODUCER);
+  if (!task) return undefined;
+  const hold = { task, since: task.creationTimestamp ?? new Date(0).toISOString() };
+  try {
+    return { ...hold, ...undoSchema.parse(JSON.parse(task.message ?? '')) };
+  } catch {
+    return { ...hold, copies: task.replicas === undefined ? undefined : 1 };
+  }
+}
+
+/** Holds the copy and takes the cluster out of the schedule, in one write. */
+export function evictionPatch(binding: Binding, cluster: string, teardown: string, freeze: boolean): Patch {
+  const { clusters, suspension } = binding.spec;
+  const earlier = holdOn(binding, cluster);
+  const frozen = earlier?.frozen ?? (freeze && !suspension?.scheduling ? true : undefined);
+  const undo = { teardown, copies: includes(clusters, cluster) ? clusters.length : undefined, frozen };
+  const full = JSON.stringify({ ...undo, shares: isDivided(binding) ? clusters : undefined });
+  const task: Task = {
+    fromCluster: cluster,
+    replicas: clusters.find(({ name }) => name === cluster)?.replicas,
+    producer: PRODUCER,
+    reason: 'ClusterRemoval',
+    message: full.length <= LONGEST_MESSAGE ? full : JSON.stringify(undo),
+    suppressDeletion: true,
+    // Otherwise Karmada rewrites the list to fill it in.
+    creationTimestamp: new Date().toISOString().replace(/\.\d+/, ''),
+  };
+  return {
+    spec: {
+      ...(includes(clusters, cluster) && { clusters: clusters.filter(({ name }) => name !== cluster) }),
+      gracefulEvictionTasks: [...otherTasks(binding, cluster), task],
+      ...(frozen && { suspension: { scheduling: true } }),
+    },
+  };
+}
+
+/** Karmada then deletes the Work, unless the cluster is a target again. */
+export function releasePatch(binding: Binding, cluster: string): Patch {
+  const tasks = otherTasks(binding, cluster);
+  return { spec: { gracefulEvictionTasks: tasks.length > 0 ? tasks : null } };
+}
+
+export function restorePatch(binding: Binding, cluster: string, clusters: Share[]): Patch {
+  const thaw = holdOn(binding, cluster)?.frozen && { suspension: { scheduling: null } };
+  return { spec: { ...releasePatch(binding, cluster).spec, clusters, ...thaw } };
+}
+
+function otherTasks(binding: Binding, cluster: string): Task[] {
+  const own = holdOn(binding, cluster)?.task;
+  return binding.spec.gracefulEvictionTasks.filter((task) => task !== own);
+}

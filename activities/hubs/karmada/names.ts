@@ -1,0 +1,20 @@
+import type { Kind } from '../../../model/reference.js';
+
+export const CLUSTER: Kind = { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster' };
+export const RESOURCE_BINDING: Kind = { apiVersion: 'work.karmada.io/v1alpha2', kind: 'ResourceBinding' };
+export const CLUSTER_RESOURCE_BINDING: Kind = { ...RESOURCE_BINDING, kind: 'ClusterResourceBinding' };
+export const WORK: Kind = { apiVersion: 'work.karmada.io/v1alpha1', kind: 'Work' };
+
+export const MANAGED = 'karmada.io/managed';
+export const WORK_ID = 'work.karmada.io/permanent-id';
+export const BINDING_IDS = [
+  'resourcebinding.karmada.io/permanent-id',
+  'clusterresourcebinding.karmada.io/permanent-id',
+];
+export const PROTECTED = 'resourcetemplate.karmada.io/deletion-protected';
+/** Where `karmadactl join` puts credentials unless told otherwise, on the hub and in the member. */
+export const CREDENTIALS_NAMESPACE = 'karmada-cluster';
+
+export function executionNamespaceOf(cluster: string): string {
+  return `karmada-es-${cluster}`;
+}

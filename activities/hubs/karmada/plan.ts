@@ -1,0 +1,56 @@
+import { referenceTo } from '../../kube/objects.js';
+import type { MemberView } from '../../member/view.js';
+import type { Look } from '../../survey/look.js';
+import { isDivided } from './binding.js';
+import { Budgets } from './budgets.js';
+import { fateOf } from './fate.js';
+import { candidatesFor } from './placement.js';
+import { cautionsOf, outagesOf } from './risks.js';
+import { type Copy, hasLeft, isDependency, type Site } from './site.js';
+import { deletedWith, isOrphan, outagesOfWork, placedBy } from './works.js';
+
+/** Forecasts with the same decisions that the eviction makes. */
+export async function plan({ ledger, hub, options, now }: Look, site: Site, member?: MemberView): Promise<void> {
+  const budgets = new Budgets(hub.api, member, site);
+  const copies = site.copies.filter((copy) => !hasLeft(copy));
+  const stranded = new Set(copies.filter((copy) => !fateOf(copy, site, now).moves).map(({ binding }) => binding));
+
+  for (const copy of copies) {
+    const { template, binding, keep } = copy;
+    const fate = fateOf(copy, site, now);
+    const parents = binding.spec.requiredBy.map((parent) => site.binding(parent));
+    if (
+      fate.moves &&
+      isDependency(copy) &&
+      parents.length > 0 &&
+      parents.every((parent) => parent && stranded.has(parent))
+    ) {
+      Object.assign(fate, {
+        moves: false,
+        entry: { ...template, uid: undefined, cluster: site.name, reason: 'nothing needs it elsewhere' },
+      });
+    }
+    if (fate.moves && !options.keepWorkloads) ledger.put('plan.move', fate.entry);
+    if (!fate.moves && !keep && copy.role !== 'container') ledger.put('plan.delete', fate.entry);
+
+    for (const risk of [...cautionsOf(copy, site), ...outagesOf(copy, site, now)]) ledger.put('plan.risks', risk);
+    const breach = keep ? undefined : await budgets.breachBy(copy, fate.moves ? copiesElsewhere(copy, site) : 0);
+    if (breach) ledger.put('plan.risks', { object: template, reason: 'DisruptionBudget', message: breach.message });
+  }
+
+  for (const work of site.works.filter((candidate) => !site.bindingOf(candidate))) {
+    if (isOrphan(work, site)) ledger.put('plan.delete', { ...referenceTo(work), reason: 'its binding is gone' });
+    for (const entry of deletedWith(work, site)) ledger.put('plan.delete', entry);
+    for (const risk of outagesOfWork(work, site)) ledger.put('plan.risks', risk);
+  }
+  for (const { placedBy: _id, keep, ...object } of placedBy(site))
+    if (keep) ledger.put('plan.keep', { ...object, reason: keep });
+}
+
+function copiesElsewhere({ binding }: Copy, site: Site): number {
+  if (isDivided(binding)) return 1;
+  const most = binding.spec.placement?.spreadConstraints.find(
+    ({ spreadByField }) => spreadByField === 'cluster',
+  )?.maxGroups;
+  return Math.min(candidatesFor(binding, site.clusters, site.name).length, most || Infinity);
+}

@@ -1,0 +1,71 @@
+import { groupKind } from '../../../model/reference.js';
+import { conditionOf } from '../../kube/objects.js';
+import type { Wait } from '../../survey/look.js';
+import { type CopyReport, isDispatchSuspended, reportFrom, type Share } from './binding.js';
+import { isLiving } from './cluster.js';
+import type { Copy, Site } from './site.js';
+
+export type Unready = Pick<Wait, 'reason' | 'message' | 'remedy'>;
+
+const COUNTED = new Set(['apps/Deployment', 'apps/StatefulSet', 'apps/ReplicaSet', '/ReplicationController']);
+
+/** What shows that a copy is ready, beyond Karmada's health. For a custom kind: whatever the old copy's status shows. */
+export function readinessSignalOf(
+  { template, binding }: Copy,
+  site: Site,
+): 'replicas' | 'Ready' | 'Available' | undefined {
+  const status = reportFrom(binding, site.name)?.status;
+  if (COUNTED.has(groupKind(template)) || (binding.spec.replicas > 0 && status?.readyReplicas !== undefined))
+    return 'replicas';
+  return (['Ready', 'Available'] as const).find((type) => conditionOf(status?.conditions ?? [], type));
+}
+
+/** Available where that is reported, as it also respects minReadySeconds. Zeros are left out of a status. */
+export function readyReplicasOf(report?: CopyReport): number {
+  const { readyReplicas = 0, availableReplicas = readyReplicas } = report?.status ?? {};
+  return Math.min(readyReplicas, availableReplicas);
+}
+
+/** Karmada's own health may predate the scale-up, so the replicas are counted here. */
+export function whyNotReady(copy: Copy, site: Site, { name, replicas = 0 }: Share): Unready | undefined {
+  if (!isLiving(site.cluster(name))) {
+    const remedy = `Bring ${name} back, or take it out of the placement.`;
+    return { reason: 'TargetNotReady', message: `its replacement is on ${name}, which is not ready`, remedy };
+  }
+  const problem = problemOf(copy, site, name, replicas);
+  if (!problem) return undefined;
+  const message = `on ${name}: ${problem}`;
+  if (isDispatchSuspended(copy.binding, name)) {
+    return { reason: 'DispatchSuspended', message, remedy: `Resume its dispatch to ${name} in its policy.` };
+  }
+  return {
+    reason: 'ReplacementNotReady',
+    message,
+    remedy: `Look at it and its Pods in ${name}, or cancel. The old copy stays meanwhile.`,
+  };
+}
+
+function problemOf(copy: Copy, site: Site, target: string, share: number): string | undefined {
+  const { binding, template, work, role } = copy;
+  const report = reportFrom(binding, target);
+  if (!report?.applied) {
+    // A server's complaint about a Secret may quote it.
+    const detail = template.kind === 'Secret' ? undefined : report?.appliedMessage?.slice(0, 300);
+    return detail ? `not applied: ${detail}` : 'not applied yet';
+  }
+  const { generation, observedGeneration = 0, resourceTemplateGeneration, conditions = [] } = report.status ?? {};
+  const signal = readinessSignalOf(copy, site);
+  const ready = readyReplicasOf(report);
+  if (signal === 'replicas' && ready < share) return `${ready} of ${share} replicas are ready`;
+  if (signal && signal !== 'replicas' && conditionOf(conditions, signal)?.status !== 'True')
+    return `it is not ${signal}`;
+
+  const expected = work?.manifests[0]?.templateGeneration ?? 0;
+  const outdated = resourceTemplateGeneration !== undefined && resourceTemplateGeneration < expected;
+  if (outdated || (generation !== undefined && observedGeneration < generation))
+    return 'its status is of an older generation';
+
+  // A Service that never had a load balancer loses nothing by moving.
+  const mustBeHealthy = role === 'workload' || reportFrom(binding, site.name)?.health !== 'Unhealthy';
+  return mustBeHealthy && report.health !== 'Healthy' ? `its health is ${report.health ?? 'Unknown'}` : undefined;
+}

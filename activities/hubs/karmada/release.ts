@@ -1,0 +1,117 @@
+import { messageOf } from '../../../model/refusal.js';
+import { type Occupancy, roleOf } from '../../../model/roles.js';
+import { referenceTo } from '../../kube/objects.js';
+import { lingeringAfter } from '../../member/clean.js';
+import { POD_KINDS } from '../../member/dependents.js';
+import { findLeftovers } from '../../member/evidence.js';
+import type { MemberView } from '../../member/view.js';
+import type { Look } from '../../survey/look.js';
+import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
+import { isDivided, targetsOf } from './binding.js';
+import { Budgets } from './budgets.js';
+import { isLiving } from './cluster.js';
+import { expectRelease, noteFrozen } from './fate.js';
+import { releasePatch } from './hold.js';
+import { whyUnscheduled } from './placement.js';
+import { type Unready, whyNotReady } from './readiness.js';
+import { mustDetach, removeWork } from './remove-work.js';
+import { hasBeenScheduled, mustFreeze, schedulerRefusal, whyNowhere } from './risks.js';
+import { type Copy, isDependency, type Site } from './site.js';
+
+/** Lets go of those held copies that are replaced, needed by nothing, and within budget. Returns them. */
+export async function release(look: Look, site: Site, held: Copy[], occupancy: Occupancy): Promise<Set<Copy>> {
+  const released = new Set<Copy>();
+  const isNeeded = ({ role, template }: Copy): boolean => occupancy.needs(role, template.namespace);
+  const replaced = held.filter((copy) => {
+    if (copy.required && isNeeded(copy)) return false;
+    const unready = look.options.keepWorkloads && !copy.required ? undefined : whyNotReplaced(copy, site, look.now);
+    if (unready) look.wait({ object: copy.template, ...unready, since: copy.hold?.since });
+    return !unready && !isNeeded(copy);
+  });
+  if (replaced.length === 0) return released;
+
+  let member: MemberView | undefined;
+  try {
+    member = await look.member();
+    if (member && replaced.some(({ role }) => role !== 'workload')) await addLingering(look, member, occupancy);
+  } catch (error) {
+    // A member that the hub has lost too holds nothing that could be spared.
+    if (site.cluster(site.name)?.ready) {
+      const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
+      look.wait({ object: look.target, reason: 'MemberUnreachable', message: messageOf(error), remedy, atOnce: true });
+      return released;
+    }
+  }
+
+  const budgets = new Budgets(look.hub.api, member, site);
+  for (const copy of replaced) {
+    if (isNeeded(copy) || !(copy.keep || (await isWithinBudget(look, budgets, copy)))) continue;
+    budgets.noteReleased(copy);
+    released.add(copy);
+    await letGo(look, site, copy);
+  }
+  return released;
+}
+
+export function whyNotReplaced(copy: Copy, site: Site, now: number): Unready | undefined {
+  const { binding, hold } = copy;
+  const notScheduled = {
+    reason: 'NotScheduled',
+    message: schedulerRefusal(binding)?.slice(0, 300) ?? 'the scheduler has not placed a replacement yet',
+    remedy: "Check Karmada's scheduler.",
+  };
+  if (copy.required) {
+    const message = `its binding still says that a workload in ${site.name} needs it`;
+    return { reason: 'StillRequired', message, remedy: "Check Karmada's controller manager." };
+  }
+  if (mustFreeze(copy, site)) return undefined;
+
+  const targets = targetsOf(binding);
+  const nowhere = whyNowhere(copy, site, now) !== undefined;
+  if (!isDependency(copy) && !whyUnscheduled(binding) && !hasBeenScheduled(binding)) {
+    // Even with an outage approved, the scheduler has its say first.
+    const answered = schedulerRefusal(binding) !== undefined || now - Date.parse(hold?.since ?? '') >= BLOCKER_AFTER_MS;
+    if (!nowhere || !answered) return notScheduled;
+  }
+  const placed = targets.reduce((sum, { replicas }) => sum + (replicas ?? 0), 0);
+  const short = targets.length === 0 || (isDivided(binding) && placed < binding.spec.replicas);
+  if (short && !nowhere && !isDependency(copy)) return notScheduled;
+
+  // Each share of divided replicas is needed. Of whole copies, those on dead clusters are not, if any other is left.
+  const living = targets.filter(({ name }) => isLiving(site.cluster(name)));
+  const needed = nowhere || (!isDivided(binding) && living.length > 0) ? living : targets;
+  return needed.map((share) => whyNotReady(copy, site, share)).find(Boolean);
+}
+
+/** Karmada does not wait for a copy to go: a finalizer can keep it running, and its Pods take time to stop. */
+async function addLingering(look: Look, member: MemberView, occupancy: Occupancy): Promise<void> {
+  const running = look.ledger.items('inventory').filter((placed) => ['workload', 'custom'].includes(roleOf(placed)));
+  const scan = await member.scanKinds([...running, ...POD_KINDS]);
+  const terminating = (await findLeftovers(look, scan)).doomed.filter(({ metadata }) => metadata.deletionTimestamp);
+  for (const object of [...terminating, ...lingeringAfter(look, scan, terminating)]) {
+    occupancy.add(roleOf(referenceTo(object)), object.metadata.namespace);
+    look.waitUntilGone(object, member.name);
+  }
+}
+
+async function isWithinBudget(look: Look, budgets: Budgets, copy: Copy): Promise<boolean> {
+  const breach = await budgets.breachBy(copy);
+  if (!breach) return true;
+  const risk = { object: copy.template, reason: 'DisruptionBudget', message: breach.message };
+  if (breach.onlyShrinks) return look.acceptsOutage([risk], 'Add a cluster for it or relax the budget');
+  look.wait({ ...risk, remedy: 'Add replicas elsewhere, or relax the budget. No gate overrides it.', atOnce: true });
+  return false;
+}
+
+export async function letGo(look: Look, site: Site, copy: Copy): Promise<void> {
+  const { work } = copy;
+  expectRelease(look, copy, site);
+  // Karmada leaves a held Work alone, so it can be flagged and deleted here while the hold stands.
+  if (work && (copy.returns || mustDetach(work, site))) await removeWork(look, site, work);
+  else dropHold(look, site, copy);
+}
+
+export function dropHold(look: Look, site: Site, copy: Copy): void {
+  noteFrozen(look, copy);
+  look.patch(copy.binding, releasePatch(copy.binding, site.name));
+}

@@ -1,0 +1,93 @@
+import type { Look } from '../../survey/look.js';
+import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
+import { includes, isDivided, reportFrom, type Share } from './binding.js';
+import { isLiving } from './cluster.js';
+import { settleReleases } from './fate.js';
+import { type Hold, restorePatch } from './hold.js';
+import { whyUnscheduled } from './placement.js';
+import { dropHold, letGo, whyNotReplaced } from './release.js';
+import { PRESERVED_BY, removeWork } from './remove-work.js';
+import { hasBeenScheduled, schedulerRefusal, whyNowhere } from './risks.js';
+import { type Copy, isDependency, type Site } from './site.js';
+import { settleOrphans } from './works.js';
+
+/** Puts back every copy that is still held, and removes every hold. */
+export async function rollBack(look: Look, site: Site): Promise<boolean> {
+  settleReleases(look, site);
+  settleOrphans(look, site);
+  const cluster = site.cluster(site.name);
+  const standing = cluster?.metadata.uid === look.target.uid && !cluster?.metadata.deletionTimestamp;
+  const held = site.copies.filter(({ hold }) => hold);
+  if (held.length === 0) return unflagWorks(look, site);
+  // Whether a Work still exists decides whether its copy can be put back.
+  if (!look.isFresh()) return false;
+
+  for (const copy of held) {
+    const { hold, work, binding } = copy;
+    if (!hold || !standing || !work || copy.scheduled) dropHold(look, site, copy);
+    else if (work.metadata.deletionTimestamp && !work.preserves) dropHold(look, site, copy);
+    else if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
+    else if (isDependency(copy)) await rollBackDependency(look, site, copy);
+    else if (isBetterOffMoved(look, site, copy)) await letGo(look, site, copy);
+    else if (isSchedulerDone(look, copy, hold))
+      look.patch(binding, restorePatch(binding, site.name, sharesToRestore(copy, hold, site)));
+    else {
+      const message = 'the scheduler has yet to answer its eviction';
+      look.wait({ object: copy.template, reason: 'NotScheduled', message, remedy: "Check Karmada's scheduler." });
+    }
+  }
+  return false;
+}
+
+/** The scheduler writes without a precondition. A result still on its way would undo the restore, with no hold left. */
+function isSchedulerDone({ now }: Look, { binding }: Copy, hold: Hold): boolean {
+  const answered = hasBeenScheduled(binding) || schedulerRefusal(binding) !== undefined;
+  return answered || whyUnscheduled(binding) !== undefined || now - Date.parse(hold.since) >= BLOCKER_AFTER_MS;
+}
+
+/** Putting back a copy that has failed meanwhile would cost the capacity that its replacement has. */
+function isBetterOffMoved({ now }: Look, site: Site, copy: Copy): boolean {
+  const failed = !isLiving(site.cluster(site.name)) || reportFrom(copy.binding, site.name)?.health === 'Unhealthy';
+  const replaced = !copy.hold?.frozen && !whyNowhere(copy, site, now) && !whyNotReplaced(copy, site, now);
+  return failed && replaced && isDivided(copy.binding) && !copy.keep;
+}
+
+function sharesToRestore({ binding }: Copy, { shares, task }: Hold, site: Site): Share[] {
+  const evicted = binding.spec.gracefulEvictionTasks.map(({ fromCluster }) => fromCluster);
+  const usable = ({ name }: Share): boolean =>
+    name === site.name || (isLiving(site.cluster(name)) && !evicted.includes(name));
+  const sum = shares?.reduce((total, { replicas }) => total + (replicas ?? 0), 0);
+  if (shares?.every(usable) && sum === binding.spec.replicas) return shares;
+  // Whole copies, or the fleet has changed since: the scheduler trims what is too much.
+  return [...binding.spec.clusters, { name: site.name, replicas: task.replicas }];
+}
+
+/** Its hold goes last, once Karmada has noticed which of the workloads that need it are back. */
+async function rollBackDependency(look: Look, site: Site, copy: Copy): Promise<void> {
+  const unsettled = copy.binding.spec.requiredBy.some((parent) => {
+    const binding = site.binding(parent);
+    const held = site.copies.some((other) => other.binding === binding && other.hold);
+    return held || (binding && includes(binding.spec.clusters, site.name) && !includes(parent.clusters, site.name));
+  });
+  if (unsettled) {
+    const message = 'it is held until the workloads that need it are back';
+    look.wait({
+      object: copy.template,
+      reason: 'StillRequired',
+      message,
+      remedy: "Check Karmada's controller manager.",
+    });
+  } else if (copy.required) dropHold(look, site, copy);
+  else await letGo(look, site, copy);
+}
+
+function unflagWorks(look: Look, site: Site): boolean {
+  const flagged = site.works.filter(
+    ({ metadata }) => PRESERVED_BY in metadata.annotations && !metadata.deletionTimestamp,
+  );
+  for (const work of flagged) {
+    const preserveResourcesOnDeletion = site.bindingOf(work)?.spec.preserveResourcesOnDeletion ?? false;
+    look.patch(work, { metadata: { annotations: { [PRESERVED_BY]: null } }, spec: { preserveResourcesOnDeletion } });
+  }
+  return flagged.length === 0;
+}

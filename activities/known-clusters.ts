@@ -1,0 +1,50 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { messageOf } from '../model/refusal.js';
+import { type KubeconfigSource, kubeconfigSourceSchema } from './kube/kubeconfig.js';
+
+/** Hubs by their identity; members by the UID of the hub's object for them. */
+export type ClusterRole = 'hubs' | 'members';
+
+export interface KubeconfigLookup {
+  find(role: ClusterRole, uid: string): Promise<KubeconfigSource | undefined>;
+}
+
+/** The state folder's map from a cluster to a kubeconfig path and context. */
+export class KnownClusters implements KubeconfigLookup {
+  constructor(private readonly stateDir: string) {}
+
+  async find(role: ClusterRole, uid: string): Promise<KubeconfigSource | undefined> {
+    const file = this.fileOf(role, uid);
+    try {
+      return kubeconfigSourceSchema.parse(JSON.parse(await readFile(file, 'utf8')));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+      throw new Error(`Cannot read ${file}: ${messageOf(error)}`);
+    }
+  }
+
+  async remember(role: ClusterRole, uid: string, source: KubeconfigSource): Promise<void> {
+    const file = this.fileOf(role, uid);
+    const draft = `${file}.${randomUUID()}`;
+    await mkdir(path.dirname(file), { recursive: true, mode: 0o700 });
+    await writeFile(draft, `${JSON.stringify(source)}\n`, { flush: true });
+    await rename(draft, file);
+  }
+
+  async hubIds(): Promise<string[]> {
+    const folder = this.folderOf('hubs');
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const files = (await readdir(folder)).filter((file) => file.endsWith('.json'));
+    return files.map((file) => decodeURIComponent(path.basename(file, '.json')));
+  }
+
+  private folderOf(role: ClusterRole): string {
+    return path.join(this.stateDir, 'clusters', role);
+  }
+
+  private fileOf(role: ClusterRole, uid: string): string {
+    return path.join(this.folderOf(role), `${encodeURIComponent(uid)}.json`);
+  }
+}

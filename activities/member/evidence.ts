@@ -1,0 +1,38 @@
+import { describe } from '../../model/reference.js';
+import { NAMESPACE, referenceTo } from '../kube/objects.js';
+import type { Look } from '../survey/look.js';
+import { type Leftovers, sortLeftovers } from './leftovers.js';
+import type { Scan } from './view.js';
+
+/** Adds what the hub places now to the inventory, which outlives the hub's own records. */
+export async function takeInventory(look: Look): Promise<void> {
+  for (const placed of await look.hub.placed(look)) {
+    look.ledger.put('inventory', { ...placed, uid: look.ledger.find('inventory', placed)?.uid });
+  }
+}
+
+export async function findLeftovers(look: Look, scan: Scan): Promise<Leftovers> {
+  const leftovers = sortLeftovers(scan, {
+    cluster: look.target.name,
+    marks: look.hub.marks,
+    inventory: look.ledger.items('inventory'),
+    stillPlaced: await look.hub.placed(look),
+    keepWorkloads: look.options.keepWorkloads,
+  });
+
+  // Marks name the cluster but not the hub. A namespace that this hub lacks points to another hub, with the same name for it.
+  const onHub = new Map<string, boolean>();
+  for (const stray of [...leftovers.strays]) {
+    const name = stray.kind === NAMESPACE.kind ? stray.metadata.name : stray.metadata.namespace;
+    if (!name) continue;
+    if (!onHub.has(name)) onHub.set(name, (await look.hub.api.get({ ...NAMESPACE, name })) !== undefined);
+    if (onHub.get(name)) continue;
+    const reason = `it may be another hub's: this one has no ${describe({ ...NAMESPACE, name })}`;
+    leftovers.spared.push({ ...referenceTo(stray, look.target.name), reason });
+    leftovers.strays.delete(stray);
+    leftovers.doomed = leftovers.doomed.filter((object) => object !== stray);
+    leftovers.containers = leftovers.containers.filter((object) => object !== stray);
+    leftovers.handedOver = leftovers.handedOver.filter(({ object }) => object !== stray);
+  }
+  return leftovers;
+}

@@ -1,0 +1,38 @@
+import { addressOf, toReference } from '../model/reference.js';
+import { isContainer } from '../model/roles.js';
+import { CLAIM, CORDON, CREDENTIALS_FINALIZER, rivalClaim } from './claim.js';
+import { IN_MEMBER } from './member/clean.js';
+import type { Look } from './survey/look.js';
+import { findTarget } from './target.js';
+
+/** Removes unmoor's marks and nobody else's. What has moved stays moved. */
+export async function rollBack(look: Look): Promise<boolean> {
+  const cluster = await findTarget(look);
+  // Whoever has the claim now has adopted the marks.
+  if (cluster && rivalClaim(look, cluster)) return true;
+  if (!(await look.hub.rollBack(look))) return false;
+  await closeAccounts(look);
+  if (!cluster) return true;
+
+  const taints = cluster.taints.filter(({ key }) => key !== CORDON.key);
+  const finalizers = cluster.metadata.finalizers.filter((finalizer) => finalizer !== CREDENTIALS_FINALIZER);
+  const held = finalizers.length < cluster.metadata.finalizers.length;
+  if (!held && taints.length === cluster.taints.length && !(CLAIM in cluster.metadata.annotations)) return true;
+  look.patch(cluster, { metadata: { annotations: { [CLAIM]: null }, ...(held && { finalizers }) }, spec: { taints } });
+  return false;
+}
+
+/** Puts on the receipt what was done in the member and cannot be undone. */
+async function closeAccounts(look: Look): Promise<void> {
+  const stillPlaced = new Set((await look.hub.placed(look)).map(addressOf));
+  for (const placed of look.ledger.items('inventory')) {
+    if (stillPlaced.has(addressOf(placed)) || !(placed.keep ?? (isContainer(placed) && placed.uid))) continue;
+    look.ledger.put('receipt.kept', { ...toReference(placed), reason: 'the hub no longer manages it' });
+  }
+  for (const outcome of look.expected(IN_MEMBER)) {
+    look.forget(outcome);
+    if (stillPlaced.has(addressOf(outcome.object))) continue;
+    const message = 'its deletion may have begun, and was not followed to its end';
+    look.ledger.put('receipt.warnings', { object: outcome.object, reason: 'DeletionUnconfirmed', message });
+  }
+}

@@ -1,0 +1,130 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { type Ledger, PAGE_BYTES } from '../../model/ledger.js';
+import { messageOf, Refusal } from '../../model/refusal.js';
+import type { Findings, Intent } from '../../model/report.js';
+import { isStopping } from '../../model/summary.js';
+import { KubeError } from '../kube/errors.js';
+import { Look, type StepLook, type Wait } from './look.js';
+import type { Session } from './session.js';
+
+export interface Observation {
+  ledger: Ledger;
+  findings: Findings;
+}
+
+/** Thrown by a look when the teardown cannot go on, however long it waits. */
+export class TeardownFailure extends Refusal {}
+
+/** A survey returns after this long even with no news, and the next begins with a fresh read, in case a watch missed an event. */
+const QUIET_MS = 60_000;
+const INTENTS_PER_BATCH = 500;
+
+/** Looks again and again until there is something to report. */
+export async function observe(
+  session: Session,
+  step: StepLook,
+  known: Ledger,
+  signal: AbortSignal,
+): Promise<Observation> {
+  const began = Date.now();
+  for (let fresh = false; ;) {
+    const [lookBegan, changes] = [Date.now(), session.changes];
+    const { pauseMs, ...observation } = await observeOnce(session, step, known, fresh);
+    const waited = Date.now() - began;
+    if (fresh || isNews(session, known, observation)) {
+      session.patience.noteTried(observation.findings.intents);
+      return observation;
+    }
+    // Resting for longer than a look takes keeps a large fleet from using up the worker.
+    await sleep(Math.max(150, pauseMs, Math.min(5000, 2 * (Date.now() - lookBegan))), undefined, { signal });
+    const pollAt = Date.now() + Math.min(3000, waited / 4);
+    while (session.changes === changes && Date.now() < pollAt) await sleep(50, undefined, { signal });
+    fresh = waited > QUIET_MS;
+  }
+}
+
+function isNews({ summary }: Session, known: Ledger, { ledger, findings }: Observation): boolean {
+  const { done, failure, intents, idle, facts, progress } = findings;
+  const shown = summary.steps.find(({ state }) => state === 'running')?.progress;
+  return (
+    done ||
+    failure !== undefined ||
+    intents.length > 0 ||
+    idle !== summary.idle ||
+    !isDeepStrictEqual(facts, summary.facts) ||
+    (progress !== undefined && shown !== undefined && !isDeepStrictEqual(progress, shown)) ||
+    ledger.pagesSince(known).length > 0
+  );
+}
+
+/** A watch cache never proves absence, so a look that concludes something is repeated on a fresh read. */
+export async function lookOnce(
+  session: Session,
+  step: StepLook,
+  known: Ledger,
+  fresh: boolean,
+): Promise<{ look: Look; done: boolean }> {
+  const hub = await session.hub();
+  if (fresh) await session.refresh();
+  const look = new Look(session, hub, session.summary, known.copy(), fresh);
+  const done = (await step(look)) && look.intents.length === 0;
+  const lagging = look.intents.some((intent) => session.patience.standingOf(intent) === 'overdue');
+  if (!fresh && (done || look.wantsFreshRead || lagging)) return lookOnce(session, step, known, true);
+  if (!isStopping(session.summary)) look.dropBygoneDamage();
+  return { look, done };
+}
+
+async function observeOnce(
+  session: Session,
+  step: StepLook,
+  known: Ledger,
+  fresh: boolean,
+): Promise<Observation & { pauseMs: number }> {
+  const { patience, summary } = session;
+  const record = (ledger: Ledger, waits: Wait[]): boolean => {
+    const { blockers, allBlocked } = patience.blockersAmong(waits, known);
+    ledger.clear('blockers');
+    for (const blocker of blockers) ledger.put('blockers', blocker);
+    return allBlocked;
+  };
+
+  try {
+    const { look, done } = await lookOnce(session, step, known, fresh);
+    const refused = look.intents.flatMap((intent) => waitOnRefusal(session, intent));
+    const allBlocked = record(look.ledger, done ? [] : [...look.waits, ...refused]);
+    const intents = batchOf(look.intents.filter((intent) => patience.standingOf(intent) !== 'recent'));
+    const idle = !done && allBlocked && refused.length === look.intents.length;
+    const findings = { done, idle, intents, facts: look.facts, progress: look.progress };
+    return { ledger: look.ledger, findings, pauseMs: look.pauseMs };
+  } catch (error) {
+    const failure = error instanceof TeardownFailure ? { code: error.code, message: error.message } : undefined;
+    const ledger = known.copy();
+    record(ledger, failure ? [] : [waitOnError(session, error)]);
+    return { ledger, findings: { done: false, idle: true, intents: [], facts: summary.facts, failure }, pauseMs: 1000 };
+  }
+}
+
+function waitOnRefusal({ patience }: Session, { object, resourceVersion }: Intent): Wait[] {
+  const refusal = patience.refusalOf(object.uid, resourceVersion);
+  if (!refusal) return [];
+  const remedy = 'Grant the permission, or fix what refuses the write. It is tried again every few seconds.';
+  return [{ object, reason: 'WriteRefused', message: refusal.message, remedy, atOnce: true }];
+}
+
+function waitOnError({ summary }: Session, error: unknown): Wait {
+  return {
+    object: summary.request.target,
+    reason: error instanceof KubeError ? error.reason : error instanceof Refusal ? error.code : 'ReadFailed',
+    message: messageOf(error).slice(0, 1000),
+    remedy: 'Restore access, or repeat the command with a working --kubeconfig or --member-kubeconfig.',
+    atOnce: true,
+  };
+}
+
+function batchOf(intents: Intent[]): Intent[] {
+  let bytes = 0;
+  const fits = (intent: Intent, index: number): boolean =>
+    (bytes += JSON.stringify(intent).length) <= PAGE_BYTES || index === 0;
+  return intents.slice(0, INTENTS_PER_BATCH).filter(fits);
+}

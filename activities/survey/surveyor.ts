@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto';
+import { Context } from '@temporalio/activity';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { type Change, Ledger } from '../../model/ledger.js';
+import type { Findings, Report, SurveyInput } from '../../model/report.js';
+import type { Summary } from '../../model/summary.js';
+import { readRun } from '../history.js';
+import type { StepLook } from './look.js';
+import { observe } from './observe.js';
+import type { Session } from './session.js';
+
+export interface CopyInput {
+  summary: Summary;
+  runId: string;
+  page: number;
+}
+
+/** Writes decided earlier than this are decided again. */
+const FINDINGS_KEEP_MS = 15_000;
+
+/** Turns observations into reports of a page each, and knows the teardown's lists between them. */
+export class Surveyor {
+  private known = { revision: '', ledger: new Ledger() };
+  private unreported?: { revision: string; step: StepLook; pages: Change[][]; findings: Findings; at: number };
+  private copying?: { runId: string; pages: Change[][] };
+
+  constructor(readonly session: Session) {}
+
+  async survey(step: StepLook, { summary, refused }: SurveyInput, signal: AbortSignal): Promise<Report> {
+    this.session.patience.noteRefused(refused);
+    const known = await this.listsOf(summary);
+    let rest = this.unreported;
+    if (rest?.revision !== summary.revision || rest.step !== step || Date.now() - rest.at > FINDINGS_KEEP_MS) {
+      const { ledger, findings } = await observe(this.session, step, known, signal);
+      rest = { revision: summary.revision, step, pages: ledger.pagesSince(known), findings, at: Date.now() };
+    }
+    const [changes = [], ...pages] = rest.pages;
+    const revision = changes.length > 0 ? randomUUID() : summary.revision;
+    this.known = { revision, ledger: known.copy() };
+    this.known.ledger.apply(changes);
+    this.unreported = pages.length > 0 ? { ...rest, revision, pages } : undefined;
+    return { revision, changes, findings: pages.length > 0 ? undefined : rest.findings };
+  }
+
+  /** One page of the lists of the run before this one. */
+  async copyLists({ summary, runId, page }: CopyInput): Promise<Report & { last: boolean }> {
+    if (this.copying?.runId !== runId) {
+      const { ledger } = await readRun(Context.current().client, summary.id, runId).catch((error: unknown) => {
+        if (error instanceof WorkflowNotFoundError) return { ledger: lostLists(summary) };
+        throw error;
+      });
+      this.copying = { runId, pages: ledger.pagesSince(new Ledger()) };
+    }
+    const { pages } = this.copying;
+    const last = page >= pages.length - 1;
+    return { revision: randomUUID(), changes: pages[Math.min(page, pages.length - 1)] ?? [], last };
+  }
+
+  private async listsOf({ id, revision }: Summary): Promise<Ledger> {
+    if (revision === this.known.revision) return this.known.ledger;
+    const { client, info } = Context.current();
+    return (await readRun(client, id, info.workflowExecution?.runId)).ledger;
+  }
+}
+
+function lostLists({ request }: Summary): Ledger {
+  const ledger = new Ledger();
+  const message = "Temporal's retention deleted an earlier run while no worker ran, so the lists are incomplete.";
+  ledger.put('receipt.warnings', { object: request.target, reason: 'HistoryExpired', message });
+  return ledger;
+}

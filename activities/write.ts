@@ -1,0 +1,32 @@
+import pLimit from 'p-limit';
+import { messageOf } from '../model/refusal.js';
+import type { Intent, RefusedWrite } from '../model/report.js';
+import { hasCode, KubeError } from './kube/errors.js';
+import type { Session } from './survey/session.js';
+
+const CONCURRENT_WRITES = 8;
+
+/** The only place where unmoor changes a cluster. Each write holds only for the very version that was surveyed. */
+export async function write(
+  session: Session,
+  intents: Intent[],
+  confirmAttempt: () => Promise<void>,
+): Promise<RefusedWrite[]> {
+  const refused: RefusedWrite[] = [];
+  await pLimit(CONCURRENT_WRITES).map(intents, async ({ object, resourceVersion, patch }) => {
+    const { uid } = object;
+    const refuse = (error: unknown): undefined => {
+      const changedMeanwhile = hasCode(error, 409) || (error instanceof KubeError && error.objectAbsent);
+      const reason = error instanceof KubeError ? error.reason : 'WriteFailed';
+      if (!changedMeanwhile) refused.push({ uid, reason, message: messageOf(error) });
+    };
+    const api = await session.clientFor(object).catch(refuse);
+    if (!api) return;
+    await confirmAttempt();
+    const metadata = { ...patch?.metadata, uid, resourceVersion };
+    await (patch ? api.patch(object, { ...patch, metadata }) : api.delete(object, { uid, resourceVersion })).catch(
+      refuse,
+    );
+  });
+  return refused.slice(0, 100);
+}

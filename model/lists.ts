@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { addressOf, referenceSchema } from './reference.js';
+
+const entrySchema = referenceSchema.extend({ reason: z.string().optional() });
+const riskSchema = z.object({ object: referenceSchema, reason: z.string(), message: z.string() });
+const blockerSchema = riskSchema.extend({ remedy: z.string(), since: z.string() });
+const damageSchema = referenceSchema.extend({ reason: z.string(), message: z.string(), round: z.number() });
+const seriesSchema = z.object({ source: z.string(), metric: z.string(), count: z.number() });
+const placedSchema = referenceSchema.extend({
+  /** The id of the hub's object that placed it. */
+  placedBy: z.string().optional(),
+  /** Why it stays, if it does. */
+  keep: z.string().optional(),
+});
+const outcomeSchema = z.object({
+  /** Who looks for the outcome. */
+  stage: z.string(),
+  object: referenceSchema,
+  /** What the receipt gains once the outcome is seen: `entry`, or else `object`. */
+  list: z.enum(['receipt.moved', 'receipt.deleted']),
+  entry: entrySchema.optional(),
+});
+
+/** A line of a plan or receipt. */
+export type Entry = z.infer<typeof entrySchema>;
+export type Risk = z.infer<typeof riskSchema>;
+export type Blocker = z.infer<typeof blockerSchema>;
+/** Something that needs approval, and the round in which it was found. */
+export type Damage = z.infer<typeof damageSchema>;
+export type StaleSeries = z.infer<typeof seriesSchema>;
+/** An object that the hub put into the member. */
+export type Placed = z.infer<typeof placedSchema>;
+/** What a write is meant to bring about, recorded before the write. */
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+interface ListDefinition<T> {
+  schema: z.ZodType<T>;
+  keyOf: (item: T) => string;
+}
+const list = <T>(schema: z.ZodType<T>, keyOf: (item: T) => string): ListDefinition<T> => ({ schema, keyOf });
+const causeKey = ({ object, reason }: Risk): string => `${addressOf(object)}#${reason}`;
+const entries = list(entrySchema, addressOf);
+const damages = list(damageSchema, (damage) => `${addressOf(damage)}#${damage.uid ?? ''}#${damage.reason}`);
+
+const definitions = {
+  'plan.move': entries,
+  'plan.delete': entries,
+  'plan.keep': entries,
+  'plan.risks': list(riskSchema, causeKey),
+  'receipt.moved': entries,
+  'receipt.deleted': entries,
+  'receipt.kept': entries,
+  'receipt.abandoned': entries,
+  'receipt.staleSeries': list(seriesSchema, ({ source, metric }) => `${source} ${metric}`),
+  'receipt.warnings': list(riskSchema, (warning) => `${causeKey(warning)}#${warning.message}`),
+  blockers: list(blockerSchema, causeKey),
+  'damage.plan': damages,
+  'damage.outage': damages,
+  'damage.abandon': damages,
+  'damage.final': damages,
+  inventory: list(placedSchema, addressOf),
+  outcomes: list(outcomeSchema, ({ object }) => `${addressOf(object)}#${object.uid ?? ''}`),
+};
+
+export type ListName = keyof typeof definitions;
+export type ItemOf<L extends ListName> = z.infer<(typeof definitions)[L]['schema']>;
+
+/** Every list of a teardown that grows with the fleet. */
+export const LISTS = definitions as { [L in ListName]: ListDefinition<ItemOf<L>> };
+export const LIST_NAMES = Object.keys(LISTS) as ListName[];

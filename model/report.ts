@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { digestOfDamage } from './gates.js';
+import { changeSchema, type Ledger } from './ledger.js';
+import { LIST_NAMES } from './lists.js';
+import type { Reference } from './reference.js';
+import type { Facts, Failure, Progress, Summary } from './summary.js';
+
+/** One conditional write: a merge patch, or else a deletion. It goes to the member if the object has a `cluster`. */
+export interface Intent {
+  object: Reference & { uid: string };
+  resourceVersion: string;
+  patch?: { metadata?: object; spec?: object };
+}
+
+/** A write that a server turned down, for another cause than a changed object. */
+export interface RefusedWrite {
+  uid: string;
+  reason: string;
+  message: string;
+}
+
+/** The part of an activity's result that changes the lists. */
+export const pageSchema = z.object({ revision: z.string(), changes: z.array(changeSchema) });
+export type Page = z.infer<typeof pageSchema>;
+
+export interface Findings {
+  intents: Intent[];
+  done: boolean;
+  idle: boolean;
+  facts: Facts;
+  progress?: Progress;
+  failure?: Failure;
+}
+
+/** What a read-only activity returns. Findings come with the last page of changes, so no write precedes its record. */
+export interface Report extends Page {
+  findings?: Findings;
+}
+
+export interface SurveyInput {
+  summary: Summary;
+  refused: RefusedWrite[];
+}
+
+export function absorb(summary: Summary, ledger: Ledger, { revision, changes, findings }: Report): void {
+  if (changes.length > 0) {
+    ledger.apply(changes);
+    summary.round += 1;
+    summary.revision = revision;
+    summary.counts = Object.fromEntries(LIST_NAMES.map((list) => [list, ledger.size(list)]));
+  }
+  if (changes.some(({ list }) => list === 'damage.plan')) {
+    summary.planDigest = digestOfDamage('plan', ledger.items('damage.plan'));
+  }
+  if (!findings) return;
+  summary.idle = findings.idle;
+  summary.failure ??= findings.failure;
+  Object.assign(summary.facts, findings.facts);
+  const running = summary.steps.find(({ state }) => state === 'running');
+  if (running && findings.progress) running.progress = findings.progress;
+}

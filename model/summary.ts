@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import { type Amendment, gateNameSchema, type UnjoinRequest, unjoinRequestSchema } from './request.js';
+
+/** The memo field that holds the summary. */
+export const SUMMARY_MEMO = 'unmoor';
+
+const progressSchema = z.object({ done: z.number(), total: z.number() });
+export type Progress = z.infer<typeof progressSchema>;
+
+const stepSchema = z.object({
+  name: z.string(),
+  state: z.enum(['pending', 'running', 'done', 'skipped', 'undone']),
+  progress: progressSchema.optional(),
+});
+export type Step = z.infer<typeof stepSchema>;
+
+const signatureSchema = z.object({ gate: gateNameSchema, by: z.string(), reason: z.string().nullable() });
+const approvalSchema = signatureSchema.extend({
+  at: z.string(),
+  digest: z.string(),
+  inAdvance: z.boolean(),
+  /** It covers the gate's damage found after this round, up to and including `through`. */
+  after: z.number(),
+  through: z.number(),
+});
+export type Approval = z.infer<typeof approvalSchema>;
+
+/** What activities have established, and later ones rely on. */
+export const factsSchema = z.object({
+  /** Whether the member could be looked into when the plan was made. */
+  memberVisible: z.boolean().optional(),
+  verification: z.enum(['verified', 'attested', 'unverified']).optional(),
+  /** The member was seen clean for the last time, so the hub's access to it may go. */
+  memberClean: z.boolean().optional(),
+  /** The write that ends the hub's access has been decided, so a 401 now means revoked. */
+  revoking: z.boolean().optional(),
+  safeToDestroy: z.boolean().optional(),
+});
+export type Facts = z.infer<typeof factsSchema>;
+
+export const failureSchema = z.object({ code: z.string(), message: z.string() });
+export type Failure = z.infer<typeof failureSchema>;
+
+/** All of a teardown's state that does not grow with the fleet. */
+export const summarySchema = z.object({
+  format: z.literal(1),
+  id: z.string(),
+  kind: z.literal('unjoin'),
+  request: unjoinRequestSchema,
+  startedAt: z.string(),
+  ended: z.object({ as: z.enum(['completed', 'cancelled', 'failed']), at: z.string() }).optional(),
+  failure: failureSchema.optional(),
+  steps: z.array(stepSchema),
+  /** Nothing is moving: what is left waits on a blocker or a gate. */
+  idle: z.boolean(),
+  planDigest: z.string(),
+  gate: z
+    .object({
+      name: gateNameSchema,
+      digest: z.string(),
+      through: z.number(),
+      /** Digests shown since the damage last grew. Each of them covers all that is left. */
+      accepts: z.array(z.string()),
+    })
+    .nullable(),
+  approvedInAdvance: z.array(signatureSchema),
+  approvals: z.array(approvalSchema),
+  ignoredSignals: z.array(z.object({ signal: z.string(), at: z.string(), why: z.string() })),
+  cancel: z.object({ at: z.string(), tooLate: z.boolean(), rejection: signatureSchema.optional() }).optional(),
+  pastPointOfNoReturn: z.boolean(),
+  facts: factsSchema,
+  counts: z.record(z.string(), z.number()),
+  /** How many pages of changes the lists have had, and the name of the last. */
+  round: z.number(),
+  revision: z.string(),
+  /** The earlier run whose history holds the lists, until this run has copied them. */
+  listsIn: z.string().optional(),
+});
+export type Summary = z.infer<typeof summarySchema>;
+
+export function newSummary(id: string, request: UnjoinRequest, steps: readonly string[], now: string): Summary {
+  const summary: Summary = {
+    format: 1,
+    id,
+    kind: 'unjoin',
+    request,
+    startedAt: now,
+    steps: steps.map((name) => ({ name, state: 'pending' })),
+    idle: false,
+    planDigest: '',
+    gate: null,
+    approvedInAdvance: [],
+    approvals: [],
+    ignoredSignals: [],
+    pastPointOfNoReturn: false,
+    facts: {},
+    counts: {},
+    round: 0,
+    revision: '',
+  };
+  amend(summary, request);
+  return summary;
+}
+
+export function amend(summary: Summary, { by, reason, approve, memberKubeconfig }: Amendment): void {
+  // Whoever repeats a request may have fixed something, so nothing counts as stuck until the next survey.
+  summary.idle = false;
+  summary.request.memberKubeconfig ||= memberKubeconfig;
+  for (const gate of approve) {
+    if (summary.approvedInAdvance.some((given) => given.gate === gate)) continue;
+    summary.approvedInAdvance.push({ gate, by, reason: reason ?? null });
+  }
+}
+
+/** It is to be rolled back, not finished. */
+export function isStopping({ failure, cancel }: Summary): boolean {
+  return failure !== undefined || (cancel !== undefined && !cancel.tooLate);
+}

@@ -1,0 +1,119 @@
+import { approvedThrough, damageBetween } from './gates.js';
+import type { Ledger } from './ledger.js';
+import type { Blocker, Damage, Entry, ItemOf, ListName, Risk, StaleSeries } from './lists.js';
+import type { Reference } from './reference.js';
+import type { GateName, UnjoinOptions } from './request.js';
+import type { Approval, Failure, Step, Summary } from './summary.js';
+
+export type TeardownState = 'planned' | 'running' | 'waiting' | 'completed' | 'cancelled' | 'failed';
+export type GateObject = Omit<Damage, 'round'>;
+
+/** A teardown as users see it: the JSON of the CLI and of the `status` query. */
+export interface Teardown {
+  id: string;
+  kind: 'unjoin';
+  target: Reference;
+  hub: string;
+  requestedBy: string;
+  reason: string | null;
+  startedAt: string;
+  endedAt: string | null;
+  state: TeardownState;
+  options: UnjoinOptions;
+  steps: Step[];
+  pastPointOfNoReturn: boolean;
+  plan: { digest: string; move: Entry[]; delete: Entry[]; keep: Entry[]; risks: Risk[] };
+  gate: { name: GateName; digest: string; objects: GateObject[] } | null;
+  blockers: Blocker[];
+  /** Every list's true length. */
+  counts: Record<string, number>;
+  failure: Failure | null;
+  cancel: { at: string; tooLate: boolean; by?: string; reason?: string | null; rejectedGate?: GateName } | null;
+  ignoredSignals: Summary['ignoredSignals'];
+  receipt: {
+    moved: Entry[];
+    deleted: Entry[];
+    kept: Entry[];
+    abandoned: Entry[];
+    verification: 'verified' | 'attested' | 'unverified';
+    safeToDestroy: boolean;
+    staleSeries: StaleSeries[];
+    warnings: Risk[];
+    approvals: (Omit<Approval, 'after' | 'through'> & { objects: GateObject[] })[];
+  };
+}
+
+export function stateOf({ ended, gate, idle, counts }: Summary): TeardownState {
+  return ended?.as ?? (gate || (idle && counts.blockers) ? 'waiting' : 'running');
+}
+
+export function isOpen({ state }: Pick<Teardown, 'state'>): boolean {
+  return state === 'running' || state === 'waiting';
+}
+
+/** Each list stops at `limit` items. */
+export function present(summary: Summary, ledger: Ledger, limit: number): Teardown {
+  const { request, gate, cancel, facts } = summary;
+  const counts: Record<string, number> = { 'gate.objects': 0, 'receipt.approvals': summary.approvals.length };
+  const cut = <T>(name: string, items: T[]): T[] => {
+    counts[name] = items.length;
+    return items.slice(0, limit);
+  };
+  const list = <L extends ListName>(name: L): ItemOf<L>[] => cut(name, ledger.sorted(name));
+  const damage = (name: string, at: GateName, after: number, through: number): GateObject[] =>
+    cut(name, damageBetween(ledger, at, after, through)).map(({ round: _round, ...object }) => object);
+
+  return {
+    id: summary.id,
+    kind: summary.kind,
+    target: request.target,
+    hub: request.hub.name,
+    requestedBy: request.by,
+    reason: request.reason ?? null,
+    startedAt: summary.startedAt,
+    endedAt: summary.ended?.at ?? null,
+    state: stateOf(summary),
+    options: request.options,
+    steps: summary.steps,
+    pastPointOfNoReturn: summary.pastPointOfNoReturn,
+    plan: {
+      digest: summary.planDigest,
+      move: list('plan.move'),
+      delete: list('plan.delete'),
+      keep: list('plan.keep'),
+      risks: list('plan.risks'),
+    },
+    gate: gate && {
+      name: gate.name,
+      digest: gate.digest,
+      objects: damage('gate.objects', gate.name, approvedThrough(summary, gate.name), gate.through),
+    },
+    blockers: list('blockers'),
+    counts,
+    failure: summary.failure ?? null,
+    cancel: cancel
+      ? {
+          at: cancel.at,
+          tooLate: cancel.tooLate,
+          by: cancel.rejection?.by,
+          reason: cancel.rejection?.reason,
+          rejectedGate: cancel.rejection?.gate,
+        }
+      : null,
+    ignoredSignals: summary.ignoredSignals,
+    receipt: {
+      moved: list('receipt.moved'),
+      deleted: list('receipt.deleted'),
+      kept: list('receipt.kept'),
+      abandoned: list('receipt.abandoned'),
+      verification: facts.verification ?? 'unverified',
+      safeToDestroy: summary.ended?.as === 'completed' && facts.safeToDestroy === true,
+      staleSeries: list('receipt.staleSeries'),
+      warnings: list('receipt.warnings'),
+      approvals: summary.approvals.map(({ after, through, ...approval }, index) => ({
+        ...approval,
+        objects: damage(`receipt.approvals.${index}.objects`, approval.gate, after, through),
+      })),
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import type { Summary } from './summary.js';
+
+export interface TeardownEvent {
+  at: string;
+  type: 'started' | 'step' | 'gate' | 'approved' | 'ignored' | 'blocked' | 'unblocked' | 'cancel' | 'ended';
+  message: string;
+}
+
+/** What happened between two successive summaries. */
+export function eventsBetween(before: Summary | undefined, after: Summary, at: string): TeardownEvent[] {
+  const events: TeardownEvent[] = [];
+  const add = (type: TeardownEvent['type'], message: string, reason?: string | null): void =>
+    void events.push({ at, type, message: reason ? `${message}: ${reason}` : message });
+
+  if (!before)
+    add('started', `${after.request.by} asked to ${after.kind} ${after.request.target.name}`, after.request.reason);
+  for (const { gate, by, inAdvance, reason } of after.approvals.slice(before?.approvals.length)) {
+    add('approved', `${by} approved the ${gate} gate${inAdvance ? ' in advance' : ''}`, reason);
+  }
+  const known = new Set(before?.ignoredSignals.map((ignored) => JSON.stringify(ignored)));
+  for (const ignored of after.ignoredSignals) {
+    if (!known.has(JSON.stringify(ignored))) add('ignored', `ignored the signal ${ignored.signal}`, ignored.why);
+  }
+  if (after.cancel && !before?.cancel) {
+    const { rejection, tooLate } = after.cancel;
+    if (rejection) add('cancel', `${rejection.by} rejected the ${rejection.gate} gate`, rejection.reason);
+    else add('cancel', tooLate ? 'a cancel came past the point of no return' : 'a cancel was requested');
+  }
+  const [wasBlocked, blockers] = [before?.counts.blockers ?? 0, after.counts.blockers ?? 0];
+  if (blockers > 0 && wasBlocked === 0) add('blocked', `waiting on ${blockers} blocker${blockers === 1 ? '' : 's'}`);
+  if (blockers === 0 && wasBlocked > 0) add('unblocked', 'no blocker is left');
+  after.steps.forEach(({ name, state }, index) => {
+    if (state !== (before?.steps[index]?.state ?? 'pending')) add('step', `${name} ${state}`);
+  });
+  if (after.gate && after.gate.digest !== before?.gate?.digest) {
+    add('gate', `the ${after.gate.name} gate is open, digest ${after.gate.digest}`);
+  }
+  if (after.ended && !before?.ended) add('ended', after.ended.as, after.failure?.message);
+  return events;
+}
