@@ -1,0 +1,51 @@
+import { Client, Connection } from '@temporalio/client';
+import { KnownClusters } from '../activities/known-clusters.js';
+import type { RunningWorker } from '../worker/index.js';
+import { openStateFolder } from '../worker/state-folder.js';
+import { openTemporal, type TemporalServer } from '../worker/temporal.js';
+import { Records } from './records.js';
+
+export type Log = (line: string) => void;
+
+/** The state folder, the Temporal server, and this process's worker if it runs one. */
+export class Backend {
+  readonly records: Records;
+  private worker?: Promise<RunningWorker>;
+
+  private constructor(
+    readonly stateDir: string,
+    readonly known: KnownClusters,
+    readonly server: TemporalServer,
+    readonly client: Client,
+    private readonly log: Log,
+  ) {
+    this.records = new Records(client);
+  }
+
+  static async open(dir: string | undefined, log: Log): Promise<Backend> {
+    const stateDir = await openStateFolder(dir);
+    const server = await openTemporal({ stateDir, log });
+    const client = new Client({ connection: Connection.lazy(server.connectionOptions), namespace: server.namespace });
+    return new Backend(stateDir, new KnownClusters(stateDir), server, client, log);
+  }
+
+  /** A namespace's id is drawn when it is created, so it tells one server's teardowns from another's. */
+  async serverId(): Promise<string> {
+    const { namespaceInfo } = await this.client.workflowService.describeNamespace({ namespace: this.server.namespace });
+    return namespaceInfo?.id ?? this.server.address;
+  }
+
+  work(): Promise<RunningWorker> {
+    // Loaded late: it is slow, and commands that only read need no worker.
+    const { server, known, log } = this;
+    const start = async (): Promise<RunningWorker> =>
+      (await import('../worker/index.js')).startWorker({ server, known, log, serverId: await this.serverId() });
+    return (this.worker ??= start());
+  }
+
+  async close(): Promise<void> {
+    await this.worker?.then((worker) => worker.stop()).catch(() => undefined);
+    await this.client.connection.close();
+    await this.server.release();
+  }
+}

@@ -1,0 +1,130 @@
+import { once } from 'node:events';
+import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type Unmoor } from '../index.js';
+import { approvalsOf, type Flags } from './flags.js';
+import { follow } from './follow.js';
+import { EXIT, exitCodeOf, leftoverWarnings, nextSteps } from './outcome.js';
+import { renderHistory, renderList, renderPlan, renderTeardown } from './render.js';
+import type { Terminal } from './terminal.js';
+
+export interface Invocation {
+  unmoor: Unmoor;
+  terminal: Terminal;
+  flags: Flags;
+  /** Aborts on Ctrl-C, on SIGTERM and at the time-out. */
+  signal: AbortSignal;
+}
+
+/** Resolves to the exit code. */
+export type Handler = (invocation: Invocation, argument: string) => Promise<number>;
+
+function joinInputOf(flags: Flags): JoinInput {
+  const { kubeconfig, context, memberKubeconfig, memberContext, reason } = flags;
+  return { kubeconfig, context, memberKubeconfig, memberContext, reason, approve: approvalsOf(flags) };
+}
+
+/** Follows the teardown unless told not to, and prints where it stands. */
+async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
+  const { full = false, detach, reason, stateDir } = flags;
+  const teardown = detach
+    ? await unmoor.status(id, { full })
+    : await follow(unmoor, terminal, id, { full, signal, reason });
+  terminal.result(teardown, renderTeardown(teardown, full));
+  terminal.note(
+    ...(isOpen(teardown) ? nextSteps(teardown, await unmoor.location(), stateDir) : leftoverWarnings(teardown)),
+  );
+  return teardown;
+}
+
+function exitCode(teardown: Teardown, flags: Flags): number {
+  return flags.detach && isOpen(teardown) ? EXIT.ok : exitCodeOf(teardown, flags);
+}
+
+export const unjoin: Handler = async (invocation, cluster) => {
+  const { unmoor, terminal, flags } = invocation;
+  const { uid, wave, keepWorkloads, requireApproval, metricsUrl: metricsUrls, takeOver, full = false } = flags;
+  const input: UnjoinInput = {
+    ...joinInputOf(flags),
+    cluster,
+    uid,
+    wave,
+    keepWorkloads,
+    requireApproval,
+    metricsUrls,
+    takeOver,
+  };
+  let teardown: Teardown;
+  try {
+    teardown = await (flags.dryRun ? unmoor.planUnjoin(input, { full }) : unmoor.unjoin(input));
+  } catch (error) {
+    if (!(flags.ignoreNotFound && error instanceof Refusal && error.code === 'UnknownTarget')) throw error;
+    terminal.result({ items: [] }, [error.message]);
+    return EXIT.ok;
+  }
+  if (!flags.dryRun) return exitCode(await conclude(invocation, teardown.id), flags);
+  terminal.result(teardown, [...renderPlan(teardown, full), 'Dry run: nothing was changed.']);
+  return EXIT.ok;
+};
+
+export const resume: Handler = async (invocation, id) => {
+  await invocation.unmoor.resume(id, joinInputOf(invocation.flags));
+  return exitCode(await conclude(invocation, id), invocation.flags);
+};
+
+export const approve: Handler = async (invocation, id) => {
+  const { digest, reason } = invocation.flags;
+  await invocation.unmoor.approve(id, { digest, reason });
+  return exitCode(await conclude(invocation, id), invocation.flags);
+};
+
+const stopWith =
+  (method: 'reject' | 'cancel'): Handler =>
+  async (invocation, id) => {
+    const { digest, reason } = invocation.flags;
+    await invocation.unmoor[method](id, { digest, reason });
+    const teardown = await conclude(invocation, id);
+    return teardown.state === 'cancelled' ? EXIT.ok : exitCode(teardown, invocation.flags);
+  };
+export const reject = stopWith('reject');
+export const cancel = stopWith('cancel');
+
+export const status: Handler = async ({ unmoor, terminal, flags: { full = false } }, id) => {
+  const teardown = await unmoor.status(id, { full });
+  terminal.result(teardown, renderTeardown(teardown, full));
+  return EXIT.ok;
+};
+
+export const list: Handler = async ({ unmoor, terminal, flags }) => {
+  const items = await unmoor.list(flags);
+  terminal.result({ items }, renderList(items));
+  return EXIT.ok;
+};
+
+export const history: Handler = async ({ unmoor, terminal }, id) => {
+  const events = await unmoor.history(id);
+  terminal.result({ id, events }, renderHistory(events));
+  return EXIT.ok;
+};
+
+export const worker: Handler = async ({ unmoor, terminal, flags, signal }) => {
+  const { kubeconfig, context } = flags;
+  const hub = (kubeconfig ?? context ?? process.env.KUBECONFIG) ? { kubeconfig, context } : undefined;
+  const { stopped } = await unmoor.work(hub);
+  const location = await unmoor.location();
+  terminal.result(location, [
+    `Working for the hubs in ${location.stateDir}, on Temporal at ${location.address}. Ctrl-C stops.`,
+  ]);
+  if (!signal.aborted) await Promise.race([stopped, once(signal, 'abort')]);
+  return EXIT.ok;
+};
+
+export const ui: Handler = async ({ unmoor, terminal, signal }) => {
+  const location = await unmoor.location();
+  if (!location.uiUrl)
+    throw new Refusal('NoUi', `Set UNMOOR_TEMPORAL_UI to the UI of the server at ${location.address}.`);
+  terminal.result(location, [location.uiUrl]);
+  if (!location.embedded) return EXIT.ok;
+  const { stopped } = await unmoor.work();
+  terminal.note('The UI is up, and open teardowns advance, until Ctrl-C.');
+  if (!signal.aborted) await Promise.race([stopped, once(signal, 'abort')]);
+  return EXIT.ok;
+};

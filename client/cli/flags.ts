@@ -1,0 +1,101 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type GateName, GATES } from '../../model/request.js';
+import type { JoinInput } from '../index.js';
+import type { Demands } from './outcome.js';
+
+export interface Flags extends Omit<JoinInput, 'by'>, Demands {
+  output?: 'text' | 'json';
+  stateDir?: string;
+  full?: boolean;
+  timeout?: number;
+  detach?: boolean;
+  worker?: boolean;
+  yes?: boolean;
+  digest?: string;
+  dryRun?: boolean;
+  wave?: string;
+  keepWorkloads?: boolean;
+  requireApproval?: 'final'[];
+  metricsUrl?: string[];
+  uid?: string;
+  ignoreNotFound?: boolean;
+  takeOver?: boolean;
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+/** Node's timers overflow beyond this. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+/** As kubectl writes them: 90s, 10m, 1h30m. */
+export function parseDuration(text: string): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h|d)/g)];
+  const ms = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ''] ?? 0), 0);
+  if (parts.length === 0 || parts.map(([part]) => part).join('') !== text || ms > LONGEST_MS) {
+    throw new InvalidArgumentError('Expected a duration with a unit, such as 90s, 10m or 1h30m, of at most 24d.');
+  }
+  return Math.round(ms);
+}
+
+/** A flag that takes a comma-separated list of these names, and may be repeated. */
+function namesAmong<T extends string>(allowed: readonly T[]): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => {
+    const names = text.split(',').map((name) => name.trim()) as T[];
+    if (!names.every((name) => allowed.includes(name)))
+      throw new InvalidArgumentError(`Expected ${allowed.join(', ')}.`);
+    return [...new Set([...earlier, ...names])];
+  };
+}
+
+/** An unset shell variable gives an empty value, which must not fall back to a default cluster or folder. */
+function nonEmpty(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
+  return text;
+}
+
+export function approvalsOf({ approve = [], yes }: Flags): GateName[] {
+  return yes ? ['plan', ...approve] : approve;
+}
+
+export function withGlobalFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option('-o, --output <format>', 'json: one document on stdout, on every exit').choices(['text', 'json']),
+    )
+    .option('--state-dir <folder>', 'where the embedded Temporal keeps its state (UNMOOR_STATE_DIR)', nonEmpty)
+    .option('--kubeconfig <file>', 'the hub, found as kubectl would find it', nonEmpty)
+    .option('--context <name>', "the hub's context in that file", nonEmpty)
+    .option('--full', 'show lists in full');
+}
+
+export function withFollowFlags(command: Command): Command {
+  return command
+    .option('--reason <text>', 'why, for the receipt')
+    .option('--timeout <duration>', 'how long to follow; the teardown stays open after it', parseDuration)
+    .option('--detach', 'return at once instead of following')
+    .option('--worker', 'run a worker in this process, also with TEMPORAL_ADDRESS')
+    .option('--strict', 'exit 4 if something was abandoned or unverified')
+    .option('--require-safe', 'exit 4 unless the member is safe to destroy');
+}
+
+export function withJoinFlags(command: Command): Command {
+  return withFollowFlags(command)
+    .option('-y, --yes', 'approve the plan, and no other gate')
+    .option('--approve <gates>', `answer gates in advance: ${GATES.join(', ')}`, namesAmong(GATES))
+    .option('--member-kubeconfig <file>', 'access to the member, where the hub holds none', nonEmpty)
+    .option('--member-context <name>', "the member's context", nonEmpty);
+}
+
+export function withUnjoinFlags(command: Command): Command {
+  return withJoinFlags(command)
+    .option('--dry-run', 'print the plan and write nothing')
+    .option('--wave <size>', 'bindings in flight at once: N or N% (default: 100)')
+    .option('--keep-workloads', "leave everything running in the member, free of the hub's marks")
+    .option('--require-approval <gate>', 'final: ask again before the point of no return', namesAmong(['final']))
+    .option('--metrics-url <url>', "where the cluster's series may linger (repeatable)", (url, urls: string[] = []) => [
+      ...urls,
+      url,
+    ])
+    .option('--uid <uid>', 'only the cluster with this UID', nonEmpty)
+    .option('--ignore-not-found', 'exit 0 if there is no such cluster')
+    .option('--take-over', 'adopt a teardown that another Temporal server has claimed');
+}

@@ -1,0 +1,69 @@
+import { isOpen, Refusal, type Teardown, type Unmoor } from '../index.js';
+import { ProgressView } from './progress.js';
+import { renderGate } from './render.js';
+import type { Terminal } from './terminal.js';
+
+export interface FollowOptions {
+  full: boolean;
+  /** Aborts on Ctrl-C and at the time-out. */
+  signal: AbortSignal;
+  reason?: string;
+}
+
+/** Follows a teardown until it ends, needs an answer that nobody is here to give, or the signal aborts. */
+export async function follow(
+  unmoor: Unmoor,
+  terminal: Terminal,
+  id: string,
+  options: FollowOptions,
+): Promise<Teardown> {
+  const { full, signal } = options;
+  const view = new ProgressView(terminal, full);
+  for (;;) {
+    let latest: Teardown | undefined;
+    for await (const { teardown, awaitsAnswer } of unmoor.watch(id, { signal, full })) {
+      if (latest || isOpen(teardown)) view.show(teardown);
+      latest = teardown;
+      if (awaitsAnswer) break;
+    }
+    latest ??= await unmoor.status(id, { full });
+    if (!latest.gate || signal.aborted || !terminal.interactive) return latest;
+    if (!(await ask(unmoor, terminal, latest, options))) return unmoor.status(id, { full });
+  }
+}
+
+/** False if the user left without answering. */
+async function ask(
+  unmoor: Unmoor,
+  terminal: Terminal,
+  teardown: Teardown,
+  { full, signal, reason }: FollowOptions,
+): Promise<boolean> {
+  const { id, gate } = teardown;
+  terminal.showLive([]);
+  terminal.note(...renderGate(teardown, full));
+
+  // Someone else may answer, or the cause may be fixed, while the prompt is up.
+  const [outdated, asked] = [new AbortController(), new AbortController()];
+  const watching = (async () => {
+    for await (const update of unmoor.watch(id, { signal: asked.signal })) {
+      if (update.teardown.gate?.digest !== gate?.digest) return outdated.abort();
+    }
+  })();
+  const question = 'Approve? y goes on, n rolls back, Ctrl-C decides later. [y/n]';
+  const approved = await terminal.confirm(question, AbortSignal.any([signal, outdated.signal]));
+  asked.abort();
+  await watching;
+  if (approved === undefined) {
+    terminal.note(outdated.signal.aborted ? 'The gate has changed.' : '');
+    return outdated.signal.aborted;
+  }
+
+  try {
+    await unmoor[approved ? 'approve' : 'reject'](id, { gate: gate?.name, digest: gate?.digest, reason });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    terminal.note(error.message);
+  }
+  return true;
+}

@@ -1,0 +1,86 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { VERSION } from '../../activities/user-agent.js';
+import { messageOf } from '../../model/refusal.js';
+import { Refusal, Unmoor } from '../index.js';
+import * as commands from './commands.js';
+import { type Flags, withFollowFlags, withGlobalFlags, withJoinFlags, withUnjoinFlags } from './flags.js';
+import { EXIT } from './outcome.js';
+import { Terminal } from './terminal.js';
+
+// Read ahead of the parser, whose own errors must be JSON too.
+const terminal = new Terminal(/(^|\0)(-o|--output)[=\0]?json(\0|$)/.test(process.argv.slice(2).join('\0')));
+
+function interruption(timeout?: number): AbortSignal {
+  const controller = new AbortController();
+  // A second Ctrl-C ends the process at once, which a teardown survives.
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort());
+  if (timeout !== undefined) setTimeout(() => controller.abort(), timeout).unref();
+  return controller.signal;
+}
+
+async function run(argv: string[]): Promise<number> {
+  let code: number = EXIT.ok;
+  const program = withGlobalFlags(new Command('unmoor'))
+    .description('Durable, verified teardown for multi-cluster Kubernetes fleets.')
+    .version(VERSION)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => undefined })
+    .exitOverride();
+
+  function command(usage: string, description: string, handler: commands.Handler): Command {
+    const subcommand = program.command(usage).description(description);
+    return subcommand.action(async () => {
+      const flags = subcommand.optsWithGlobals<Flags>();
+      const unmoor = new Unmoor({ stateDir: flags.stateDir, worker: flags.worker, log: (line) => terminal.note(line) });
+      try {
+        code = await handler(
+          { unmoor, terminal, flags, signal: interruption(flags.timeout) },
+          subcommand.args[0] ?? '',
+        );
+      } finally {
+        await unmoor.close().catch((error: unknown) => terminal.note(`Warning: ${messageOf(error)}`));
+      }
+    });
+  }
+  const answer = (usage: string, description: string, handler: commands.Handler): Command =>
+    withFollowFlags(command(usage, description, handler)).option(
+      '--digest <digest>',
+      'only if the gate still shows this digest',
+    );
+
+  withUnjoinFlags(command('unjoin <cluster>', 'take a cluster out of its hub', commands.unjoin));
+  command('list', 'list all teardowns', commands.list);
+  command('status <id>', "show a teardown's state and receipt", commands.status);
+  command('history <id>', "show a teardown's events", commands.history);
+  withJoinFlags(command('resume <id>', 'follow a teardown again', commands.resume));
+  answer('approve <id>', 'approve the open gate', commands.approve);
+  answer('reject <id>', 'reject the open gate, and roll back', commands.reject);
+  withFollowFlags(command('cancel <id>', 'cancel a teardown, and roll back', commands.cancel));
+  command('worker', 'run a long-lived worker', commands.worker);
+  command('ui', 'serve the Temporal UI on the local state', commands.ui);
+  command('demo', 'unjoin a member of a throw-away fleet', async (invocation) =>
+    (await import('./demo.js')).demo(invocation),
+  );
+
+  await program.parseAsync(argv);
+  return code;
+}
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError && error.exitCode === 0) return EXIT.ok;
+  const usage = error instanceof CommanderError;
+  const text = usage && error.code === 'commander.help' ? 'Name a command.' : messageOf(error).replace(/^error: /, '');
+  const message = usage ? text.replaceAll('\n', ' ') : text;
+  const code = usage ? 'BadUsage' : error instanceof Refusal ? error.code : 'Failed';
+  terminal.result({ error: { code, message } }, []);
+  terminal.note(`unmoor: ${message}`);
+  if (process.env.UNMOOR_DEBUG && error instanceof Error) terminal.note(...(error.stack ?? '').split('\n'));
+  return usage || error instanceof Refusal ? EXIT.refused : EXIT.failed;
+}
+
+// A reader such as `head` may leave early. That must not cut a teardown short.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+const code = await run(process.argv).catch(report);
+// Flushed first: exiting cuts off what a pipe has not taken yet.
+process.stdout.write('', () => process.stderr.write('', () => process.exit(code)));

@@ -1,0 +1,46 @@
+import { describe } from '../../model/reference.js';
+import { isOpen, type Location, type Teardown } from '../index.js';
+import { shellWord } from './terminal.js';
+
+export const EXIT = { ok: 0, failed: 1, refused: 2, open: 3, short: 4, cancelled: 5 } as const;
+
+export interface Demands {
+  strict?: boolean;
+  requireSafe?: boolean;
+}
+
+export function exitCodeOf(teardown: Teardown, { strict, requireSafe }: Demands): number {
+  const { state, receipt } = teardown;
+  if (isOpen(teardown)) return EXIT.open;
+  if (state === 'failed' || state === 'cancelled') return EXIT[state];
+  const incomplete = receipt.abandoned.length > 0 || receipt.verification === 'unverified';
+  return (strict && incomplete) || (requireSafe && !receipt.safeToDestroy) ? EXIT.short : EXIT.ok;
+}
+
+export function leftoverWarnings({ state, receipt, counts, target }: Teardown): string[] {
+  if (state !== 'completed') return [];
+  const series = receipt.staleSeries.reduce((sum, { count }) => sum + count, 0);
+  return [
+    receipt.verification !== 'verified' && `${target.name} was not seen: its cleanup is ${receipt.verification}.`,
+    counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
+    series > 0 && `${series} metric series still name ${target.name}.`,
+    ...receipt.warnings.map(({ object, message }) => `${describe(object)}: ${message}`),
+  ].flatMap((warning) => (warning ? [`Warning: ${warning}`] : []));
+}
+
+/** How to go on with a teardown that is left open. */
+export function nextSteps({ id, gate }: Teardown, { embedded }: Location, stateDirFlag?: string): string[] {
+  const command = (words: string): string =>
+    `unmoor ${words}${stateDirFlag ? ` --state-dir ${shellWord(stateDirFlag)}` : ''}`;
+  const answers = gate
+    ? [`  Approve: ${command(`approve ${id} --digest ${gate.digest}`)}`, `  Reject:  ${command(`reject ${id}`)}`]
+    : [];
+  return [
+    `${id} is still open${gate ? `, at the ${gate.name} gate` : ''}.`,
+    ...answers,
+    `  Resume:  ${command(`resume ${id}`)}`,
+    ...(embedded
+      ? [`It advances only while an unmoor process runs on its state folder, such as ${command('worker')}.`]
+      : []),
+  ];
+}

@@ -1,0 +1,139 @@
+import { describe } from '../../model/reference.js';
+import type { Blocker, Entry, Risk, Step, Teardown, TeardownEvent } from '../index.js';
+
+const SHOWN_UNLESS_FULL = 12;
+const SYMBOLS: Record<Step['state'], string> = { pending: '·', running: '▸', done: '✓', skipped: '-', undone: '↩' };
+const VERIFICATIONS = {
+  verified: 'verified: seen in the member',
+  attested: 'attested: its agent said so, but the member was not seen',
+  unverified: 'unverified',
+};
+
+const entryLine = (entry: Entry): string => `${describe(entry)}${entry.reason ? `: ${entry.reason}` : ''}`;
+const riskLine = ({ object, reason, message }: Risk): string => `${describe(object)}: ${message} [${reason}]`;
+const time = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
+
+function section(title: string, lines: string[], count: number | undefined, full: boolean): string[] {
+  const total = count ?? lines.length;
+  const shown = full ? lines : lines.slice(0, SHOWN_UNLESS_FULL);
+  const more = total > shown.length ? [`… and ${total - shown.length} more (--full lists all)`] : [];
+  return total === 0 ? [] : [`${title} (${total})`, ...[...shown, ...more].map((line) => `  ${line}`)];
+}
+
+export function renderPlan({ target, hub, plan, counts }: Teardown, full: boolean): string[] {
+  // What a risk is about must never be cut off by a long run of another kind.
+  const reasons = [...new Set(plan.risks.map(({ reason }) => reason))].sort();
+  const risks = reasons.flatMap((reason) => {
+    const lines = plan.risks
+      .filter((risk) => risk.reason === reason)
+      .map(({ object, message }) => `${describe(object)}: ${message}`);
+    return section(`Risk: ${reason}`, lines, undefined, full);
+  });
+  const unseen = (counts['plan.risks'] ?? 0) - plan.risks.length;
+  return [
+    `Plan: unjoin ${target.name} from ${hub} (digest ${plan.digest})`,
+    ...section('Move', plan.move.map(entryLine), counts['plan.move'], full),
+    ...section('Delete', plan.delete.map(entryLine), counts['plan.delete'], full || plan.delete.length <= 40),
+    ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
+    ...(risks.length > 0 ? risks : ['No risks found.']),
+    ...(unseen > 0 ? [`… and ${unseen} more risks (--full lists all)`] : []),
+  ];
+}
+
+export function renderStep({ name, state, progress }: Step): string {
+  return `${SYMBOLS[state]} ${name}${progress?.total ? ` ${progress.done}/${progress.total}` : ''}${state === 'undone' ? ' (undone)' : ''}`;
+}
+
+/** Blockers with one cause share a line, and a remedy. */
+export function renderBlockers({ blockers, counts }: Teardown, full: boolean): string[] {
+  const groups = new Map<string, Blocker[]>();
+  for (const blocker of blockers) {
+    const key = JSON.stringify([blocker.message, blocker.remedy]);
+    groups.set(key, [...(groups.get(key) ?? []), blocker]);
+  }
+  const shown = [...groups.values()].slice(0, full ? Infinity : 6);
+  const lines = shown.flatMap((group) => {
+    const [{ message, remedy }] = group as [Blocker];
+    const names = group.slice(0, full ? Infinity : 3).map(({ object }) => describe(object));
+    const more = group.length > names.length ? ` and ${group.length - names.length} more` : '';
+    const since = group.map((blocker) => blocker.since).sort()[0] ?? '';
+    return [`  ${names.join(', ')}${more}`, `    ${message} (since ${time(since)})`, `    Next: ${remedy}`];
+  });
+  const rest = (counts.blockers ?? 0) - shown.flat().length;
+  return lines.length === 0
+    ? []
+    : [`Blockers (${counts.blockers})`, ...lines, ...(rest > 0 ? [`  … and ${rest} more (--full lists all)`] : [])];
+}
+
+/** An approval covers what was shown, so a gate shows all that the teardown lists for it. */
+export function renderGate(teardown: Teardown, full: boolean): string[] {
+  const { gate, counts } = teardown;
+  if (!gate) return [];
+  const title = `The ${gate.name} gate is open (digest ${gate.digest}).`;
+  if (gate.name === 'plan') return [...renderPlan(teardown, full), title];
+  const lines = gate.objects.map((object) => riskLine({ ...object, object }));
+  const soFar = gate.name === 'final' ? renderReceipt(teardown, full) : [];
+  return [...soFar, title, ...section('It covers', lines, counts['gate.objects'], true)];
+}
+
+function renderReceipt({ receipt, counts }: Teardown, full: boolean): string[] {
+  const list = (title: string, name: 'moved' | 'deleted' | 'kept' | 'abandoned'): string[] =>
+    section(title, receipt[name].map(entryLine), counts[`receipt.${name}`], full);
+  const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
+  const approvals = receipt.approvals.map(
+    ({ gate, by, at, inAdvance, reason }) =>
+      `${gate}: ${by}${inAdvance ? ', in advance' : ''}, ${time(at)}${reason ? `: ${reason}` : ''}`,
+  );
+  return [
+    ...list('Moved', 'moved'),
+    ...list('Deleted', 'deleted'),
+    ...list('Kept', 'kept'),
+    ...list('Abandoned', 'abandoned'),
+    ...section('Stale series', series, counts['receipt.staleSeries'], full),
+    ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings'], full),
+    ...section('Approvals', approvals, undefined, true),
+    `Member cleanup ${VERIFICATIONS[receipt.verification]}.`,
+  ];
+}
+
+export function renderTeardown(teardown: Teardown, full: boolean): string[] {
+  const { id, state, target, hub, requestedBy, reason, startedAt, endedAt, steps, cancel, failure, gate, receipt } =
+    teardown;
+  const verb = cancel?.rejectedGate ? `The ${cancel.rejectedGate} gate was rejected` : 'A cancel was requested';
+  const effect = cancel?.tooLate ? 'It came too late.' : 'What had already moved stays moved.';
+  return [
+    `${id}: ${state}`,
+    `Unjoin ${target.name} from ${hub}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
+    `Started ${time(startedAt)}${endedAt ? `, ended ${time(endedAt)}` : ''}`,
+    ...(cancel
+      ? [`${verb}${cancel.by ? ` by ${cancel.by}` : ''}${cancel.reason ? ` (${cancel.reason})` : ''}. ${effect}`]
+      : []),
+    ...(failure ? [`Failed: ${failure.message}`] : []),
+    ...steps.map((step) => `  ${renderStep(step)}`),
+    ...renderBlockers(teardown, full),
+    ...(gate ? renderGate(teardown, full) : renderReceipt(teardown, full)),
+    ...(state === 'completed' ? [`Safe to destroy: ${receipt.safeToDestroy ? 'yes' : 'not established'}.`] : []),
+  ];
+}
+
+export function renderList(teardowns: Teardown[]): string[] {
+  if (teardowns.length === 0) return ['No teardowns.'];
+  const rows = [
+    ['ID', 'HUB', 'STATE', 'STEP', 'GATE', 'STARTED'],
+    ...teardowns.map(({ id, hub, state, steps, gate, startedAt }) => {
+      const step = steps.find((candidate) => candidate.state === 'running')?.name;
+      return [id, hub, state, step ?? '-', gate?.name ?? '-', time(startedAt)];
+    }),
+  ];
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(width(column)))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function renderHistory(events: TeardownEvent[]): string[] {
+  return events.map(({ at, message }) => `${time(at)}  ${message}`);
+}

@@ -1,0 +1,69 @@
+import { createInterface } from 'node:readline/promises';
+
+// eslint-disable-next-line no-control-regex
+const UNPRINTABLE = /[\u0000-\u001f\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
+const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Text from a cluster or a user can neither move the cursor nor pass for a line of ours. */
+export function printable(line: string): string {
+  return line.replace(UNPRINTABLE, escape);
+}
+
+export function shellWord(word: string): string {
+  return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Results go to stdout, and all else to stderr, below which a few lines can be kept live. */
+export class Terminal {
+  readonly interactive = Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  readonly canRedraw = Boolean(process.stderr.isTTY) && process.env.TERM !== 'dumb';
+  private live: string[] = [];
+
+  constructor(public json: boolean) {}
+
+  result(document: unknown, lines: string[]): void {
+    this.showLive([]);
+    const json = (): string[] => JSON.stringify(document, null, 2).split('\n');
+    process.stdout.write(text(this.json ? json() : lines));
+  }
+
+  note(...lines: string[]): void {
+    const { live } = this;
+    this.showLive([]);
+    process.stderr.write(text(lines));
+    this.showLive(live);
+  }
+
+  /** Replaces the live lines. They are cut to the window, as a wrapped or scrolled line could not be erased. */
+  showLive(lines: string[]): void {
+    if (!this.canRedraw) return;
+    const [columns, rows] = [process.stderr.columns || 80, process.stderr.rows || 24];
+    const erase = this.live.length > 0 ? `\u001b[${this.live.length}A\u001b[0J` : '';
+    this.live = lines.slice(0, rows - 1).map((line) => printable(line).slice(0, columns - 1));
+    process.stderr.write(erase + text(this.live));
+  }
+
+  /** Undefined if the input ends, Ctrl-C is pressed or the signal aborts. */
+  async confirm(question: string, signal: AbortSignal): Promise<boolean | undefined> {
+    this.showLive([]);
+    const prompt = createInterface({ input: process.stdin, output: process.stderr });
+    const closed = new AbortController();
+    prompt.once('close', () => closed.abort());
+    try {
+      for (;;) {
+        const answer = await prompt.question(`${printable(question)} `, {
+          signal: AbortSignal.any([signal, closed.signal]),
+        });
+        if (/^(y|yes|n|no)$/i.test(answer.trim())) return /^y/i.test(answer.trim());
+      }
+    } catch {
+      return undefined;
+    } finally {
+      prompt.close();
+    }
+  }
+}
+
+function text(lines: string[]): string {
+  return lines.map((line) => `${printable(line)}\n`).join('');
+}

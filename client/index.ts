@@ -1,0 +1,17 @@
+export type { Blocker, Entry, Risk, StaleSeries } from '../model/lists.js';
+export type { Reference } from '../model/reference.js';
+export { Refusal } from '../model/refusal.js';
+export type { GateName, UnjoinOptions } from '../model/request.js';
+export type { Step } from '../model/summary.js';
+export { type GateObject, isOpen, type Teardown, type TeardownState } from '../model/teardown.js';
+export type { TeardownEvent } from '../model/timeline.js';
+export type { HubLocation, MemberLocation } from './hub-access.js';
+export type { JoinInput, UnjoinInput } from './unjoin.js';
+export {
+  type AnswerInput,
+  type Location,
+  type ReadOptions,
+  Unmoor,
+  type UnmoorOptions,
+  type Update,
+} from './unmoor.js';

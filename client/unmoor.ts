@@ -1,0 +1,266 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
+import { objectionTo } from '../model/gates.js';
+import { Refusal } from '../model/refusal.js';
+import { answerSchema, type GateName, reasonSchema, taskQueueOf, unjoinOptionsSchema } from '../model/request.js';
+import { isOpen, type Teardown } from '../model/teardown.js';
+import type { TeardownEvent } from '../model/timeline.js';
+import { Backend, type Log } from './backend.js';
+import { type HubLocation, localUser, reachHub, reachMember } from './hub-access.js';
+import { listLimit, type Snapshot } from './records.js';
+import { dryRun } from './rehearse.js';
+import { didYouMean } from './suggest.js';
+import * as requests from './unjoin.js';
+
+export interface UnmoorOptions {
+  /** Default: UNMOOR_STATE_DIR, else under the XDG state home. */
+  stateDir?: string;
+  /** Whether to run a worker while following a teardown. Default: only with the embedded server. */
+  worker?: boolean;
+  /** Receives warnings and notes. */
+  log?: Log;
+}
+
+export interface ReadOptions {
+  /** Lists in full, instead of their first 1,000 items. */
+  full?: boolean;
+}
+
+export interface AnswerInput {
+  /** Default: whichever gate is open, with whatever it shows now. */
+  gate?: GateName;
+  digest?: string;
+  reason?: string;
+  by?: string;
+}
+
+export interface Update {
+  teardown: Teardown;
+  /** A gate is open, and nothing more will happen until it is answered or its cause is fixed. */
+  awaitsAnswer: boolean;
+}
+
+export interface Location {
+  embedded: boolean;
+  stateDir: string;
+  address: string;
+  namespace: string;
+  /** The Temporal UI's list of teardowns. */
+  uiUrl?: string;
+}
+
+const POLL_MS = 200;
+const SEEN_WITHIN_MS = 15_000;
+
+/** Starts, follows and answers teardowns. It connects on first use; close it when done. */
+export class Unmoor {
+  private opening?: Promise<Backend>;
+  private readonly log: Log;
+
+  constructor(private readonly options: UnmoorOptions = {}) {
+    this.log = options.log ?? (() => undefined);
+  }
+
+  /** The plan alone. It writes nothing, and needs no Temporal. */
+  async planUnjoin(input: requests.UnjoinInput, { full }: ReadOptions = {}): Promise<Teardown> {
+    const hub = await this.reach(input);
+    const cluster = requests.findCluster(hub, input);
+    if (!cluster) throw requests.unknownTarget(hub, input);
+    return dryRun(await requests.draftOf(hub, cluster, input), listLimit(full));
+  }
+
+  /** Starts the cluster's teardown, or joins the one that it has. */
+  async unjoin(input: requests.UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+    const hub = await this.reach(input);
+    return this.status(await requests.startOrJoin(await this.backend(), hub, input, this.log), options);
+  }
+
+  /** Has an open teardown look again, with any approvals and kubeconfigs given here. */
+  async resume(id: string, input: requests.JoinInput = {}): Promise<void> {
+    const backend = await this.backend();
+    const { teardown, summary } = await this.read(id);
+    if (!isOpen(teardown)) return;
+    const { hub, target } = summary.request;
+    const { memberKubeconfig } = requests.amendmentOf(input);
+    const given = (input.kubeconfig ?? input.context) !== undefined;
+    if (given || memberKubeconfig) {
+      const reached = await reachHub(given ? input : await backend.known.find('hubs', hub.id));
+      if (reached.id !== hub.id)
+        throw new Refusal('WrongHub', `${id} belongs to the hub ${hub.name}; ${reached.name} is another.`);
+      const member = await reachMember(
+        input,
+        reached.source,
+        reached.clusters.find(({ metadata }) => metadata.uid === target.uid),
+      );
+      await backend.known.remember('hubs', hub.id, reached.source);
+      if (member) await backend.known.remember('members', target.uid, member);
+    }
+    await requests.sendAmendment(backend, id, input);
+  }
+
+  async status(id: string, options?: ReadOptions): Promise<Teardown> {
+    return (await this.read(id, options)).teardown;
+  }
+
+  /** The latest to start first. */
+  async list(options?: ReadOptions): Promise<Teardown[]> {
+    const { records } = await this.backend();
+    const teardowns: Teardown[] = [];
+    for (const id of await records.ids()) {
+      const description = await records.describe(id);
+      if (description) teardowns.push((await records.read(description, options?.full)).teardown);
+    }
+    return teardowns;
+  }
+
+  async history(id: string): Promise<TeardownEvent[]> {
+    return (await this.backend()).records.events(await this.describe(id));
+  }
+
+  approve(id: string, input: AnswerInput = {}): Promise<Teardown> {
+    return this.answer('approve', id, input);
+  }
+
+  /** Rolls the teardown back, as a cancel does. */
+  reject(id: string, input: AnswerInput = {}): Promise<Teardown> {
+    return this.answer('reject', id, input);
+  }
+
+  async cancel(id: string, { reason, by = localUser() }: Pick<AnswerInput, 'reason' | 'by'> = {}): Promise<Teardown> {
+    const { client, server } = await this.backend();
+    const { teardown } = await this.read(id);
+    const tooLate = new Refusal(
+      'TooLate',
+      `${id} is past the point of no return: ${teardown.target.name} is being deleted, or has been.`,
+    );
+    if (teardown.pastPointOfNoReturn) throw tooLate;
+    if (!isOpen(teardown)) return teardown;
+    await client.workflowService.requestCancelWorkflowExecution({
+      namespace: server.namespace,
+      workflowExecution: { workflowId: id },
+      requestId: randomUUID(),
+      identity: by,
+      reason: requests.parseInput(reasonSchema.optional(), reason),
+    });
+    const after = (await this.untilSeen(id)).teardown;
+    if (after.pastPointOfNoReturn) throw tooLate;
+    return after;
+  }
+
+  /** Yields the teardown whenever it changes, until it ends or the signal aborts. */
+  async *watch(id: string, { signal, full }: ReadOptions & { signal?: AbortSignal } = {}): AsyncGenerator<Update> {
+    const { records } = await this.backend();
+    for (let seen = '', unreachable = false; !signal?.aborted;) {
+      const began = Date.now();
+      try {
+        const description = await this.describe(id);
+        const version = `${description.runId} ${description.historyLength}`;
+        if (version !== seen) {
+          const { teardown, awaitsAnswer } = await records.read(description, full);
+          const first = seen === '';
+          [seen, unreachable] = [version, false];
+          if (first && isOpen(teardown)) await this.ensureWorker(description.taskQueue);
+          yield { teardown, awaitsAnswer };
+          if (!isOpen(teardown)) return;
+        }
+      } catch (error) {
+        if (!isGrpcServiceError(error) && !isGrpcServiceError((error as Error).cause)) throw error;
+        if (!unreachable) this.log('Temporal does not answer. Still trying.');
+        unreachable = true;
+      }
+      // A long history takes long to read, so it is read less often.
+      await sleep(Math.min(3000, Math.max(POLL_MS, 4 * (Date.now() - began))), undefined, { signal }).catch(
+        () => undefined,
+      );
+    }
+  }
+
+  /** Works on every hub that the state folder knows, and on the one given, until this client is closed. */
+  async work(hub?: HubLocation): Promise<{ stopped: Promise<void> }> {
+    const reached = hub && (await reachHub(hub));
+    const backend = await this.backend();
+    if (reached) await backend.known.remember('hubs', reached.id, reached.source);
+    return { stopped: (await backend.work()).stopped };
+  }
+
+  async location(): Promise<Location> {
+    const { stateDir, server } = await this.backend();
+    const { embedded, address, namespace } = server;
+    const uiUrl = server.uiUrl && `${server.uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows`;
+    return { embedded, stateDir, address, namespace, uiUrl };
+  }
+
+  async close(): Promise<void> {
+    const backend = await this.opening?.catch(() => undefined);
+    this.opening = undefined;
+    await backend?.close();
+  }
+
+  private backend(): Promise<Backend> {
+    return (this.opening ??= Backend.open(this.options.stateDir, this.log));
+  }
+
+  /** Bad input is refused before anything is asked of the hub. */
+  private reach(input: requests.UnjoinInput): ReturnType<typeof reachHub> {
+    requests.parseInput(unjoinOptionsSchema, input);
+    requests.amendmentOf(input);
+    return reachHub(input);
+  }
+
+  private async describe(id: string): Promise<WorkflowExecutionDescription> {
+    const { records } = await this.backend();
+    const description = id.length > 0 && id.length < 256 ? await records.describe(id) : undefined;
+    if (description) return description;
+    throw new Refusal('UnknownTeardown', `There is no teardown "${id}".${didYouMean(id, await records.ids())}`);
+  }
+
+  private async read(id: string, options?: ReadOptions): Promise<Snapshot> {
+    return (await this.backend()).records.read(await this.describe(id), options?.full);
+  }
+
+  /** Whether this process, or another, is there to move teardowns on. */
+  private async ensureWorker(taskQueue: string): Promise<boolean> {
+    const backend = await this.backend();
+    const { embedded, namespace } = backend.server;
+    if (this.options.worker ?? embedded) return backend.work().then(() => true);
+    const { pollers } = await backend.client.workflowService.describeTaskQueue({
+      namespace,
+      taskQueue: { name: taskQueue },
+    });
+    if (pollers.length === 0) this.log('No worker is polling for this hub. Run `unmoor worker`, or pass --worker.');
+    return pollers.length > 0;
+  }
+
+  private async answer(signal: 'approve' | 'reject', id: string, input: AnswerInput): Promise<Teardown> {
+    const { teardown, summary } = await this.read(id);
+    const { gate = summary.gate?.name, digest = summary.gate?.digest, by = localUser(), reason } = input;
+    const refuse = (why: string): Refusal => new Refusal('GateMismatch', `Cannot ${signal} ${id}: ${why}.`);
+    if (!summary.gate) throw refuse(`it is ${teardown.state}, and no gate is open`);
+    const answer = requests.parseInput(answerSchema, { gate, digest, by, reason });
+    const objection = objectionTo(summary, answer);
+    if (objection) throw refuse(objection);
+
+    await (await this.backend()).client.workflow.getHandle(id).signal(signal, answer);
+    const after = await this.untilSeen(id);
+    const ignored = after.summary.ignoredSignals.at(-1);
+    const taken =
+      signal === 'approve'
+        ? after.summary.approvals.length > summary.approvals.length
+        : after.summary.cancel?.rejection;
+    if (!taken && ignored && ignored.at !== summary.ignoredSignals.at(-1)?.at) throw refuse(ignored.why);
+    return after.teardown;
+  }
+
+  /** A request is safe in the history at once, but shows only when a worker has taken it in. */
+  private async untilSeen(id: string): Promise<Snapshot> {
+    let snapshot = await this.read(id);
+    const served = await this.ensureWorker(taskQueueOf(snapshot.summary.request.hub.id));
+    const deadline = Date.now() + (served ? SEEN_WITHIN_MS : 0);
+    while (snapshot.hasUnseenRequest && isOpen(snapshot.teardown) && Date.now() < deadline) {
+      await sleep(POLL_MS);
+      snapshot = await this.read(id);
+    }
+    return snapshot;
+  }
+}

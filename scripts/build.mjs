@@ -1,0 +1,18 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+
+const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+try {
+  execFileSync(process.execPath, [tsc], { stdio: 'inherit' });
+} catch {
+  process.exit(1);
+}
+chmodSync('dist/client/cli/main.js', 0o755);
+
+// Bundled here, as bundling at start would make every worker several times slower to start.
+const workflowsPath = path.resolve('dist/workflows/index.js');
+const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+writeFileSync('dist/workflows/bundle.js', code);

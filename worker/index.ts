@@ -1,0 +1,98 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.js';
+import type { KnownClusters } from '../activities/known-clusters.js';
+import { messageOf } from '../model/refusal.js';
+import { taskQueueOf } from '../model/request.js';
+import type { TemporalServer } from './temporal.js';
+
+export interface WorkerOptions {
+  server: TemporalServer;
+  serverId: string;
+  known: KnownClusters;
+  log: (line: string) => void;
+}
+
+export interface RunningWorker {
+  /** Rejects if the worker fails. */
+  stopped: Promise<void>;
+  stop(): Promise<void>;
+}
+
+const PACKAGE = path.dirname(createRequire(import.meta.url).resolve('unmoor/package.json'));
+const NEW_HUBS_MS = 1000;
+
+/** Works on the teardowns of every hub that the state folder knows, now or later. */
+export async function startWorker({ server, serverId, known, log }: WorkerOptions): Promise<RunningWorker> {
+  installRuntime(log);
+  const code = await readFile(path.join(PACKAGE, 'dist', 'workflows', 'bundle.js'), 'utf8');
+  const connection = await NativeConnection.connect(server.connectionOptions);
+  const work = createActivities({ kubeconfigs: known, serverId });
+  const stopping = new AbortController();
+  const workers = new Map<string, { worker: Worker; running: Promise<void> }>();
+
+  async function serveNewHubs(): Promise<void> {
+    for (const hubId of (await known.hubIds()).filter((id) => !workers.has(id))) {
+      const worker = await Worker.create({
+        connection,
+        namespace: server.namespace,
+        taskQueue: taskQueueOf(hubId),
+        workflowBundle: { code },
+        activities: work.activities,
+        // A dead worker's workflows go to another after this long.
+        stickyQueueScheduleToStartTimeout: '1s',
+        // A cancel reaches an activity with the answer to a heartbeat.
+        maxHeartbeatThrottleInterval: '400ms',
+        maxCachedWorkflows: 200,
+        maxConcurrentActivityTaskExecutions: 500,
+      });
+      const running = worker.run();
+      running.catch(() => stopping.abort());
+      workers.set(hubId, { worker, running });
+    }
+  }
+
+  async function serveUntilStopped(): Promise<void> {
+    try {
+      do await serveNewHubs();
+      while (await sleep(NEW_HUBS_MS, true, { signal: stopping.signal }).catch(() => false));
+    } finally {
+      for (const { worker } of workers.values()) if (worker.getState() === 'RUNNING') worker.shutdown();
+      await Promise.allSettled([...workers.values()].map(({ running }) => running));
+      work.close();
+      await connection.close();
+    }
+    await Promise.all([...workers.values()].map(({ running }) => running));
+  }
+
+  const stopped = serveUntilStopped();
+  stopped.catch((error: unknown) => log(`The worker has stopped: ${messageOf(error)}`));
+  return {
+    stopped,
+    stop: () => {
+      stopping.abort();
+      return stopped.catch(() => undefined);
+    },
+  };
+}
+
+function installRuntime(log: (line: string) => void): void {
+  const verbose = Boolean(process.env.UNMOOR_DEBUG);
+  const logger = new DefaultLogger(verbose ? 'DEBUG' : 'ERROR', ({ level, message, meta }) =>
+    log(`Temporal ${level}: ${message}${meta?.error ? `: ${messageOf(meta.error)}` : ''}`),
+  );
+  try {
+    Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: verbose ? 'INFO' : 'ERROR' }), forward: {} },
+      },
+    });
+  } catch {
+    // The program that embeds unmoor, or an earlier worker, has installed one.
+  }
+}

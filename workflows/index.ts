@@ -1,0 +1,1 @@
+export { unjoinCluster } from './unjoin-cluster.js';

@@ -1,0 +1,170 @@
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  makeContinueAsNewFunc,
+  setHandler,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { reviewGates, unapprovedDamage } from '../model/gates.js';
+import { Ledger } from '../model/ledger.js';
+import { absorb, type Intent, type RefusedWrite, type Report, type SurveyInput } from '../model/report.js';
+import { GATES } from '../model/request.js';
+import { isStopping, type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import { present, type Teardown } from '../model/teardown.js';
+import { readers, writers } from './activities.js';
+import { statusQuery } from './messages.js';
+import { listen, now } from './signals.js';
+
+type Survey = (input: SurveyInput) => Promise<Report>;
+
+/** Keeps a replay well inside the workflow task's time-out. */
+const EVENTS_PER_RUN = 1500;
+/** The query and the result are single payloads. Clients read whole lists from the history. */
+const ITEMS_PER_PAYLOAD = 50;
+
+class Stopped extends Error {}
+
+/** Drives a teardown's steps: survey, record, ask, write, and again until the survey finds the step done. */
+export class TeardownRun {
+  private readonly ledger = new Ledger();
+  private published = '';
+  private surveying?: CancellationScope;
+  private rollingBack = false;
+
+  constructor(private readonly summary: Summary) {}
+
+  async drive(steps: () => Promise<void>, rollBack: Survey): Promise<Teardown> {
+    const { summary } = this;
+    const workflowScope = CancellationScope.current();
+    setHandler(statusQuery, () => present(summary, this.ledger, ITEMS_PER_PAYLOAD));
+    listen(summary, () => {
+      this.publish();
+      this.surveying?.cancel();
+    });
+    this.publish();
+
+    const completed = await CancellationScope.nonCancellable(async () => {
+      await this.copyLists();
+      try {
+        await steps();
+        return true;
+      } catch (error) {
+        if (!(error instanceof Stopped)) throw error;
+        await this.undo(rollBack);
+        return false;
+      }
+    });
+    summary.ended = { as: completed ? 'completed' : summary.failure ? 'failed' : 'cancelled', at: now() };
+    this.publish();
+    if (summary.failure) throw ApplicationFailure.nonRetryable(summary.failure.message, summary.failure.code);
+    if (!completed && workflowScope.consideredCancelled) throw new CancelledFailure('Cancelled and rolled back');
+    return present(summary, this.ledger, ITEMS_PER_PAYLOAD);
+  }
+
+  async step(name: string, survey: Survey): Promise<void> {
+    const step = this.summary.steps.find((candidate) => candidate.name === name);
+    if (!step || step.state === 'done') return;
+    this.stopIfAsked();
+    Object.assign(step, { state: 'running' });
+    this.summary.idle = false;
+    this.publish();
+    await this.repeatUntilDone(survey);
+    step.state = 'done';
+  }
+
+  async passPointOfNoReturn(lastCheck?: Survey): Promise<void> {
+    if (this.summary.pastPointOfNoReturn) return;
+    if (lastCheck) await this.repeatUntilDone(lastCheck);
+    this.stopIfAsked();
+    this.summary.pastPointOfNoReturn = true;
+  }
+
+  private async repeatUntilDone(survey: Survey): Promise<void> {
+    const { summary, ledger } = this;
+    for (let refused: RefusedWrite[] = []; ;) {
+      this.stopIfAsked();
+      const report = await this.interruptible(() => survey({ summary, refused }));
+      if (!report) continue;
+      absorb(summary, ledger, report);
+      const { findings } = report;
+      if (findings && !isStopping(summary)) reviewGates(summary, ledger, now());
+      this.publish();
+      if (!findings) continue;
+
+      this.stopIfAsked();
+      refused = await this.write(findings.intents);
+      const approved = GATES.every((gate) => unapprovedDamage(summary, ledger, gate).length === 0);
+      if (findings.done && (approved || this.rollingBack)) return;
+      if (workflowInfo().historyLength > EVENTS_PER_RUN) await this.continueAsNew();
+    }
+  }
+
+  /** A survey may wait for long, so a signal cuts it short. */
+  private async interruptible(survey: () => Promise<Report>): Promise<Report | undefined> {
+    const scope = (this.surveying = new CancellationScope());
+    try {
+      return await scope.run(survey);
+    } catch (error) {
+      if (scope.consideredCancelled) return undefined;
+      throw error;
+    } finally {
+      this.surveying = undefined;
+    }
+  }
+
+  private async write(intents: Intent[]): Promise<RefusedWrite[]> {
+    if (intents.length === 0) return [];
+    try {
+      return await writers.write({ summary: this.summary, intents });
+    } catch (error) {
+      // The next survey sees which of the writes took effect.
+      if (error instanceof ActivityFailure) return [];
+      throw error;
+    }
+  }
+
+  private stopIfAsked(): void {
+    if (isStopping(this.summary) && !this.rollingBack) throw new Stopped();
+  }
+
+  private async undo(rollBack: Survey): Promise<void> {
+    const { summary } = this;
+    this.rollingBack = true;
+    Object.assign(summary, { gate: null, idle: false });
+    this.publish();
+    const [plan, ...later] = summary.steps;
+    // Planning writes nothing, so a teardown that got no further ends even if the hub is away.
+    if (later.some(({ state }) => state !== 'pending')) await this.repeatUntilDone(rollBack);
+    if (plan?.state !== 'done') Object.assign(plan ?? {}, { state: summary.planDigest ? 'done' : 'skipped' });
+    for (const step of later) {
+      if (step.state === 'pending') step.state = 'skipped';
+      else if (step.state === 'running' || step.name === 'cordon') step.state = 'undone';
+    }
+  }
+
+  /** The memo lets clients read the state from the history alone, with no worker. */
+  private publish(): void {
+    const json = JSON.stringify(this.summary);
+    if (json !== this.published) upsertMemo({ [SUMMARY_MEMO]: JSON.parse(json) });
+    this.published = json;
+  }
+
+  private continueAsNew(): Promise<never> {
+    const summary = { ...this.summary, listsIn: workflowInfo().runId };
+    return makeContinueAsNewFunc({ memo: { [SUMMARY_MEMO]: summary } })(summary.request, summary);
+  }
+
+  /** Retention deletes closed runs, so each run takes the lists into its own history. */
+  private async copyLists(): Promise<void> {
+    const { summary } = this;
+    for (let page = 0; summary.listsIn; page++) {
+      const { last, ...report } = await readers.copyLists({ summary, runId: summary.listsIn, page });
+      absorb(summary, this.ledger, report);
+      if (last) summary.listsIn = undefined;
+      this.publish();
+    }
+  }
+}
