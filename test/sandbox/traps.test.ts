@@ -1,9 +1,17 @@
 // What Karmada does when left to itself. These run without unmoor, and hold for the stand-ins and for upstream alike.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLUSTER_ROLE, DEPLOYMENT, NAMESPACE, POD } from '../../activities/kube/objects.js';
+import {
+  CLUSTER_ROLE,
+  CLUSTER_ROLE_BINDING,
+  DEPLOYMENT,
+  NAMESPACE,
+  POD,
+  SECRET,
+  SERVICE_ACCOUNT,
+} from '../../activities/kube/objects.js';
 import { watchCapacity } from '../../sandbox/capacity.js';
 import * as make from '../../sandbox/manifests.js';
-import { BINDING, CLUSTER, CLUSTER_BINDING, POLICY, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
+import { BINDING, CLUSTER, CLUSTER_BINDING, CRD, POLICY, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { until } from '../../sandbox/until.js';
 import { type Fleet, openFleet, type TestCluster } from '../support/fleet.js';
 
@@ -265,4 +273,105 @@ test('a Pull member without reported secrets runs Works, and reset undoes a half
   ]);
   const works = await hub.api.list(WORK);
   expect(works.filter(({ metadata }) => metadata.name.startsWith('t-'))).toEqual([]);
+});
+
+test('every kind that a policy selects reaches the member, and reports its own health and status', async () => {
+  const { hub, member1 } = fleet;
+  const group = `${ns}.example.com`;
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const versions = [{ name: 'v1', served: true, storage: true, schema, subresources: { status: {} } }];
+  const names = { kind: 'Widget', plural: 'widgets' };
+  const crd = { ...CRD, metadata: { name: `widgets.${group}` }, spec: { group, names, scope: 'Namespaced', versions } };
+  const pods = (app: string, spec = {}) => ({
+    selector: { matchLabels: { app } },
+    template: { metadata: { labels: { app } }, spec: { containers: [{ name: 'app', image: 'app' }], ...spec } },
+  });
+  const object = (apiVersion: string, kind: string, spec?: object) => ({
+    apiVersion,
+    kind,
+    metadata: { namespace: ns, name: 'it' },
+    spec,
+  });
+  const widget = object(`${group}/v1`, 'Widget', { size: 1 });
+  const volumes = [
+    { name: 'a', secret: { secretName: 'it' } },
+    { name: 'b', persistentVolumeClaim: { claimName: 'it' } },
+  ];
+  const selected = [
+    object('apps/v1', 'StatefulSet', { replicas: 1, ...pods('db', { serviceAccountName: 'it', volumes }) }),
+    object('apps/v1', 'DaemonSet', pods('daemon')),
+    object('batch/v1', 'CronJob', {
+      schedule: '0 0 1 1 *',
+      jobTemplate: { spec: { template: pods('cron', { restartPolicy: 'Never' }).template } },
+    }),
+    object('v1', 'Service', { selector: { app: 'db' }, ports: [{ port: 80 }] }),
+    object('policy/v1', 'PodDisruptionBudget', { minAvailable: 1, selector: { matchLabels: { app: 'db' } } }),
+  ];
+  const claim = object('v1', 'PersistentVolumeClaim', {
+    accessModes: ['ReadWriteOnce'],
+    resources: { requests: { storage: '1Gi' } },
+  });
+  const placement = make.duplicated('member1');
+  await createOnHub(
+    ...[crd, claim, object('v1', 'Secret'), object('v1', 'ServiceAccount'), ...selected],
+    make.clusterPropagationPolicy(ns, [crd], { placement }),
+    make.propagationPolicy(ns, 'all', [...selected, widget], { placement, propagateDeps: true }),
+  );
+  const report = async (kind: string, health = 'Healthy') =>
+    (await bindingWhere(`it-${kind}`, (it) => it.status?.aggregatedStatus?.[0]?.health === health)).status
+      .aggregatedStatus[0].status;
+
+  expect(await report('statefulset')).toEqual({
+    replicas: 1,
+    readyReplicas: 1,
+    availableReplicas: 1,
+    currentReplicas: 1,
+    updatedReplicas: 1,
+    generation: 1,
+    resourceTemplateGeneration: 1,
+  });
+  expect(await report('daemonset')).toMatchObject({ observedGeneration: 1, numberMisscheduled: 0 });
+  expect(await report('persistentvolumeclaim', 'Unhealthy')).toEqual({ phase: 'Pending' });
+  expect(await report('cronjob')).toEqual({});
+  for (const kind of ['service', 'secret', 'serviceaccount']) expect(await report(kind)).toBeUndefined();
+  await eventually(
+    'the budget on the hub',
+    async () => (await read(hub, selected[4], 'it')).status.currentHealthy === 1,
+  );
+
+  await eventually('the hub to learn of the kind', async () =>
+    (await read(hub, CLUSTER, 'member1')).status.apiEnablements.some((it) => it.groupVersion === widget.apiVersion),
+  );
+  await hub.api.create(widget);
+  await appears(member1, widget, 'it');
+  await member1.api.patch({ ...widget, ...widget.metadata }, { status: { phase: 'Broken' } }, 'status');
+  await bindingWhere('it-widget', (it) => it.status?.aggregatedStatus?.[0]?.status);
+  expect(await report('widget')).toEqual({ phase: 'Broken' });
+});
+
+test('a finalizer on the Cluster keeps its Secrets, and the join binding takes what it owns with it', async () => {
+  const { hub, member1 } = fleet;
+  const inJoinNamespace = (kind, name: string) => ({ ...kind, namespace: 'karmada-cluster', name });
+  await remove(
+    hub,
+    await hub.api.patch(MEMBER1, { metadata: { finalizers: ['karmada.io/cluster-controller', 'unmoor.io/teardown'] } }),
+  );
+  await eventually(
+    'Karmada to let go',
+    async () => (await read(hub, CLUSTER, 'member1')).metadata.finalizers.length === 1,
+  );
+  expect(await read(hub, NAMESPACE, 'karmada-es-member1')).toBeUndefined();
+  expect(await read(member1, CLUSTER_ROLE, 'karmada-impersonator')).toBeUndefined();
+  expect(await hub.api.get(inJoinNamespace(SECRET, 'member1'))).toBeDefined();
+
+  const binding = await read(member1, CLUSTER_ROLE_BINDING, 'karmada-controller-manager:karmada-member1');
+  const ownerReferences = [{ ...CLUSTER_ROLE_BINDING, name: binding.metadata.name, uid: binding.metadata.uid }];
+  await member1.api.patch(inJoinNamespace(SERVICE_ACCOUNT, 'karmada-member1'), { metadata: { ownerReferences } });
+  await remove(member1, binding);
+  await eventually('the token to go', async () => !(await member1.api.get(inJoinNamespace(SECRET, 'karmada-member1'))));
+  await hub.api.patch(MEMBER1, { metadata: { finalizers: null } });
+  await eventually('the Secret to go', async () => !(await hub.api.get(inJoinNamespace(SECRET, 'member1'))));
+
+  await fleet.join(member1);
+  expect((await read(hub, CLUSTER, 'member1')).spec.id).toBe(await member1.api.identity());
 });

@@ -50,10 +50,8 @@ export function startExecution(hub: Hub, members: Members, metrics: Metrics): vo
 const notReady = (cluster: Cluster): Error => new Error(`cluster(${cluster.metadata.name}) not ready`);
 
 async function dispatch(hub: Hub, work: Work, cluster: Cluster, copies: () => Copies): Promise<void> {
-  const report = async (edit: (draft: Work) => void): Promise<void> => {
-    const latest = hub.works.get(keyOf(work.metadata));
-    if (latest) await hub.works.update(latest, edit, 'status');
-  };
+  const report = async (edit: (draft: Work) => void): Promise<void> =>
+    void (await hub.works.amend(work, edit, 'status'));
   if (work.spec.suspendDispatching) {
     return report((draft) =>
       setCondition(draft, 'Dispatching', false, 'SuspendDispatching', 'Work dispatching is in a suspended state.'),
@@ -84,7 +82,5 @@ async function finalize(hub: Hub, work: Work, cluster: Cluster, copies: () => Co
   } else if (!isDeleting(cluster)) {
     throw notReady(cluster);
   }
-  // Not `work`: a conflict here would repeat a release, which cannot succeed twice.
-  const latest = hub.works.get(keyOf(work.metadata));
-  if (latest) await hub.works.update(latest, (draft) => removeFinalizer(draft, EXECUTION_FINALIZER));
+  await hub.works.amend(work, (draft) => removeFinalizer(draft, EXECUTION_FINALIZER));
 }

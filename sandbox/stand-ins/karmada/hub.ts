@@ -33,7 +33,7 @@ class Twins<T extends Binding | Policy> {
   }
 
   update(object: T, edit: (draft: T) => void, subresource?: 'status'): Promise<T> {
-    return this.in(object.metadata.namespace).update(object, edit, subresource);
+    return this.in(object.metadata.namespace).amend(object, edit, subresource);
   }
 }
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { generationChanged, isDeleting, keyOf, now, setCondition } from '../runtime/objects.js';
+import { generationChanged, isDeleting, isTrue, keyOf, now, setCondition } from '../runtime/objects.js';
 import { WorkQueue } from '../runtime/work-queue.js';
 import type { Hub } from './hub.js';
 import type { Binding, Cluster } from './kinds.js';
@@ -53,6 +53,7 @@ function isSettled(hub: Hub, binding: Binding): boolean {
     .map(({ metadata }) => metadata.name);
   return (
     binding.metadata.annotations[APPLIED_PLACEMENT] === JSON.stringify(placement) &&
+    isTrue(binding, 'Scheduled') &&
     isDivided(binding) &&
     totalReplicas(clusters) === replicas &&
     !clusters.some(({ name }) => leaving.includes(name))

@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../../activities/kube/client.js';
+import { hasCode } from '../../../activities/kube/errors.js';
 import { type Header, referenceTo } from '../../../activities/kube/objects.js';
 import type { Kind } from '../../../model/reference.js';
 import { mergePatch } from './merge-patch.js';
-import { isDeleting, keyOf } from './objects.js';
+import { generationChanged, isDeleting, keyOf } from './objects.js';
 
 /** `object` is the last state known if it is `gone`. */
 export type Listener<T> = (object: T, change: { previous?: T; gone: boolean }) => void;
 
 const RELIST_MS = 500;
+const AMEND_ATTEMPTS = 10;
 const versionOf = (object: Header): number => Number(object.metadata.resourceVersion);
 
 /**
@@ -18,6 +20,7 @@ const versionOf = (object: Header): number => Number(object.metadata.resourceVer
 export class Store<T extends Header> {
   private readonly objects = new Map<string, T>();
   private readonly listeners: Listener<T>[] = [];
+  private readonly amending = new Map<string, Promise<T>>();
   private readonly stopped = new AbortController();
   private watchedUpTo = 0;
   /** Resolves after the first list. */
@@ -53,6 +56,36 @@ export class Store<T extends Header> {
     if (!patch) return object;
     const metadata = { ...(patch.metadata as object), resourceVersion: object.metadata.resourceVersion };
     return this.written(await this.api.patch(referenceTo(object), { ...patch, metadata }, subresource));
+  }
+
+  /**
+   * Like `update`, but on top of any write that left the spec alone, such as one of status. Amendments to one object
+   * take turns, or a controller that writes often would starve the others with conflicts.
+   */
+  amend(object: T, edit: (draft: T) => void, subresource?: 'status'): Promise<T> {
+    const { uid } = object.metadata;
+    const run = (): Promise<T> => this.amendNow(object, edit, subresource);
+    const turn = (this.amending.get(uid)?.then(run, run) ?? run()).finally(() => {
+      if (this.amending.get(uid) === turn) this.amending.delete(uid);
+    });
+    this.amending.set(uid, turn);
+    return turn;
+  }
+
+  private async amendNow(object: T, edit: (draft: T) => void, subresource?: 'status'): Promise<T> {
+    const cached = this.get(keyOf(object.metadata));
+    const start =
+      cached && !generationChanged(cached, object) && versionOf(cached) > versionOf(object) ? cached : object;
+    for (let current = start, attempt = 1; ; attempt++) {
+      try {
+        return await this.update(current, edit, subresource);
+      } catch (error) {
+        if (!hasCode(error, 409) || attempt === AMEND_ATTEMPTS) throw error;
+        const fresh = (await this.api.get(referenceTo(object))) as T | undefined;
+        if (!fresh || generationChanged(fresh, object)) throw error;
+        current = fresh;
+      }
+    }
   }
 
   /** Like `update`, starting from a blank object if there is none of that name. */

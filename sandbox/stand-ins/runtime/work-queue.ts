@@ -39,6 +39,8 @@ export class WorkQueue {
 
   private async run(key: string): Promise<void> {
     this.waiting.delete(key);
+    clearTimeout(this.timers.get(key));
+    this.timers.delete(key);
     this.running.add(key);
     try {
       await this.reconcile(key);
