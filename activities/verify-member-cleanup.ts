@@ -21,9 +21,10 @@ export async function confirmFinal(look: Look): Promise<boolean> {
 }
 
 export async function verify(look: Look, options?: { withContainers: boolean }): Promise<boolean> {
+  if (!look.isFresh()) return false;
   const member = await look.member();
   const clean = member ? await cleanMember(look, member, options) : await takeAgentsWord(look);
-  if (!clean || look.intents.length > 0 || !look.isFresh()) return false;
+  if (!clean || look.intents.length > 0) return false;
   look.facts.verification = member ? 'verified' : 'attested';
   return true;
 }

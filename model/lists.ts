@@ -66,5 +66,5 @@ export type ListName = keyof typeof definitions;
 export type ItemOf<L extends ListName> = z.infer<(typeof definitions)[L]['schema']>;
 
 /** Every list of a teardown that grows with the fleet. */
-export const LISTS = definitions as { [L in ListName]: ListDefinition<ItemOf<L>> };
+export const LISTS: { [L in ListName]: ListDefinition<ItemOf<L>> } = definitions;
 export const LIST_NAMES = Object.keys(LISTS) as ListName[];

@@ -33,6 +33,7 @@ export class TeardownRun {
   private published = '';
   private surveying?: CancellationScope;
   private rollingBack = false;
+  private lastEvent = 0;
 
   constructor(private readonly summary: Summary) {}
 
@@ -48,6 +49,7 @@ export class TeardownRun {
 
     const completed = await CancellationScope.nonCancellable(async () => {
       await this.copyLists();
+      this.lastEvent = workflowInfo().historyLength + EVENTS_PER_RUN;
       try {
         await steps();
         return true;
@@ -85,6 +87,7 @@ export class TeardownRun {
   private async repeatUntilDone(survey: Survey): Promise<void> {
     const { summary, ledger } = this;
     for (let refused: RefusedWrite[] = []; ;) {
+      if (workflowInfo().historyLength > this.lastEvent) await this.continueAsNew();
       this.stopIfAsked();
       const report = await this.interruptible(() => survey({ summary, refused }));
       if (!report) continue;
@@ -98,7 +101,6 @@ export class TeardownRun {
       refused = await this.write(findings.intents);
       const approved = GATES.every((gate) => unapprovedDamage(summary, ledger, gate).length === 0);
       if (findings.done && (approved || this.rollingBack)) return;
-      if (workflowInfo().historyLength > EVENTS_PER_RUN) await this.continueAsNew();
     }
   }
 
@@ -148,7 +150,7 @@ export class TeardownRun {
   /** The memo lets clients read the state from the history alone, with no worker. */
   private publish(): void {
     const json = JSON.stringify(this.summary);
-    if (json !== this.published) upsertMemo({ [SUMMARY_MEMO]: JSON.parse(json) });
+    if (json !== this.published) upsertMemo({ [SUMMARY_MEMO]: this.summary });
     this.published = json;
   }
 

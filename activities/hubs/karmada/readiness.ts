@@ -53,7 +53,7 @@ function problemOf(copy: Copy, site: Site, target: string, share: number): strin
     const detail = template.kind === 'Secret' ? undefined : report?.appliedMessage?.slice(0, 300);
     return detail ? `not applied: ${detail}` : 'not applied yet';
   }
-  const { generation, observedGeneration = 0, resourceTemplateGeneration, conditions = [] } = report.status ?? {};
+  const { generation, observedGeneration, resourceTemplateGeneration, conditions = [] } = report.status ?? {};
   const signal = readinessSignalOf(copy, site);
   const ready = readyReplicasOf(report);
   if (signal === 'replicas' && ready < share) return `${ready} of ${share} replicas are ready`;
@@ -62,7 +62,8 @@ function problemOf(copy: Copy, site: Site, target: string, share: number): strin
 
   const expected = work?.manifests[0]?.templateGeneration ?? 0;
   const outdated = resourceTemplateGeneration !== undefined && resourceTemplateGeneration < expected;
-  if (outdated || (generation !== undefined && observedGeneration < generation))
+  // A StatefulSet's report leaves out the observed generation. Its health covers that.
+  if (outdated || (observedGeneration !== undefined && observedGeneration < (generation ?? 0)))
     return 'its status is of an older generation';
 
   // A Service that never had a load balancer loses nothing by moving.

@@ -13,8 +13,11 @@ export function isReservedNamespace(name: string): boolean {
   return /^(kube-|karmada-es-|karmada-system$|karmada-cluster$)/.test(name);
 }
 
+/** In the ten characters that upstream's hashes use. */
 export function shortHash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 10);
+  return Array.from(createHash('sha256').update(text).digest().subarray(0, 10), (byte) => '456789bcdf'[byte % 10]).join(
+    '',
+  );
 }
 
 const asObjectName = (text: string): string => text.replaceAll(':', '.').toLowerCase();

@@ -1,0 +1,39 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { installAndBuild, run } from './set-up.mjs';
+
+const UPSTREAM_SETTINGS = ['HUB_KUBECONFIG', 'MEMBER1_KUBECONFIG', 'MEMBER2_KUBECONFIG', 'KARMADACTL'];
+const given = process.argv.slice(2).filter((argument) => argument !== '--upstream');
+const upstream = process.argv.includes('--upstream');
+
+if (upstream) {
+  const missing = UPSTREAM_SETTINGS.map((name) => `UNMOOR_TEST_${name}`).filter((name) => !process.env[name]);
+  if (missing.length > 0) {
+    console.error(`Set ${missing.join(', ')} to a throw-away Karmada fleet. See docs/sandbox.md.`);
+    process.exit(2);
+  }
+} else {
+  // The tests remove members, so they reach a real hub only when asked to.
+  delete process.env.UNMOOR_TEST_HUB_KUBECONFIG;
+}
+
+installAndBuild();
+if (!upstream && given.length === 0) run('npm', 'run', '--silent', 'lint');
+const { findProgram } = await import('../dist/worker/programs/index.js');
+for (const program of upstream ? ['temporal'] : ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager']) {
+  await findProgram(program, console.error);
+}
+
+const folder = mkdtempSync(path.join(tmpdir(), 'unmoor-results-'));
+const results = path.join(folder, 'results.json');
+const selection = upstream && given.length === 0 ? ['test/scenarios', 'test/sandbox/traps'] : given;
+// Scenarios mostly wait, so more of them fit than there are cores. A real fleet takes one at a time.
+const options = [upstream ? '--runInBand' : '--maxWorkers=3', '--json', `--outputFile=${results}`];
+const { status } = spawnSync('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
+
+const totals = JSON.parse(readFileSync(results, 'utf8'));
+rmSync(folder, { recursive: true });
+console.log(`${totals.numPassedTests} passed, ${totals.numFailedTests + totals.numRuntimeErrorTestSuites} failed`);
+process.exitCode = status ?? 1;

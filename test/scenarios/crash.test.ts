@@ -1,0 +1,68 @@
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { refuseCordon, slowMetrics } from '../support/obstacles.js';
+import { eventually, names, Scenario } from '../support/scenario.js';
+
+const s = new Scenario({ detached: true });
+
+test('killed with its Temporal server in every step, the same command finishes the same teardown', async () => {
+  const web = s.app('web');
+  await s.propagate([web]);
+  const shortfalls = await s.capacity({ web: 2 });
+  const metrics = await slowMetrics(s, 'up{cluster="member1"} 1\n');
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+  // Each step is held until after its kill, so that the kill is sure to land in it.
+  const release = {
+    plan: () => command.push('--yes'),
+    cordon: await refuseCordon(s),
+    'evict-bindings': () => s.fleet.setReadyDelay(s.member2, undefined),
+    'await-work-finalization': await s.hold(s.hub, await s.work(web)),
+    'verify-member-cleanup': await s.hold(s.member1, web),
+    'delete-cluster': await s.hold(s.hub, await s.cluster()),
+    'clear-metrics': metrics.open,
+  };
+  const command = ['unjoin', 'member1', '--metrics-url', metrics.url, '-o', 'json'];
+  const reached = {
+    'evict-bindings': async () => (await s.pods(s.member2)).length === 2,
+    // Just as the hub's credentials stop working.
+    'delete-cluster': async () =>
+      !(await s.has(
+        s.member1,
+        { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRoleBinding' },
+        'karmada-controller-manager:karmada-member1',
+      )),
+    'clear-metrics': () => metrics.scrapes > 0,
+  };
+
+  const seconds = {};
+  for (const [step, letGo] of Object.entries(release)) {
+    const began = Date.now();
+    // At a gate the command exits, so a worker stands by to be killed there.
+    const run = step === 'plan' ? s.start('worker') : s.start(...command);
+    s.afterTest(() => run.child.kill());
+    if (step === 'plan') expect((await s.cli(...command)).json.gate.name).toBe('plan');
+    else await eventually(`${step} to begin`, () => run.output.stderr.includes(`▸ ${step}`));
+    seconds[step] = (Date.now() - began) / 1000;
+    await eventually(`${step} to be under way`, reached[step] ?? (() => true));
+    const server = Number.parseInt(await readFile(path.join(s.stateDir, 'temporal', 'server.pid'), 'utf8'));
+    run.child.kill('SIGKILL');
+    process.kill(server, 'SIGKILL');
+    await run.ended;
+    await letGo();
+  }
+  if (process.env.UNMOOR_TEST_TIMINGS) console.log('Seconds from each restart to the next step:', seconds);
+
+  const { code, json } = await s.cli(...command);
+
+  expect([code, json.state, json.receipt.verification]).toEqual([0, 'completed', 'verified']);
+  expect(names(json.receipt.moved)).toEqual(['Deployment/web']);
+  expect(names(json.receipt.deleted)).toEqual(
+    expect.arrayContaining(['Cluster/member1', 'ServiceAccount/karmada-member1']),
+  );
+  expect(json.receipt.staleSeries).toHaveLength(1);
+  expect(await shortfalls()).toEqual([]);
+  expect(await s.cluster()).toBeUndefined();
+  const { events } = (await s.cli('history', json.id)).json;
+  expect(events.filter(({ type }) => ['started', 'approved', 'ended'].includes(type))).toHaveLength(3);
+  expect((await s.cli('list')).json.items.map(({ id }) => id)).toEqual([json.id]);
+}, 400_000);

@@ -1,0 +1,166 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { parse } from 'yaml';
+import * as kinds from '../../activities/kube/objects.js';
+import * as make from '../../sandbox/manifests.js';
+import { finishJob, widgetKind } from '../support/obstacles.js';
+import { eventually, names, Scenario } from '../support/scenario.js';
+
+const s = new Scenario();
+const PROTECTED = { 'resourcetemplate.karmada.io/deletion-protected': 'Always' };
+
+test('a dry run names each risk, and writes nothing', async () => {
+  const { widget } = await widgetKind(s);
+  const everywhere = { placement: make.duplicated() };
+  const guarded = s.app('guarded');
+  guarded.metadata.labels = { ...PROTECTED };
+  const claim = {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { namespace: s.ns, name: 'data' },
+    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+  };
+  const budget = {
+    ...kinds.DISRUPTION_BUDGET,
+    metadata: { namespace: s.ns, name: 'quorum' },
+    spec: { minAvailable: 3, selector: { matchLabels: { app: 'quorum' } } },
+  };
+  await s.create(claim, budget);
+  const [paused, abandoned] = await Promise.all([
+    s.propagate([s.app('paused')]),
+    s.propagate([s.app('abandoned')]),
+    s.propagate([s.app('plain'), s.app('suspended'), guarded]),
+    s.propagate([s.app('pinned')], { placement: make.divided('member1') }),
+    s.propagate([s.app('excluded')], { placement: { ...make.divided(), clusterAffinity: { exclude: ['member2'] } } }),
+    s.propagate([s.app('tolerant')], {
+      placement: { ...make.divided(), clusterTolerations: [{ operator: 'Exists' }] },
+    }),
+    s.propagate(
+      [s.app('db', { podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] } })],
+      { propagateDeps: true },
+    ),
+    s.propagate([s.app('quorum'), widget('opaque')], everywhere),
+    s.propagateMovable(s.job('running')),
+    s.propagateMovable(s.job('finished')),
+  ]);
+  await finishJob(s, 'finished');
+  await s.patch(s.hub, paused, { spec: { suspension: { dispatchingOnClusters: { clusterNames: ['member2'] } } } });
+  await s.patch(s.hub, await s.binding(s.app('suspended')), { spec: { suspension: { scheduling: true } } });
+  await s.remove(s.hub, abandoned);
+  await eventually('the bindings to follow', async () => {
+    const [one, other, quorum] = await Promise.all(
+      ['paused', 'abandoned', 'quorum'].map((name) => s.binding(s.app(name))),
+    );
+    const ready = quorum.status.aggregatedStatus.every(({ status }) => status?.readyReplicas === 2);
+    return (
+      ready &&
+      one.spec.suspension &&
+      !JSON.stringify(other.metadata.labels).includes('policy') &&
+      s.has(s.member1, claim)
+    );
+  });
+  const generations = async () =>
+    [await s.cluster(), ...(await s.bindings())].map(({ metadata }) => metadata.generation);
+  const before = await generations();
+
+  const { code, json } = await s.cli('unjoin', 'member1', '--dry-run');
+
+  expect([code, json.state, json.gate]).toEqual([0, 'planned', null]);
+  expect(json.plan.risks.map(({ object, reason }) => `${object.name} ${reason}`).sort()).toEqual([
+    'abandoned NoPolicy',
+    'data DataLoss',
+    'db DataLoss',
+    'excluded NoPlacement',
+    'finished JobNotRerun',
+    'guarded DeletionProtected',
+    'opaque ReadinessUnknown',
+    'paused DispatchSuspended',
+    'pinned NoPlacement',
+    'quorum DisruptionBudget',
+    'quorum FewerCopies',
+    'running JobRunning',
+    'suspended SchedulingSuspended',
+    'tolerant ToleratesCordon',
+  ]);
+  expect(json.plan.risks.find(({ object }) => object.name === 'pinned').message).toBe('it is pinned to member1');
+  expect(names(json.plan.move)).toContain('Deployment/plain');
+  expect(names(json.plan.delete)).toEqual(
+    expect.arrayContaining(['Cluster/member1', 'Deployment/pinned', 'Job/finished']),
+  );
+  expect(await generations()).toEqual(before);
+  expect(await s.marksOfUnmoor()).toEqual([]);
+  expect(await s.unmoor.list()).toEqual([]);
+});
+
+describe('refused before any change', () => {
+  afterEach(async () => {
+    expect(await s.unmoor.list()).toEqual([]);
+    expect((await s.cluster()).spec.taints ?? []).toEqual([]);
+  });
+
+  async function kubeconfigWith(change: (config: any) => void) {
+    const config = parse(await readFile(s.hub.kubeconfig, 'utf8'));
+    change(config);
+    const file = path.join(s.stateDir, `${s.ns}.kubeconfig`);
+    await writeFile(file, JSON.stringify(config));
+    return file;
+  }
+
+  test('a typo, with the near names', async () => {
+    const { code, json } = await s.cli('unjoin', 'membre1', '--yes');
+    expect([code, json]).toEqual([
+      2,
+      { error: { code: 'UnknownTarget', message: expect.stringContaining('Did you mean member1?') } },
+    ]);
+    await expect(s.unjoin({ uid: 'of-an-earlier-member1' })).rejects.toMatchObject({ code: 'UnknownTarget' });
+  });
+
+  test('bad usage, as JSON', async () => {
+    const { code, json } = await s.cli('unjoin', 'member1', '--timeout', '5');
+    expect([code, json.error.code]).toEqual([2, 'BadUsage']);
+    await expect(s.unjoin({ wave: '0' })).rejects.toThrow('Bad wave');
+  });
+
+  test('missing permissions, all named at once', async () => {
+    const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch'] }];
+    const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: s.ns };
+    await s.create(
+      { ...kinds.CLUSTER_ROLE, metadata: { name: s.ns }, rules },
+      { ...kinds.CLUSTER_ROLE_BINDING, metadata: { name: s.ns }, roleRef, subjects: [{ kind: 'User', name: s.ns }] },
+    );
+    const kubeconfig = await kubeconfigWith((config) => (config.users[0].user.as = s.ns));
+    const refusal = await s.unjoin({ kubeconfig }).catch((error) => error);
+    expect(refusal.code).toBe('MissingPermission');
+    for (const missing of ['delete clusters.cluster.karmada.io/member1', 'patch resourcebindings', 'delete works']) {
+      expect(refusal.message).toContain(missing);
+    }
+  });
+
+  test('a member kubeconfig that reaches another cluster', async () => {
+    await expect(s.unjoin({ memberKubeconfig: s.member2.kubeconfig })).rejects.toMatchObject({ code: 'WrongMember' });
+  });
+
+  test("the hub's own credentials, if they reach another cluster", async () => {
+    const cluster = await s.cluster();
+    const { spec }: any = await s.read(s.hub, cluster, 'member2');
+    const point = ({ apiEndpoint, secretRef }) => s.patch(s.hub, cluster, { spec: { apiEndpoint, secretRef } });
+    await point(spec);
+    const refusal = await s.unjoin().catch((error) => error);
+    await point(cluster.spec);
+    expect(refusal.code).toBe('WrongMember');
+  });
+
+  test('a kubeconfig that is not a hub, or whose hub does not accept it', async () => {
+    await expect(s.unjoin({ kubeconfig: s.member1.kubeconfig })).rejects.toMatchObject({ code: 'NotAHub' });
+    const kubeconfig = await kubeconfigWith((config) => (config.users[0].user = { token: 'expired' }));
+    await expect(s.unjoin({ kubeconfig })).rejects.toMatchObject({ code: 'HubUnreachable' });
+  });
+
+  test('a protected Cluster, which Karmada itself would delete', async () => {
+    const label = (labels) => s.cluster().then((cluster) => s.patch(s.hub, cluster, { metadata: { labels } }));
+    await label(PROTECTED);
+    s.afterTest(() => label({ [Object.keys(PROTECTED)[0]]: null }));
+    expect((await s.plan()).plan.risks).toMatchObject([{ object: { name: 'member1' }, reason: 'DeletionProtected' }]);
+    await expect(s.unjoin()).rejects.toMatchObject({ code: 'Protected' });
+  });
+});

@@ -1,0 +1,204 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { KnownClusters } from '../../activities/known-clusters.js';
+import { shellWord } from '../../client/cli/terminal.js';
+import * as make from '../../sandbox/manifests.js';
+import { findProgram } from '../../worker/programs/index.js';
+import { CLI, runCli } from '../support/cli.js';
+import { eventually, names, Scenario } from '../support/scenario.js';
+
+const s = new Scenario();
+const pinned = { placement: make.divided('member1') };
+
+test('two simultaneous requests give one teardown, and a third adds its approval', async () => {
+  const [one, other] = await Promise.all([
+    s.cli('unjoin', 'member1', '--require-approval', 'final'),
+    s.cli('unjoin', 'member1', '--require-approval', 'final'),
+  ]);
+
+  expect([one.code, other.code, one.json.gate.name]).toEqual([3, 3, 'plan']);
+  expect([other.json.id, other.json.startedAt]).toEqual([one.json.id, one.json.startedAt]);
+  expect(one.json.plan.digest).toBe((await s.plan()).plan.digest);
+  expect(await s.marksOfUnmoor()).toEqual([]);
+
+  const third = await s.cli('unjoin', 'member1', '--yes', '--wave', '7');
+  expect([third.code, third.json.startedAt, third.json.gate.name]).toEqual([3, one.json.startedAt, 'final']);
+  expect(third.stderr).toContain('already open with wave "100", so "7" is ignored');
+});
+
+test('gates answer to signals: only the right digest counts, and more damage asks again', async () => {
+  await s.propagate([s.app('first')], pinned);
+  const id = await s.empty();
+  const shown = (await s.atGate(id, 'outage')).gate;
+  await s.propagate([s.app('second')], {
+    placement: { ...pinned.placement, clusterTolerations: [{ operator: 'Exists' }] },
+  });
+  const { gate } = await s.when(id, 'more damage', (teardown) => teardown.gate?.objects.length === 2);
+
+  const handle = s.temporal.workflow.getHandle(id);
+  await handle.signal('approve', { gate: 'outage', digest: shown.digest, by: 'too-early' });
+  await handle.signal('approve', { gate: 'final', digest: gate.digest, by: 'wrong-gate' });
+  await handle.signal('approve', 'yes');
+  await handle.signal('reject', { gate: 'outage' });
+  const unmoved = await s.when(id, 'the signals to be recorded', ({ ignoredSignals }) => ignoredSignals.length === 4);
+  expect([unmoved.gate.digest, unmoved.receipt.approvals.length]).toEqual([gate.digest, 1]);
+  await expect(s.unmoor.approve(id, { digest: shown.digest })).rejects.toMatchObject({ code: 'GateMismatch' });
+  expect(await handle.query('status')).toMatchObject({ id, state: 'waiting', gate });
+
+  const { address, namespace } = await s.unmoor.location();
+  const answer = JSON.stringify({ gate: 'outage', digest: gate.digest, by: 'second-person', reason: 'unused' });
+  const where = ['--address', address, '--namespace', namespace, '--workflow-id', id];
+  await promisify(execFile)(await findProgram('temporal'), [
+    'workflow',
+    'signal',
+    ...where,
+    '--name',
+    'approve',
+    '--input',
+    answer,
+  ]);
+
+  const { receipt } = await s.atGate(id, 'final');
+  expect(receipt.approvals[1]).toMatchObject({
+    gate: 'outage',
+    by: 'second-person',
+    reason: 'unused',
+    inAdvance: false,
+  });
+  expect(names(receipt.deleted)).toEqual(['Deployment/first', 'Deployment/second']);
+
+  const rejected = await s.cli('reject', id, '--reason', 'not tonight');
+  expect([rejected.code, rejected.json.state, rejected.json.cancel.rejectedGate]).toEqual([0, 'cancelled', 'final']);
+  expect(await s.marksOfUnmoor()).toEqual([]);
+  expect((await s.cli('resume', id)).code).toBe(5);
+});
+
+test('a long history continues as new with its lists, gate and approvals whole', async () => {
+  await s.propagate([s.app('web')]);
+  const id = await s.empty();
+  const before = await s.atGate(id, 'final');
+  const handle = s.temporal.workflow.getHandle(id);
+  const { runId } = await handle.describe();
+  for (let sent = 0; sent < 2000 && (await handle.describe()).runId === runId; sent += 50) {
+    await Promise.all(Array.from({ length: 50 }, () => handle.signal('amend', { by: 'filler' })));
+  }
+  await eventually('a new run to copy the lists', async () => {
+    const { runId: current, memo } = await handle.describe();
+    return current !== runId && !(memo.unmoor as any).listsIn;
+  });
+  await s.temporal.workflowService.deleteWorkflowExecution({
+    namespace: 'unmoor',
+    workflowExecution: { workflowId: id, runId },
+  });
+
+  const after = await s.atGate(id, 'final');
+  expect([after.plan, after.gate, after.receipt]).toEqual([before.plan, before.gate, before.receipt]);
+  await s.unmoor.cancel(id);
+  expect(names((await s.ended(id)).receipt.moved)).toEqual(['Deployment/web']);
+});
+
+test('another state folder is refused a claimed cluster, unless it takes over', async () => {
+  await s.propagate([s.app('web')]);
+  const shortfalls = await s.capacity({ web: 2 });
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+  const id = await s.empty({ by: 'first-laptop' });
+  await eventually('the move to start', async () => (await s.pods(s.member2)).length === 2);
+  const elsewhere = [
+    'unjoin',
+    'member1',
+    '--yes',
+    '--require-approval',
+    'final',
+    '--state-dir',
+    path.join(s.stateDir, 'other'),
+  ];
+
+  const refused = await s.cli(...elsewhere);
+  expect([refused.code, refused.json.error]).toEqual([
+    2,
+    { code: 'Claimed', message: expect.stringContaining('first-laptop') },
+  ]);
+
+  const taking = s.cli(...elsewhere, '--take-over');
+  expect((await s.ended(id)).failure.code).toBe('Claimed');
+  expect(await s.marksOfUnmoor()).toEqual(['member1', 'web-deployment']);
+  await s.fleet.setReadyDelay(s.member2, undefined);
+  expect(names((await taking).json.receipt.moved)).toEqual(['Deployment/web']);
+  expect(await shortfalls()).toEqual([]);
+});
+
+test('a cluster that is replaced while the plan awaits approval is not touched', async () => {
+  const id = await s.unjoin({ approve: [] });
+  await s.atGate(id, 'plan');
+  await s.fleet.join(s.member1);
+  await s.unmoor.resume(id, { approve: ['plan'] });
+
+  expect(await s.ended(id)).toMatchObject({ state: 'failed', failure: { code: 'TargetGone' } });
+  expect(await s.marksOfUnmoor()).toEqual([]);
+});
+
+test('a kubeconfig that comes to reach another cluster is a blocker, never "gone"', async () => {
+  const { kubeconfig } = s.hub;
+  const id = await s.unjoin({ kubeconfig, approve: [] });
+  await s.atGate(id, 'plan');
+  const hubId = await s.hub.api.identity();
+  await new KnownClusters(s.stateDir).remember('hubs', hubId, { files: [s.member2.kubeconfig] });
+  await s.unmoor.resume(id);
+
+  expect((await s.blockedOn(id, 'WrongHub')).state).toBe('waiting');
+  await s.unmoor.resume(id, { kubeconfig });
+  await s.when(id, 'the blocker to clear', ({ blockers, gate }) => blockers.length === 0 && gate);
+});
+
+test('on a terminal it shows the plan and asks, shows progress, and detaches on Ctrl-C', async () => {
+  await s.propagate([s.app('web')]);
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+  const command = [
+    process.execPath,
+    CLI,
+    'unjoin',
+    'member1',
+    '--kubeconfig',
+    s.hub.kubeconfig,
+    '--state-dir',
+    s.stateDir,
+  ];
+  const args =
+    process.platform === 'darwin'
+      ? ['-q', '/dev/null', ...command]
+      : ['-qefc', `exec ${command.map(shellWord).join(' ')}`, '/dev/null'];
+  const terminal = spawn('script', args, { env: { ...process.env, TERM: 'xterm' } });
+  s.afterTest(() => terminal.kill());
+  let screen = '';
+  terminal.stdout.on('data', (data) => (screen += data));
+
+  await eventually('the prompt', () => screen.includes('Approve?'));
+  expect(screen).toContain(`Deployment ${s.ns}/web`);
+  expect(await s.marksOfUnmoor()).toEqual([]);
+  terminal.stdin.write('y\r');
+  await eventually('progress', () => screen.includes('evict-bindings 0/1'));
+  terminal.stdin.write('\u0003');
+
+  expect((await once(terminal, 'close'))[0]).toBe(3);
+  const [{ id, state }] = await s.unmoor.list();
+  expect(['running', 'waiting']).toContain(state);
+  expect(screen).toContain(`unmoor resume ${id}`);
+});
+
+test('with TEMPORAL_ADDRESS, the CLI leaves the work to that server’s workers', async () => {
+  const { address, namespace } = await s.unmoor.location();
+  const env = {
+    TEMPORAL_ADDRESS: address,
+    TEMPORAL_NAMESPACE: namespace,
+    UNMOOR_STATE_DIR: path.join(s.stateDir, 'external'),
+  };
+  const started = await runCli(['unjoin', 'member1', '--detach', '--kubeconfig', s.hub.kubeconfig, '-o', 'json'], env);
+  expect(started.code).toBe(0);
+  const { gate } = await s.atGate(started.json.id, 'plan');
+
+  expect((await runCli(['status', started.json.id, '-o', 'json'], env)).json.gate).toEqual(gate);
+  const typo = await runCli(['status', `${started.json.id}x`], env);
+  expect([typo.code, typo.stderr]).toEqual([2, expect.stringContaining(`Did you mean ${started.json.id}`)]);
+});

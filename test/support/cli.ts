@@ -1,0 +1,26 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+
+export const CLI = fileURLToPath(new URL('../../dist/client/cli/main.js', import.meta.url));
+
+/** The built CLI, as a process of its own with no terminal. */
+export function startCli(args: string[], env: NodeJS.ProcessEnv = {}) {
+  const child = spawn(process.execPath, [CLI, ...args], {
+    env: { ...process.env, KUBECONFIG: '', TEMPORAL_ADDRESS: '', ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const output = { stdout: '', stderr: '' };
+  child.stdout.on('data', (data) => (output.stdout += data));
+  child.stderr.on('data', (data) => (output.stderr += data));
+  const ended = once(child, 'close').then(([code]) => ({
+    code,
+    ...output,
+    get json() {
+      return JSON.parse(output.stdout);
+    },
+  }));
+  return { child, output, ended };
+}
+
+export const runCli = (args: string[], env?: NodeJS.ProcessEnv) => startCli(args, env).ended;

@@ -1,0 +1,222 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { isOpen, type Teardown, type UnjoinInput, Unmoor } from '../../client/index.js';
+import { watchCapacity } from '../../sandbox/capacity.js';
+import * as make from '../../sandbox/manifests.js';
+import { BINDING, CLUSTER, CLUSTER_BINDING, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
+import { until } from '../../sandbox/until.js';
+import { runCli, startCli } from './cli.js';
+import { type Fleet, openFleet, type TestCluster } from './fleet.js';
+
+export const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
+export const JOB = { apiVersion: 'batch/v1', kind: 'Job' };
+export const HOLD = 'test.unmoor.io/hold';
+export const eventually = <T>(what: string, check: () => T | false | undefined | Promise<T | false | undefined>) =>
+  until(what, check, { timeoutSeconds: 120 });
+export const names = (entries: { kind: string; name: string }[]) =>
+  entries.map(({ kind, name }) => `${kind}/${name}`).sort();
+export const stepOf = (teardown: Teardown) => teardown.steps.find(({ state }) => state === 'running')?.name;
+
+/** A fleet with a fresh namespace for each test, and unmoor on a state folder of the file's own. */
+export class Scenario {
+  fleet: Fleet;
+  unmoor: Unmoor;
+  temporal: Client;
+  stateDir: string;
+  ns: string;
+  private worker?: ReturnType<typeof startCli>;
+  private cleanups: (() => unknown)[] = [];
+
+  /** With `detached`, nothing of the test's own holds the state folder or works on it. */
+  constructor({ detached = false } = {}) {
+    beforeAll(async () => {
+      this.fleet = await openFleet();
+      this.stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
+      if (detached) return;
+      delete process.env.TEMPORAL_ADDRESS;
+      this.unmoor = new Unmoor({ stateDir: this.stateDir, worker: false });
+      const { address, namespace } = await this.unmoor.location();
+      this.temporal = new Client({ connection: await Connection.connect({ address }), namespace });
+      this.worker = this.start('worker');
+    });
+    beforeEach(async () => {
+      await this.fleet.reset();
+      this.ns = `t-${Math.random().toString(36).slice(2, 10)}`;
+      await this.hub.api.create(make.namespace(this.ns));
+    });
+    afterEach(async () => {
+      for (const { id } of (await this.unmoor?.list())?.filter(isOpen) ?? []) {
+        await this.temporal.workflow.getHandle(id).terminate();
+      }
+      for (const cleanup of this.cleanups.splice(0).reverse()) await cleanup();
+    });
+    afterAll(async () => {
+      this.worker?.child.kill();
+      await this.worker?.ended;
+      await this.temporal?.connection.close();
+      await this.unmoor?.close();
+      await this.fleet?.stop();
+      await rm(this.stateDir, { recursive: true, force: true });
+    });
+  }
+
+  get hub() {
+    return this.fleet.hub;
+  }
+  get member1() {
+    return this.fleet.member1;
+  }
+  get member2() {
+    return this.fleet.member2;
+  }
+
+  afterTest(cleanup: () => unknown) {
+    this.cleanups.push(cleanup);
+  }
+
+  start(...args: string[]) {
+    return startCli([...args, '--kubeconfig', this.hub.kubeconfig], { UNMOOR_STATE_DIR: this.stateDir });
+  }
+  cli(...args: string[]) {
+    return runCli(['--kubeconfig', this.hub.kubeconfig, ...args, '-o', 'json'], { UNMOOR_STATE_DIR: this.stateDir });
+  }
+
+  plan(input: Partial<UnjoinInput> = {}) {
+    return this.unmoor.planUnjoin({ cluster: 'member1', kubeconfig: this.hub.kubeconfig, ...input });
+  }
+  async unjoin(input: Partial<UnjoinInput> = {}) {
+    const request = { cluster: 'member1', kubeconfig: this.hub.kubeconfig, approve: ['plan' as const], ...input };
+    return (await this.unmoor.unjoin(request)).id;
+  }
+  /** Stops at the final gate, which saves deleting and rejoining the member. */
+  empty(input: Partial<UnjoinInput> = {}) {
+    return this.unjoin({ requireApproval: ['final'], ...input });
+  }
+
+  async when(id: string, what: string, check: (teardown: Teardown) => unknown): Promise<Teardown> {
+    let last: Teardown;
+    for await (const { teardown } of this.unmoor.watch(id, { signal: AbortSignal.timeout(120_000) })) {
+      if (check((last = teardown))) return teardown;
+    }
+    const { state, steps, gate, blockers, failure } = last;
+    throw new Error(
+      `Never saw ${what}: ${JSON.stringify({ state, steps, gate, blockers, failure })} ${this.worker.output.stderr}`,
+    );
+  }
+  atGate(id: string, name: string) {
+    return this.when(id, `the ${name} gate`, ({ gate }) => gate?.name === name);
+  }
+  blockedOn(id: string, reason: string) {
+    return this.when(id, `the blocker ${reason}`, ({ blockers }) => blockers.some((it) => it.reason === reason));
+  }
+  ended(id: string) {
+    return this.when(id, 'the end', (teardown) => !isOpen(teardown));
+  }
+
+  async create(...objects: make.NewObject[]) {
+    for (const object of objects) await this.hub.api.create(object);
+  }
+  /** Creates the objects with a policy of their own, and waits until member1 has reported on the first. */
+  async propagate(objects: make.NewObject[], spec: object = {}) {
+    const [first] = objects;
+    const { name, namespace } = first.metadata;
+    const policy = namespace
+      ? make.propagationPolicy(namespace, `${name}-${first.kind.toLowerCase()}`, objects, spec)
+      : make.clusterPropagationPolicy(`${this.ns}-${first.kind.toLowerCase()}`, objects, spec);
+    await this.create(policy, ...objects);
+    for (const object of objects) {
+      await eventually(`member1 to report on ${object.metadata.name}`, async () =>
+        (await this.binding(object))?.status?.aggregatedStatus?.some(
+          (it) => it.clusterName === 'member1' && it.applied,
+        ),
+      );
+    }
+    return policy;
+  }
+  app(name: string, options?: make.DeploymentOptions) {
+    return make.deployment(this.ns, name, options);
+  }
+  job(name: string): make.NewObject {
+    const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'job', image: 'job' }] } };
+    return { ...JOB, metadata: { namespace: this.ns, name }, spec: { template } };
+  }
+  /** Places the object on member1 alone, and then lets it run anywhere. */
+  async propagateMovable(object: make.NewObject, spec: object = {}) {
+    const clusterAffinities = ['member1', 'member2'].map((name) => ({ affinityName: name, clusterNames: [name] }));
+    return this.propagate([object], { placement: { ...make.divided(), clusterAffinities }, ...spec });
+  }
+
+  read(cluster: TestCluster, object: any, name = object.metadata?.name ?? object.name): Promise<any> {
+    const namespace = object.metadata ? object.metadata.namespace : (object.namespace ?? this.ns);
+    return cluster.api.get({ apiVersion: object.apiVersion, kind: object.kind, namespace, name });
+  }
+  async has(cluster: TestCluster, object: any, name?: string) {
+    return (await this.read(cluster, object, name)) !== undefined;
+  }
+  patch(cluster: TestCluster, object: any, body: object, subresource?: 'status') {
+    return cluster.api.patch({ ...object, ...object.metadata }, body, subresource);
+  }
+  async remove(cluster: TestCluster, object: any) {
+    const { metadata } = await this.read(cluster, object);
+    await cluster.api.delete({ ...object, ...metadata }, { uid: metadata.uid });
+  }
+  /** Puts a finalizer on the object. The function returned takes it off again. */
+  async hold(cluster: TestCluster, object: any) {
+    const edit = (change: (finalizers: string[]) => string[]) =>
+      eventually('the finalizers to change', async () => {
+        const { finalizers, resourceVersion } = (await this.read(cluster, object)).metadata;
+        return this.patch(cluster, object, { metadata: { resourceVersion, finalizers: change(finalizers) } }).catch(
+          () => false,
+        );
+      });
+    await edit((finalizers) => [...finalizers, HOLD]);
+    return () => edit((finalizers) => finalizers.filter((it) => it !== HOLD));
+  }
+
+  cluster(): Promise<any> {
+    return this.hub.api.get({ ...CLUSTER, name: 'member1' });
+  }
+  binding({ kind, metadata: { namespace, name } }: make.NewObject): Promise<any> {
+    return this.hub.api.get({
+      ...(namespace ? BINDING : CLUSTER_BINDING),
+      namespace,
+      name: `${name}-${kind.toLowerCase()}`,
+    });
+  }
+  async bindings(): Promise<any[]> {
+    const all = [...(await this.hub.api.list(BINDING)), ...(await this.hub.api.list(CLUSTER_BINDING))];
+    return all.filter(({ metadata }) => (metadata.namespace ?? metadata.name).includes(this.ns));
+  }
+  async work({ kind, metadata }: make.NewObject): Promise<any> {
+    const works: any[] = await this.hub.api.list(WORK, { namespace: 'karmada-es-member1' });
+    const isFor = (it) =>
+      it.kind === kind && it.metadata.name === metadata.name && it.metadata.namespace === metadata.namespace;
+    return works.find(({ spec }) => spec.workload.manifests.some(isFor));
+  }
+  async pods(cluster: TestCluster): Promise<any[]> {
+    return cluster.api.list({ apiVersion: 'v1', kind: 'Pod' }, { namespace: this.ns });
+  }
+
+  /** Resolves once the workloads are ready. The function returned lists those that have been short since. */
+  async capacity(desired: Record<string, number>) {
+    const watch = await watchCapacity([this.member1.api, this.member2.api], this.ns, desired);
+    let result;
+    const stop = () => (result ??= watch.stop());
+    this.afterTest(stop);
+    return stop;
+  }
+
+  /** Everything on the hub that mentions unmoor, other than as a field manager or in a test's own mark. */
+  async marksOfUnmoor() {
+    const works = await this.hub.api.list(WORK, { namespace: 'karmada-es-member1' });
+    const marked = (object) => {
+      const { annotations, finalizers } = object.metadata;
+      return /(?<!test\.)unmoor/.test(JSON.stringify([annotations, finalizers, object.spec]));
+    };
+    return [await this.cluster(), ...(await this.bindings()), ...works]
+      .filter(marked)
+      .map(({ metadata }) => metadata.name);
+  }
+}
