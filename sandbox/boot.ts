@@ -1,14 +1,15 @@
+import type { KubeClient } from '../activities/kube/client.js';
 import { freePorts } from '../worker/ports.js';
 import { openCluster, type SandboxCluster } from './clients.js';
 import { startApiServer } from './control-plane/api-server.js';
 import { startControllerManager } from './control-plane/controller-manager.js';
 import { startEtcd } from './control-plane/etcd.js';
 import type { Processes } from './control-plane/processes.js';
+import { Relay } from './control-plane/relay.js';
+import { type Orders, takeOrders } from './control.js';
 import { HUB, kubeconfigFile } from './layout.js';
 import { readReadyDelay } from './ready-delay.js';
-import { startKarmada } from './stand-ins/karmada/index.js';
-import { installKarmada } from './stand-ins/karmada/install.js';
-import { hasJoined, join } from './stand-ins/karmada/join.js';
+import { karmada } from './stand-ins/karmada/boot.js';
 import { startKubelet } from './stand-ins/kubelet.js';
 import { until } from './until.js';
 
@@ -20,37 +21,71 @@ export interface BootPlan {
   programs: { etcd: string; apiServer: string; controllerManager: string };
 }
 
+export interface Site {
+  plan: BootPlan;
+  processes: Processes;
+  hub: SandboxCluster;
+  members: SandboxCluster[];
+  log: (line: string) => void;
+}
+
+/** What makes bare API servers a fleet of one kind. */
+export interface Flavour {
+  install(api: KubeClient, plan: BootPlan): Promise<void>;
+  installInMember?(api: KubeClient, plan: BootPlan): Promise<void>;
+  /** Resolves when the members have joined. */
+  start(site: Site): Promise<{
+    metricsUrl: string;
+    orders?: Partial<Orders>;
+    onKill(member: string): Promise<void> | void;
+    onRevive(member: string): Promise<void> | void;
+  }>;
+}
+
 /** Starts the control planes and the stand-ins, joins the members, and returns the metrics URL. */
 export async function boot(plan: BootPlan, processes: Processes, log: (line: string) => void): Promise<string> {
   const { directory, programs } = plan;
-  const [client = 0, peer = 0, metricsPort = 0, hubPort = 0, ...memberPorts] = await freePorts(4 + plan.members.length);
+  const flavour = karmada;
+  const [client = 0, peer = 0] = await freePorts(2);
   log(`Starting API servers for the hub and ${plan.members.join(', ')}`);
   const etcdUrl = startEtcd(processes, programs.etcd, directory, { client, peer });
+  const relays = new Map<string, Relay>();
 
-  async function startCluster(name: string, port: number): Promise<SandboxCluster> {
-    const server = await startApiServer(processes, programs.apiServer, { directory, name, port, etcdUrl });
+  function relayOf(member: string): Relay {
+    const relay = relays.get(member);
+    if (!relay) throw new Error(`The sandbox has no member named ${member}.`);
+    return relay;
+  }
+
+  async function startCluster(name: string): Promise<SandboxCluster> {
+    const [port = 0, publicPort = port] = await freePorts(name === HUB ? 1 : 2);
+    if (name !== HUB) await relays.set(name, new Relay(publicPort, port)).get(name)?.open();
+    const server = await startApiServer(processes, programs.apiServer, { directory, name, port, publicPort, etcdUrl });
     const cluster = openCluster(name, kubeconfigFile(directory, name, 'stand-ins'));
     await until(`the API server of ${name}`, async () =>
       (await cluster.api.transport.open({ method: 'GET', path: '/readyz' })).resume(),
     );
     // Before the controllers: a garbage collector looks for new kinds only every 30 s.
-    if (name === HUB) await installKarmada(cluster.api, plan.upstreamCrds);
-    else await startKubelet(cluster.api, () => readReadyDelay(directory, name) ?? plan.readyDelaySeconds);
+    if (name === HUB) await flavour.install(cluster.api, plan);
+    else await flavour.installInMember?.(cluster.api, plan);
+    if (name !== HUB) await startKubelet(cluster.api, () => readReadyDelay(directory, name) ?? plan.readyDelaySeconds);
     startControllerManager(processes, programs.controllerManager, directory, server);
     return cluster;
   }
-  const [hub, ...members] = await Promise.all([
-    startCluster(HUB, hubPort),
-    ...plan.members.map((name, index) => startCluster(name, memberPorts[index] ?? 0)),
-  ]);
+  const [hub, ...members] = await Promise.all([startCluster(HUB), ...plan.members.map(startCluster)]);
 
-  log('Starting the stand-ins for Karmada, and joining the members');
-  await startKarmada(hub.api, new Map(members.map(({ name, kubeconfig }) => [name, kubeconfig])), metricsPort);
-  await Promise.all(
-    members.map(async ({ name, api }) => {
-      await join(hub.api, name, api);
-      await until(`${name} to join`, () => hasJoined(hub.api, name));
-    }),
-  );
-  return `http://127.0.0.1:${metricsPort}/metrics`;
+  const fleet = await flavour.start({ plan, processes, hub, members, log });
+  await takeOrders(directory, {
+    ...fleet.orders,
+    async kill(member) {
+      const relay = relayOf(member);
+      await fleet.onKill(member);
+      relay.close();
+    },
+    async revive(member) {
+      await relayOf(member).open();
+      await fleet.onRevive(member);
+    },
+  });
+  return fleet.metricsUrl;
 }

@@ -1,4 +1,5 @@
 import { openCluster, type SandboxCluster } from './clients.js';
+import { order } from './control.js';
 import { launch, type SandboxOptions, shutDown } from './launch.js';
 import { HUB, kubeconfigFile } from './layout.js';
 import { writeReadyDelay } from './ready-delay.js';
@@ -13,6 +14,9 @@ export interface Sandbox {
   metricsUrl: string;
   /** Infinity is never; undefined restores the default. Pods that are already waiting follow the new delay. */
   setReadyDelay(member: string, seconds: number | undefined): Promise<void>;
+  /** Closes the member's port and stops its agent. Its data stays. */
+  kill(member: string): Promise<void>;
+  revive(member: string): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -29,6 +33,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     members,
     metricsUrl,
     setReadyDelay: (member, seconds) => writeReadyDelay(directory, member, seconds),
+    kill: (member) => order(directory, 'kill', member),
+    revive: (member) => order(directory, 'revive', member),
     async stop() {
       for (const { api } of [hub, ...members]) api.close();
       await shutDown(address);

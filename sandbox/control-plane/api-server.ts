@@ -12,6 +12,15 @@ export interface ApiServer {
   signingKeyFile: string;
 }
 
+interface ApiServerPlan {
+  directory: string;
+  name: string;
+  port: number;
+  /** Where everyone but its own controller manager reaches it. */
+  publicPort: number;
+  etcdUrl: string;
+}
+
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
@@ -33,7 +42,7 @@ const AUDIT_POLICY = {
 export async function startApiServer(
   processes: Processes,
   program: string,
-  { directory, name, port, etcdUrl }: { directory: string; name: string; port: number; etcdUrl: string },
+  { directory, name, port, publicPort, etcdUrl }: ApiServerPlan,
 ): Promise<ApiServer> {
   const home = join(directory, name);
   mkdirSync(home);
@@ -74,11 +83,14 @@ export async function startApiServer(
   await until(`the certificate of ${name}`, () => existsSync(join(home, 'apiserver.key')), { intervalMs: 25 });
   const server = {
     name,
-    url: `https://127.0.0.1:${port}`,
+    url: `https://127.0.0.1:${publicPort}`,
     certificateFile: join(home, 'apiserver.crt'),
     signingKeyFile,
   };
-  for (const { user, token } of logins) writeFileSync(kubeconfigFile(directory, name, user), kubeconfig(server, token));
+  for (const { user, token } of logins) {
+    const url = user === 'kube-controller-manager' ? `https://127.0.0.1:${port}` : server.url;
+    writeFileSync(kubeconfigFile(directory, name, user), kubeconfig({ ...server, url }, token));
+  }
   return server;
 }
 

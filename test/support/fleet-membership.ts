@@ -81,26 +81,35 @@ export async function clearMarks(hub: TestCluster, { name }: TestCluster): Promi
 
 /** Erases a membership on both sides by force, from whatever state it is in. No Work gets to delete its copy first. */
 export async function forgetMember(hub: TestCluster, member: TestCluster): Promise<void> {
-  const space = executionNamespace(member.name);
-  await until(`${member.name} to leave the hub`, async () => {
+  await forgetInHub(hub, member.name);
+  await until(`${member.name} to lose what joining left`, async () => {
+    const credentials = await member.api.get({ ...NAMESPACE, name: namespace });
+    return (await erase(member.api, joinObjects(member.name))) && !credentials?.metadata.deletionTimestamp;
+  });
+}
+
+/** Erases the Clusters named `t-...`, and the execution namespaces of those that are gone already. */
+export async function forgetTestClusters(hub: TestCluster): Promise<void> {
+  const [clusters, namespaces] = await Promise.all([hub.api.list(CLUSTER), hub.api.list(NAMESPACE)]);
+  const names = [...clusters, ...namespaces]
+    .filter(({ kind, metadata }) => metadata.name.startsWith(kind === CLUSTER.kind ? 't-' : executionNamespace('t-')))
+    .map(({ metadata }) => metadata.name.replace(executionNamespace(''), ''));
+  await Promise.all([...new Set(names)].map((name) => forgetInHub(hub, name)));
+}
+
+async function forgetInHub(hub: TestCluster, name: string): Promise<void> {
+  const space = executionNamespace(name);
+  await until(`${name} to leave the hub`, async () => {
     const works = await hub.api.list(WORK, { namespace: space });
     for (const { metadata } of works) {
       await hub.api
         .patch({ ...WORK, namespace: space, name: metadata.name }, { metadata: { finalizers: null } })
         .catch(ignoreGone);
     }
-    const gone = await erase(hub.api, [
-      { ...CLUSTER, name: member.name },
-      { ...NAMESPACE, name: space },
-      ...hubSecrets(member.name),
-    ]);
+    const gone = await erase(hub.api, [{ ...CLUSTER, name: name }, { ...NAMESPACE, name: space }, ...hubSecrets(name)]);
     await Promise.all(works.map((work) => forceDelete(hub.api, work)));
     if (works.length === 0) await finishTerminating(hub.api, space);
     return gone;
-  });
-  await until(`${member.name} to lose what joining left`, async () => {
-    const credentials = await member.api.get({ ...NAMESPACE, name: namespace });
-    return (await erase(member.api, joinObjects(member.name))) && !credentials?.metadata.deletionTimestamp;
   });
 }
 

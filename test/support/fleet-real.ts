@@ -1,8 +1,10 @@
-import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { type ChildProcess, exec, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { openCluster } from '../../sandbox/clients.js';
+import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
+import { until } from '../../sandbox/until.js';
 import type { Backend, TestCluster } from './fleet.js';
 
 function required(variable: string): string {
@@ -18,7 +20,23 @@ export function openRealBackend(): Backend {
   const karmadactl = required('UNMOOR_TEST_KARMADACTL');
   const agents = new Map<string, ChildProcess>();
 
+  const reportsSecrets = new Map<string, boolean>();
+  const killedAgents = new Set<string>();
+  const run = (variable: string, { name }: TestCluster) => promisify(exec)(`${required(variable)} ${name}`);
+  const answers = ({ api }: TestCluster) =>
+    api.transport.open({ method: 'GET', path: '/readyz' }).then(
+      (reply) => !!reply.resume(),
+      () => false,
+    );
+
+  async function stopAgent(member: TestCluster) {
+    killedAgents.delete(member.name);
+    const agent = agents.get(member.name);
+    if (agent?.kill('SIGKILL')) await once(agent, 'exit');
+  }
+
   async function startAgent(member: TestCluster, reportSecrets: boolean) {
+    reportsSecrets.set(member.name, reportSecrets);
     const flags = [
       `--cluster-name=${member.name}`,
       `--cluster-api-endpoint=${member.api.transport.server}`,
@@ -49,9 +67,21 @@ export function openRealBackend(): Backend {
       const flags = [`--kubeconfig=${hub.kubeconfig}`, `--cluster-kubeconfig=${member.kubeconfig}`];
       await promisify(execFile)(karmadactl, ['join', member.name, ...flags]);
     },
-    async stopAgent(member) {
-      const agent = agents.get(member.name);
-      if (agent?.kill('SIGKILL')) await once(agent, 'exit');
+    stopAgent,
+    async kill(member) {
+      const hadAgent = agents.has(member.name) || killedAgents.has(member.name);
+      await stopAgent(member);
+      if (hadAgent) killedAgents.add(member.name);
+      await run('UNMOOR_TEST_KILL_MEMBER', member);
+    },
+    async revive(member) {
+      if (!(await answers(member))) {
+        await run('UNMOOR_TEST_REVIVE_MEMBER', member);
+        await until(`${member.name} to answer`, () => answers(member));
+      }
+      // An agent would register a removed Cluster again.
+      if (killedAgents.delete(member.name) && (await hub.api.get({ ...CLUSTER, name: member.name })))
+        await startAgent(member, reportsSecrets.get(member.name) ?? true);
     },
   };
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { openCluster } from '../../sandbox/clients.js';
+import { order } from '../../sandbox/control.js';
 import { launch, type SandboxAddress } from '../../sandbox/launch.js';
 import { HUB, kubeconfigFile } from '../../sandbox/layout.js';
 import { join } from '../../sandbox/stand-ins/karmada/join.js';
@@ -32,5 +33,7 @@ export async function openSandboxBackend(): Promise<Backend> {
     register: (member, options) => join(hub.api, member.name, member.api, options),
     // A stand-in agent ends with its Cluster.
     stopAgent: async () => {},
+    kill: ({ name }) => order(directory, 'kill', name),
+    revive: ({ name }) => order(directory, 'revive', name),
   };
 }

@@ -3,7 +3,7 @@ import { writeReadyDelay } from '../../sandbox/ready-delay.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { hasJoined, type JoinOptions } from '../../sandbox/stand-ins/karmada/join.js';
 import { until } from '../../sandbox/until.js';
-import { clearMarks, forgetMember, isPushMember } from './fleet-membership.js';
+import { clearMarks, forgetMember, forgetTestClusters, isPushMember } from './fleet-membership.js';
 import { openRealBackend } from './fleet-real.js';
 import { openSandboxBackend } from './fleet-sandbox.js';
 import { sweepTestObjects } from './fleet-sweep.js';
@@ -22,10 +22,14 @@ export interface Fleet {
   metricsUrl?: string;
   /** Resolves when the member is Ready and its impersonator Works are applied. One that is joined is removed first. */
   join(member: TestCluster, options?: { mode?: 'Push' | 'Pull'; reportSecrets?: boolean }): Promise<void>;
+  /** Makes the member's API server unreachable for everyone, and stops its agent if it has one. */
+  kill(member: TestCluster): Promise<void>;
+  /** Brings it back with its data, and with its agent if its Cluster still exists. Harmless for a live member. */
+  revive(member: TestCluster): Promise<void>;
   /** Infinity is never; undefined is the default. */
   setReadyDelay(member: TestCluster, seconds: number | undefined): Promise<void>;
   /**
-   * Back to both members joined in Push mode, Ready and unmarked, with default delays and nothing of earlier tests.
+   * Back to both members alive, joined in Push mode, Ready and unmarked, with default delays and nothing of earlier tests.
    * Those must name their namespaces and cluster-scoped objects `t-...`; old namespaces may still be terminating.
    */
   reset(): Promise<void>;
@@ -33,7 +37,10 @@ export interface Fleet {
 }
 
 /** What differs between the sandbox and a real Karmada. */
-export interface Backend extends Pick<Fleet, 'real' | 'hub' | 'member1' | 'member2' | 'metricsUrl'> {
+export interface Backend extends Pick<
+  Fleet,
+  'real' | 'hub' | 'member1' | 'member2' | 'metricsUrl' | 'kill' | 'revive'
+> {
   readyDelayDirectory?: string;
   register(member: TestCluster, options: JoinOptions): Promise<void>;
   stopAgent(member: TestCluster): Promise<void>;
@@ -42,7 +49,7 @@ export interface Backend extends Pick<Fleet, 'real' | 'hub' | 'member1' | 'membe
 /** The real Karmada that the environment names, or else this jest worker's sandbox. */
 export async function openFleet(): Promise<Fleet> {
   const backend = process.env.UNMOOR_TEST_HUB_KUBECONFIG ? openRealBackend() : await openSandboxBackend();
-  const { real, hub, member1, member2, metricsUrl, readyDelayDirectory } = backend;
+  const { real, hub, member1, member2, metricsUrl, readyDelayDirectory, kill, revive } = backend;
   const members = [member1, member2];
 
   async function remove(member: TestCluster) {
@@ -64,6 +71,7 @@ export async function openFleet(): Promise<Fleet> {
 
   async function restore(member: TestCluster) {
     await setReadyDelay(member, undefined);
+    // One that was dead a moment ago is not Ready yet, and is joined again like any other that is not intact.
     if (await isPushMember(hub, member)) return clearMarks(hub, member);
     await remove(member);
     await join(member);
@@ -76,12 +84,17 @@ export async function openFleet(): Promise<Fleet> {
     member2,
     metricsUrl,
     join,
+    kill,
+    revive,
     setReadyDelay,
     async reset() {
+      await Promise.all(members.map(revive));
+      await forgetTestClusters(hub);
       await sweepTestObjects(hub, members);
       await Promise.all(members.map(restore));
     },
     async stop() {
+      await Promise.all(members.map(revive));
       await Promise.all(members.map((member) => backend.stopAgent(member)));
       for (const { api } of [hub, ...members]) api.close();
     },

@@ -25,6 +25,10 @@ export function startClusterStatus(hub: Hub, members: Members): void {
           'Cluster status controller stopped posting cluster status.',
         );
     }
+    if (!members.hasCredentials(cluster)) {
+      return (draft) =>
+        setCondition(draft, 'Ready', false, 'StatusCollectionFailed', 'no usable Secret for the cluster');
+    }
     try {
       const { api, copies } = members.reach(cluster);
       const { gitVersion } = (await api.transport.json({ method: 'GET', path: '/version' })) as { gitVersion: string };

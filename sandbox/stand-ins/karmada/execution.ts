@@ -29,7 +29,7 @@ export function startExecution(hub: Hub, members: Members, metrics: Metrics): vo
     if (!work) return;
     const cluster = hub.clusterOf(work);
     if (!cluster) throw new Error('its cluster is gone');
-    if (cluster.spec.syncMode === 'Pull' && !members.hasAgent(cluster)) return;
+    if (cluster.spec.syncMode === 'Pull' && !members.hasAgent(cluster)) throw new Error('its agent is down');
     await (isDeleting(work) ? finalize : dispatch)(hub, work, cluster, () => copiesIn(cluster));
   });
 

@@ -47,6 +47,10 @@ export class Members {
     return this.agentKubeconfigs.has(cluster.metadata.name);
   }
 
+  hasCredentials(cluster: Cluster): boolean {
+    return this.sourceFor(cluster) !== undefined;
+  }
+
   reach(cluster: Cluster): Member {
     const { name } = cluster.metadata;
     const source = this.sourceFor(cluster);
