@@ -145,17 +145,22 @@ export class KubeClient {
   }
 
   async pathOf(object: Reference): Promise<string> {
-    if (['', '.', '..'].includes(object.name)) throw new KubeError(0, 'BadName', `"${object.name}" is not a name`);
-    return `${await this.collectionPath(object, object, {})}/${encodeURIComponent(object.name)}`;
+    return `${await this.collectionPath(object, object, {})}/${segmentOf(object.name)}`;
   }
 
   private async collectionPath(kind: Kind, scope: ListOptions, query: Record<string, string>): Promise<string> {
     const { name, namespaced } = await this.discovery.resourceOf(kind);
-    const namespace = namespaced && scope.namespace ? `/namespaces/${encodeURIComponent(scope.namespace)}` : '';
+    const namespace = namespaced && scope.namespace ? `/namespaces/${segmentOf(scope.namespace)}` : '';
     const given = Object.entries({ ...query, labelSelector: scope.labelSelector ?? '' }).filter(([, value]) => value);
     const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
     return `${apiPath(kind.apiVersion)}${namespace}/${name}${search}`;
   }
+}
+
+/** Encoding is not enough: a URL resolves dots, and the server splits a path after decoding it. */
+function segmentOf(name: string): string {
+  if (/^\.{0,2}$|\//.test(name)) throw new KubeError(0, 'BadName', `"${name}" is not a name`);
+  return encodeURIComponent(name);
 }
 
 /** Items of a list carry no kind, or that of the metadata wrapper. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { type Document, parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { listOf } from './objects.js';
@@ -23,9 +23,9 @@ const userSchema = z.looseObject({
 });
 const fileSchema = z.object({
   'current-context': name.nullish(),
-  clusters: listOf(z.object({ name, cluster: clusterSchema })),
+  clusters: listOf(z.object({ name, cluster: clusterSchema.nullish() })),
   users: listOf(z.object({ name, user: userSchema.nullish() })),
-  contexts: listOf(z.object({ name, context: z.object({ cluster: name, user: name.nullish() }) })),
+  contexts: listOf(z.object({ name, context: z.object({ cluster: name.nullish(), user: name.nullish() }).nullish() })),
 });
 type KubeconfigFile = z.infer<typeof fileSchema>;
 
@@ -56,8 +56,9 @@ export function readCredentials({ files, context: wanted }: KubeconfigSource): C
   const known = `Its contexts: ${contexts.map((entry) => entry.name).join(', ') || 'none'}.`;
   const context = wanted ?? configs.map((config) => config['current-context']).find(Boolean);
   if (!context) throw refuse(`${where} has no current-context. ${known}`);
-  const names = contexts.find((entry) => entry.name === context)?.context;
-  if (!names) throw refuse(`${where} has no context "${context}". ${known}`);
+  const chosen = contexts.find((entry) => entry.name === context);
+  if (!chosen) throw refuse(`${where} has no context "${context}". ${known}`);
+  const names = { cluster: chosen.context?.cluster ?? '', user: chosen.context?.user };
 
   const cluster = configs.flatMap((config) => config.clusters).find((entry) => entry.name === names.cluster)?.cluster;
   if (!cluster?.server) throw refuse(`${where} has no server for cluster "${names.cluster}" of context "${context}".`);
@@ -72,17 +73,25 @@ export function readCredentials({ files, context: wanted }: KubeconfigSource): C
 }
 
 function readFile(file: string): KubeconfigFile {
-  const documents = parseAllDocuments(readText(file), { merge: true, uniqueKeys: false });
+  // The parser's own messages and warnings quote the line, which may hold a token.
+  const documents = parseAllDocuments(readText(file), { merge: true, uniqueKeys: false, logLevel: 'error' });
   const error = documents.flatMap((document) => document.errors)[0];
-  // The parser's own message quotes the line, which may hold a token.
   if (error) throw refuse(`${file} is not valid YAML: ${error.code} at line ${error.linePos?.[0].line ?? 1}.`);
-  const contents = documents.map((document): unknown => document.toJS()).filter((content) => content !== null);
+  const contents = documents.map((document) => contentOf(document, file)).filter((content) => content !== null);
   if (contents.length > 1) throw refuse(`${file} holds ${contents.length} documents; a kubeconfig is one.`);
   const parsed = fileSchema.safeParse(contents[0] ?? {});
   if (!parsed.success)
     throw refuse(`${file} is not a kubeconfig: ${z.prettifyError(parsed.error).replace(/\s+/g, ' ')}`);
   anchorPaths(parsed.data, path.dirname(file));
   return parsed.data;
+}
+
+function contentOf(document: Document, file: string): unknown {
+  try {
+    return document.toJS();
+  } catch {
+    throw refuse(`${file} is not valid YAML: an alias cannot be resolved. Quote any value that starts with "*".`);
+  }
 }
 
 function readText(file: string): string {
@@ -100,7 +109,7 @@ function readText(file: string): string {
 function anchorPaths(config: KubeconfigFile, folder: string): void {
   const anchor = (file?: string | null): string | undefined => (file ? path.resolve(folder, file) : undefined);
   for (const { cluster } of config.clusters) {
-    cluster['certificate-authority'] = anchor(cluster['certificate-authority']);
+    if (cluster) cluster['certificate-authority'] = anchor(cluster['certificate-authority']);
   }
   for (const { user } of config.users) {
     if (!user) continue;

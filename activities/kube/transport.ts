@@ -110,9 +110,20 @@ export class Transport {
     const protocol = this.server.startsWith('http:') ? http : https;
     return new Promise((resolve, reject) => {
       const outgoing = protocol.request(this.server + path, { ...session, method, signal, headers: allHeaders });
-      const giveUp = (): void => void outgoing.destroy(new Error('timed out'));
+      // A request that still waits for a proxy's tunnel has no socket, and emits nothing when it is destroyed.
+      const fail = (error: Error): void => {
+        outgoing.destroy(error);
+        reject(error);
+      };
+      const giveUp = (): void => fail(new Error('timed out'));
+      const abort = (): void => fail(signal?.reason as Error);
       const connecting = setTimeout(() => outgoing.socket?.connecting !== false && giveUp(), CONNECT_MS).unref();
-      outgoing.on('close', () => clearTimeout(connecting));
+      signal?.addEventListener('abort', abort);
+      outgoing.on('socket', () => signal?.removeEventListener('abort', abort));
+      outgoing.on('close', () => {
+        clearTimeout(connecting);
+        signal?.removeEventListener('abort', abort);
+      });
       outgoing.setTimeout(idleMs ?? IDLE_MS, giveUp);
       outgoing.on('response', resolve).on('error', reject).end(payload);
     });
@@ -122,9 +133,7 @@ export class Transport {
     if (!this.session || this.session.expires < Date.now()) {
       const options = this.logIn().catch((error: unknown) => {
         this.session = undefined;
-        // A JSON error quotes the plugin's output, which may hold a token.
-        const cause = (error as Error).name === 'SyntaxError' ? 'the exec plugin printed no JSON' : messageOf(error);
-        throw new KubeError(0, 'NoCredentials', `Cannot load credentials: ${cause.trim().slice(0, 300)}`);
+        throw new KubeError(0, 'NoCredentials', `Cannot load credentials: ${whyLogInFailed(error)}`);
       });
       this.session = { options, expires: Date.now() + CREDENTIALS_MS };
     }
@@ -164,6 +173,15 @@ export class Transport {
     }
     return this.agent.instance;
   }
+}
+
+/** The library passes on what an exec plugin gave it, and does not say that it came from one. */
+function whyLogInFailed(error: unknown): string {
+  const message = messageOf(error).trim();
+  // A JSON error quotes the plugin's output, which may hold a token.
+  if ((error as Error).name === 'SyntaxError') return 'the exec plugin printed no JSON';
+  if (message.includes("reading 'clientCertificateData'")) return 'the exec plugin printed no ExecCredential';
+  return message.slice(0, 300) || 'the exec plugin failed without a message';
 }
 
 /** Exec plugins expect this variable from kubectl, and the library leaves it out. */
