@@ -1,0 +1,74 @@
+import { whyNotReady } from '../../../activities/hubs/karmada/readiness.js';
+import { Site } from '../../../activities/hubs/karmada/site.js';
+import { marksOfWeb } from '../member/objects.js';
+import { bindingOf, clusterOf, WEB, workOf } from './karmada.js';
+
+const READY = { readyReplicas: 2, availableReplicas: 2, generation: 3, observedGeneration: 3 };
+const status = (fields: object) => ({ report: { status: { ...READY, resourceTemplateGeneration: 5, ...fields } } });
+const ofKind = (apiVersion: string, kind: string) => ({ replicas: 0, resource: { ...WEB, apiVersion, kind } });
+const condition = (value: string) => ({ status: { conditions: [{ type: 'Ready', status: value }] } });
+const widget = { spec: ofKind('example.com/v1', 'Widget'), old: condition('True') };
+const unhealthy = { health: 'Unhealthy' };
+
+/** Why the copy on member2 cannot yet replace the one on member1. Karmada calls both Healthy unless told otherwise. */
+function verdict({ report = {}, old = {}, spec = {}, target = {} }) {
+  const share = { name: 'member2', replicas: 2 };
+  const healthy = { applied: true, health: 'Healthy' };
+  const aggregatedStatus = [
+    { clusterName: 'member1', ...healthy, ...old },
+    { clusterName: 'member2', ...healthy, ...report },
+  ];
+  const gracefulEvictionTasks = [{ fromCluster: 'member1', producer: 'unmoor' }];
+  const binding = bindingOf({ clusters: [share], gracefulEvictionTasks, ...spec }, { aggregatedStatus });
+  const metadata = { name: 'web', annotations: { 'resourcetemplate.karmada.io/generation': '5' } };
+  const work = workOf(marksOfWeb(), { ...WEB, metadata });
+  const site = new Site('member1', [clusterOf('member1'), clusterOf('member2', target)], [binding], [work], false);
+  const unready = whyNotReady(site.copies[0]!, site, share);
+  return unready && `${unready.reason}: ${unready.message}`;
+}
+
+test.each<[string, object]>([
+  ['its share is ready', status({})],
+  ['a ConfigMap is applied', { spec: ofKind('v1', 'ConfigMap') }],
+  ['a custom kind is as Ready as the old copy', { ...widget, report: condition('True') }],
+  ['a Service is no worse than the old one', { spec: ofKind('v1', 'Service'), old: unhealthy, report: unhealthy }],
+])('ready when %s', (_, scene) => expect(verdict(scene)).toBeUndefined());
+
+const short = status({ readyReplicas: 1, availableReplicas: 1 });
+test.each<[string, object, RegExp]>([
+  ['Healthy predates the scale-up', short, /^ReplacementNotReady.*1 of 2/],
+  ['zeros are left out', { report: { status: {} } }, /0 of 2/],
+  ['only the old copy is ready', { old: status({}).report }, /0 of 2/],
+  ['one replica is within minReadySeconds', status({ availableReplicas: 1 }), /1 of 2/],
+  [
+    'all replicas are within minReadySeconds',
+    { report: { ...status({ availableReplicas: undefined }).report, ...unhealthy } },
+    /^ReplacementNotReady/,
+  ],
+  ['the target has not reported', { report: { clusterName: 'member3' } }, /not applied yet/],
+  ['the target refused it', { report: { applied: false, appliedMessage: 'over quota' } }, /over quota/],
+  ['the target is dead, with its last counts', { ...status({}), target: { ready: 'False' } }, /^TargetNotReady/],
+  ['the target is being deleted', { ...status({}), target: { metadata: { deletionTimestamp: 'now' } } }, /^TargetNot/],
+  ['its controller lags', status({ observedGeneration: 2 }), /older generation/],
+  ['it runs an older template', status({ resourceTemplateGeneration: 4 }), /older generation/],
+  ['dispatch is suspended', { ...short, spec: { suspension: { dispatching: true } } }, /^DispatchSuspended/],
+  [
+    'dispatch to the target is suspended',
+    { ...short, spec: { suspension: { dispatchingOnClusters: { clusterNames: ['member2'] } } } },
+    /^DispatchSuspended/,
+  ],
+  [
+    'it is short, and dispatch elsewhere is suspended',
+    { ...short, spec: { suspension: { dispatchingOnClusters: { clusterNames: ['member1'] } } } },
+    /^ReplacementNotReady/,
+  ],
+  ['a custom kind is not Ready', { ...widget, report: condition('False') }, /not Ready/],
+  ['a custom kind has no status yet', widget, /not Ready/],
+  ['a Service lacks the load balancer that it had', { spec: ofKind('v1', 'Service'), report: unhealthy }, /Unhealthy/],
+  ['both DaemonSets are unhealthy', { spec: ofKind('apps/v1', 'DaemonSet'), old: unhealthy, report: unhealthy }, /Unh/],
+  [
+    'a Secret was refused, which is not quoted',
+    { spec: ofKind('v1', 'Secret'), report: { applied: false, appliedMessage: 'bad value hunter2' } },
+    /not applied yet$/,
+  ],
+])('not ready when %s', (_, scene, why) => expect(verdict(scene)).toMatch(why));
