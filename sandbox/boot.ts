@@ -7,13 +7,17 @@ import { startEtcd } from './control-plane/etcd.js';
 import type { Processes } from './control-plane/processes.js';
 import { Relay } from './control-plane/relay.js';
 import { type Orders, takeOrders } from './control.js';
+import type { KubeFleetPrograms } from './kubefleet-programs.js';
 import { HUB, kubeconfigFile } from './layout.js';
 import { readReadyDelay } from './ready-delay.js';
 import { karmada } from './stand-ins/karmada/boot.js';
+import { kubeFleet } from './stand-ins/kubefleet/boot.js';
 import { startKubelet } from './stand-ins/kubelet.js';
 import { until } from './until.js';
 
 export interface BootPlan {
+  hub: 'karmada' | 'kubefleet';
+  kubeFleetAgents?: KubeFleetPrograms;
   directory: string;
   members: string[];
   readyDelaySeconds: number;
@@ -45,7 +49,7 @@ export interface Flavour {
 /** Starts the control planes and the stand-ins, joins the members, and returns the metrics URL. */
 export async function boot(plan: BootPlan, processes: Processes, log: (line: string) => void): Promise<string> {
   const { directory, programs } = plan;
-  const flavour = karmada;
+  const flavour = plan.hub === 'kubefleet' ? kubeFleet : karmada;
   const [client = 0, peer = 0] = await freePorts(2);
   log(`Starting API servers for the hub and ${plan.members.join(', ')}`);
   const etcdUrl = startEtcd(processes, programs.etcd, directory, { client, peer });

@@ -11,6 +11,7 @@ export interface Sandbox {
   directory: string;
   hub: SandboxCluster;
   members: SandboxCluster[];
+  /** Empty for KubeFleet. */
   metricsUrl: string;
   /** Infinity is never; undefined restores the default. Pods that are already waiting follow the new delay. */
   setReadyDelay(member: string, seconds: number | undefined): Promise<void>;
@@ -20,7 +21,7 @@ export interface Sandbox {
   stop(): Promise<void>;
 }
 
-/** A throw-away hub with its members joined in Push mode. */
+/** A throw-away hub with its members joined, for Karmada in Push mode. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const address = await launch(options);
   const { directory, metricsUrl } = address;

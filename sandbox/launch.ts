@@ -8,11 +8,15 @@ import { packageRoot } from './package-root.js';
 import { until } from './until.js';
 
 export interface SandboxOptions {
+  /** Default karmada. */
+  hub?: HostPlan['hub'];
+  /** KubeFleet's own programs, to run in place of the stand-ins. They need all of its CRDs in `upstreamCrds`. */
+  kubeFleetAgents?: HostPlan['kubeFleetAgents'];
   /** How many, named member1 and so on. Default 2. */
   members?: number;
   /** How long a Pod takes to turn Ready. Default 0.3. */
   readyDelaySeconds?: number;
-  /** A folder of Karmada's CRDs, used if it exists; false for the sandbox's own. */
+  /** A folder of upstream's CRDs, used if it exists; false for the sandbox's own. */
   upstreamCrds?: string | false;
   log?: (line: string) => void;
 }
@@ -29,8 +33,8 @@ const HOST = join(packageRoot, 'dist', 'sandbox', 'host.js');
 
 /** Starts a sandbox in a process group of its own. It ends with this process, and does not keep it alive. */
 export async function launch(options: SandboxOptions = {}): Promise<SandboxAddress> {
-  const { members: count = 2, readyDelaySeconds = 0.3, log = () => {} } = options;
-  const { upstreamCrds = join(packageRoot, '..', 'shared', 'crds', 'karmada') } = options;
+  const { hub = 'karmada', kubeFleetAgents, members: count = 2, readyDelaySeconds = 0.3, log = () => {} } = options;
+  const { upstreamCrds = join(packageRoot, '..', 'shared', 'crds', hub) } = options;
   if (!Number.isInteger(count) || count < 1) throw new Error(`A sandbox cannot have ${count} members.`);
   if (!existsSync(HOST)) throw new Error(`${HOST} is missing. Run: npm run build`);
   const programs = {
@@ -41,6 +45,8 @@ export async function launch(options: SandboxOptions = {}): Promise<SandboxAddre
   const directory = mkdtempSync(join(tmpdir(), 'unmoor-sandbox-'));
   const members = Array.from({ length: count }, (_, index) => `member${index + 1}`);
   const plan: HostPlan = {
+    hub,
+    kubeFleetAgents,
     directory,
     members,
     // JSON has no Infinity.

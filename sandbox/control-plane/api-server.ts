@@ -1,7 +1,7 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { auditLogFile, HUB, kubeconfigFile, USERS } from '../layout.js';
+import { auditLogFile, HUB, kubeconfigFile, PERSON, servingFiles, USERS } from '../layout.js';
 import { until } from '../until.js';
 import type { Processes } from './processes.js';
 
@@ -66,7 +66,9 @@ export async function startApiServer(
     'authorization-mode': 'RBAC',
     'token-auth-file': write(
       'tokens.csv',
-      logins.map((it) => `${it.token},${it.user},${it.user},system:masters\n`).join(''),
+      logins
+        .map((it) => `${it.token},${it.user},${it.user},${it.user === PERSON ? 'people' : 'system:masters'}\n`)
+        .join(''),
     ),
     'service-account-issuer': `https://${name}.invalid`,
     'service-account-key-file': signingKeyFile,
@@ -80,11 +82,12 @@ export async function startApiServer(
   });
 
   // The server signs its own certificate, and writes the key once that file is complete.
-  await until(`the certificate of ${name}`, () => existsSync(join(home, 'apiserver.key')), { intervalMs: 25 });
+  const { certificateFile, keyFile } = servingFiles(directory, name);
+  await until(`the certificate of ${name}`, () => existsSync(keyFile), { intervalMs: 25 });
   const server = {
     name,
     url: `https://127.0.0.1:${publicPort}`,
-    certificateFile: join(home, 'apiserver.crt'),
+    certificateFile,
     signingKeyFile,
   };
   for (const { user, token } of logins) {

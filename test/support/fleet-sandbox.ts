@@ -2,19 +2,19 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { openCluster } from '../../sandbox/clients.js';
 import { order } from '../../sandbox/control.js';
-import { launch, type SandboxAddress } from '../../sandbox/launch.js';
+import { launch, type SandboxAddress, type SandboxOptions } from '../../sandbox/launch.js';
 import { HUB, kubeconfigFile } from '../../sandbox/layout.js';
 import { join } from '../../sandbox/stand-ins/karmada/join.js';
 import type { Backend } from './fleet.js';
 
 /** Jest loads modules afresh for each test file, so a file remembers which sandbox is this process's. */
-async function sandboxOfThisWorker(): Promise<SandboxAddress> {
+export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise<SandboxAddress> {
   const registry = process.env.UNMOOR_TEST_SANDBOXES;
   if (!registry) throw new Error('openFleet needs the globalSetup of jest.config.js.');
-  const file = path.join(registry, `${process.pid}.json`);
+  const file = path.join(registry, `${process.pid}-${options.hub ?? 'karmada'}.json`);
   const known: SandboxAddress | undefined = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
   if (known && existsSync(known.directory)) return known;
-  const address = await launch(process.env.UNMOOR_TEST_OWN_CRDS ? { upstreamCrds: false } : {});
+  const address = await launch({ ...(process.env.UNMOOR_TEST_OWN_CRDS && { upstreamCrds: false }), ...options });
   writeFileSync(file, JSON.stringify(address));
   return address;
 }

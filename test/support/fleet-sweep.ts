@@ -91,7 +91,8 @@ async function sweepOnce(api: KubeClient, kinds: Kind[]): Promise<Kind[]> {
   ].flat();
 }
 
-async function sweep(api: KubeClient, recheck: Kind[]): Promise<void> {
+/** Removes what tests made on one server. Kinds in `recheck` are those that controllers may put back meanwhile. */
+export async function sweep(api: KubeClient, recheck: Kind[]): Promise<void> {
   const { resources } = await api.discovery.catalogue();
   let kinds: Kind[] = resources.filter(
     ({ kind, verbs }) => verbs.includes('list') && !NOT_WORTH_LISTING.includes(kind),

@@ -1,41 +1,13 @@
 import type { KubeClient } from '../../../activities/kube/client.js';
 import { NAMESPACE, SECRET } from '../../../activities/kube/objects.js';
 import { keyOf } from '../runtime/objects.js';
-import { type Listener, Store } from '../runtime/store.js';
+import { Store } from '../runtime/store.js';
 import { Stores } from '../runtime/stores.js';
+import { Twins } from '../runtime/twins.js';
 import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, POLICY, WORK } from './kinds.js';
 import type { Binding, Cluster, Policy, Resource, Work } from './kinds.js';
 import { BINDING_ID, CLUSTER_BINDING_ID } from './marks.js';
 import { clusterOfNamespace, executionNamespace } from './names.js';
-
-/** A namespaced kind and its cluster-scoped twin, which the same controllers serve. */
-class Twins<T extends Binding | Policy> {
-  constructor(
-    readonly namespaced: Store<T>,
-    readonly clusterScoped: Store<T>,
-  ) {}
-
-  in(namespace: string | undefined): Store<T> {
-    return namespace ? this.namespaced : this.clusterScoped;
-  }
-
-  get(key: string): T | undefined {
-    return this.namespaced.get(key) ?? this.clusterScoped.get(key);
-  }
-
-  all(): T[] {
-    return [...this.namespaced.all(), ...this.clusterScoped.all()];
-  }
-
-  onChange(listener: Listener<T>): void {
-    this.namespaced.onChange(listener);
-    this.clusterScoped.onChange(listener);
-  }
-
-  update(object: T, edit: (draft: T) => void, subresource?: 'status'): Promise<T> {
-    return this.in(object.metadata.namespace).amend(object, edit, subresource);
-  }
-}
 
 export const bindingIdOf = ({ metadata: { labels } }: Binding | Work): string | undefined =>
   labels[BINDING_ID] ?? labels[CLUSTER_BINDING_ID];

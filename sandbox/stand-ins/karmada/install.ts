@@ -4,19 +4,9 @@ import { parse } from 'yaml';
 import type { KubeClient } from '../../../activities/kube/client.js';
 import { NAMESPACE } from '../../../activities/kube/objects.js';
 import type { Kind } from '../../../model/reference.js';
-import { until } from '../../until.js';
-import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, CRD, POLICY, WORK } from './kinds.js';
+import { define, type Definition, installDefinitions } from '../runtime/definitions.js';
+import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, POLICY, WORK } from './kinds.js';
 import { DELETION_PROTECTED } from './marks.js';
-
-interface Definition extends Kind {
-  metadata: { name: string };
-  spec: {
-    group: string;
-    names: { kind: string; plural: string };
-    scope: string;
-    versions: { name: string; storage: boolean }[];
-  };
-}
 
 const policyKind = (kind: string): Kind => ({ apiVersion: POLICY.apiVersion, kind });
 
@@ -33,17 +23,6 @@ const OWN_DEFINITIONS = [
   define(WORK, 'works', 'Namespaced'),
 ];
 
-function define({ apiVersion, kind }: Kind, plural: string, scope: string): Definition {
-  const [group = '', name = ''] = apiVersion.split('/');
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const version = { name, served: true, storage: true, schema, subresources: { status: {} } };
-  return {
-    ...CRD,
-    metadata: { name: `${plural}.${group}` },
-    spec: { group, names: { kind, plural }, scope, versions: [version] },
-  };
-}
-
 /** Upstream's definition of the same kind, if `directory` has one. Older versions would need its webhook. */
 function fromUpstream(own: Definition, directory: string): Definition {
   const wanted = `${own.spec.group}_${own.spec.names.plural}.yaml`;
@@ -57,17 +36,10 @@ function fromUpstream(own: Definition, directory: string): Definition {
 export async function installKarmada(hub: KubeClient, upstreamCrds: string | false): Promise<void> {
   const definitions = OWN_DEFINITIONS.map((own) => (upstreamCrds ? fromUpstream(own, upstreamCrds) : own));
   await Promise.all([
-    ...definitions.map((definition) => hub.create(definition)),
+    installDefinitions(hub, definitions),
     hub.create({ ...NAMESPACE, metadata: { name: 'karmada-system' } }),
     protectFromDeletion(hub),
   ]);
-  await Promise.all(
-    definitions.map(({ spec: { group, names, versions } }) =>
-      until(`the hub to serve ${names.plural}`, () =>
-        hub.list({ apiVersion: `${group}/${versions[0]?.name}`, kind: names.kind }),
-      ),
-    ),
-  );
 }
 
 /** Stands in for upstream's webhook, which never sees a Cluster because the aggregated API server holds those. */

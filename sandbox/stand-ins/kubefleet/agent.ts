@@ -1,0 +1,79 @@
+import type { KubeClient } from '../../../activities/kube/client.js';
+import { connect } from '../../../activities/kube/connect.js';
+import type { Credentials } from '../../../activities/kube/kubeconfig.js';
+import { CLIENT_OPTIONS } from '../../clients.js';
+import { generationChanged, isDeleting, keyOf, now, removeFinalizer } from '../runtime/objects.js';
+import { Store } from '../runtime/store.js';
+import { WorkQueue } from '../runtime/work-queue.js';
+import { applyWork, cleanUpWork } from './applier.js';
+import type { StopAgent } from './boot.js';
+import { agentOf, observe } from './conditions.js';
+import { INTERNAL_MEMBER_CLUSTER, type InternalMemberCluster, WORK, type Work } from './kinds.js';
+import { WORK_FINALIZER } from './marks.js';
+import { MEMBER_AGENT, memberNamespace } from './names.js';
+
+const UNSETTLED_RECHECK_MS = 200;
+const SETTLED_RECHECK_MS = 5000;
+
+/** Stands in for a member agent. It dials the hub as the member's identity, and runs until it is stopped. */
+export function startMemberAgent(name: string, identity: Credentials, member: KubeClient): StopAgent {
+  const hub = connect(identity, CLIENT_OPTIONS);
+  const internals = new Store<InternalMemberCluster>(hub, INTERNAL_MEMBER_CLUSTER, memberNamespace(name));
+  const works = new Store<Work>(hub, WORK, memberNamespace(name));
+  const inFlight = new Set<Promise<void>>();
+  let joined = false;
+  let stopped = false;
+
+  const untilStopped = (reconcile: (key: string) => Promise<void>) => async (key: string) => {
+    if (stopped) return;
+    const run = reconcile(key);
+    inFlight.add(run);
+    await run.finally(() => inFlight.delete(run));
+  };
+
+  async function reconcileWork(key: string): Promise<void> {
+    const work = works.get(key);
+    if (!work || !joined) return;
+    const settled = await (isDeleting(work) ? cleanUpWork : applyWork)(works, work, member);
+    applier.addAfter(key, settled ? SETTLED_RECHECK_MS : UNSETTLED_RECHECK_MS);
+  }
+
+  async function heartbeat(key: string): Promise<void> {
+    const internal = internals.get(key);
+    if (!internal) return;
+    const wasJoined = joined;
+    joined = internal.spec.state === 'Join';
+    if (joined && !wasJoined) for (const { metadata } of works.all()) applier.add(keyOf(metadata));
+    // The trap: a leave releases the Works and cleans nothing.
+    if (!joined) for (const work of works.all()) await works.amend(work, (it) => removeFinalizer(it, WORK_FINALIZER));
+    const healthy = await member.identity().then(Boolean, () => false);
+    await internals.amend(internal, (draft) => report(draft, healthy), 'status');
+    if (joined) membership.addAfter(key, (internal.spec.heartbeatPeriodSeconds ?? 60) * 1000);
+  }
+
+  const applier: WorkQueue = new WorkQueue(`${name} applier`, untilStopped(reconcileWork));
+  const membership: WorkQueue = new WorkQueue(`${name} agent`, untilStopped(heartbeat));
+  internals.onChange((internal, { previous }) => {
+    if (generationChanged(internal, previous)) void works.filled.then(() => membership.add(keyOf(internal.metadata)));
+  });
+  works.onChange((work, { previous }) => {
+    if (generationChanged(work, previous)) applier.add(keyOf(work.metadata));
+  });
+
+  return async () => {
+    stopped = true;
+    await Promise.allSettled(inFlight);
+    internals.stop();
+    works.stop();
+    hub.close();
+  };
+}
+
+function report(internal: InternalMemberCluster, healthy: boolean): void {
+  const agent = agentOf(internal) ?? { type: MEMBER_AGENT };
+  internal.status = { ...internal.status, agentStatus: [agent] };
+  if (internal.spec.state === 'Leave') return observe(agent, internal, 'Joined', false, 'InternalMemberClusterLeft');
+  observe(agent, internal, 'Joined', true, 'InternalMemberClusterJoined');
+  observe(agent, internal, 'Healthy', healthy, `InternalMemberCluster${healthy ? 'Healthy' : 'Unhealthy'}`);
+  agent.lastReceivedHeartbeat = now();
+}

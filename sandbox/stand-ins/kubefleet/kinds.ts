@@ -1,0 +1,141 @@
+import type { Condition, Header } from '../../../activities/kube/objects.js';
+import type { Kind } from '../../../model/reference.js';
+import type { LabelSelector } from '../runtime/objects.js';
+
+const clusterKind = (kind: string): Kind => ({ apiVersion: 'cluster.kubernetes-fleet.io/v1beta1', kind });
+const placementKind = (kind: string): Kind => ({ apiVersion: 'placement.kubernetes-fleet.io/v1beta1', kind });
+
+export const MEMBER_CLUSTER = clusterKind('MemberCluster');
+export const INTERNAL_MEMBER_CLUSTER = clusterKind('InternalMemberCluster');
+export const CLUSTER_PLACEMENT = placementKind('ClusterResourcePlacement');
+export const PLACEMENT = placementKind('ResourcePlacement');
+export const CLUSTER_BINDING = placementKind('ClusterResourceBinding');
+export const BINDING = placementKind('ResourceBinding');
+export const EVICTION = placementKind('ClusterResourcePlacementEviction');
+export const BUDGET = placementKind('ClusterResourcePlacementDisruptionBudget');
+export const WORK = placementKind('Work');
+export const APPLIED_WORK = placementKind('AppliedWork');
+export const CLUSTER_PROFILE: Kind = { apiVersion: 'multicluster.x-k8s.io/v1alpha1', kind: 'ClusterProfile' };
+
+export type FleetCondition = Condition & { observedGeneration?: number };
+export interface Conditions {
+  conditions?: FleetCondition[];
+}
+
+export interface Resource extends Header {
+  spec?: Record<string, unknown>;
+  status?: Conditions & Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+export interface Manifest extends Kind {
+  metadata: { name: string; namespace?: string; labels?: object; annotations?: object };
+  [field: string]: unknown;
+}
+
+export interface AgentStatus extends Conditions {
+  type: string;
+  lastReceivedHeartbeat?: string;
+}
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+export interface MemberCluster extends Header {
+  spec: {
+    identity: { kind: string; name: string; namespace?: string };
+    heartbeatPeriodSeconds?: number;
+    taints?: Taint[];
+  };
+  status?: Conditions & { agentStatus?: AgentStatus[] };
+}
+
+export interface InternalMemberCluster extends Header {
+  spec: { state: 'Join' | 'Leave'; heartbeatPeriodSeconds?: number };
+  status?: { agentStatus?: AgentStatus[] };
+}
+
+export interface ResourceSelector {
+  group: string;
+  version: string;
+  kind: string;
+  name?: string;
+  labelSelector?: LabelSelector;
+  selectionScope?: 'NamespaceOnly' | 'NamespaceWithResources';
+}
+
+export interface Policy {
+  placementType?: 'PickAll' | 'PickN' | 'PickFixed';
+  numberOfClusters?: number;
+  clusterNames?: string[];
+  tolerations?: (Partial<Taint> & { operator?: 'Equal' | 'Exists' })[];
+  affinity?: {
+    clusterAffinity?: {
+      requiredDuringSchedulingIgnoredDuringExecution?: { clusterSelectorTerms?: { labelSelector?: LabelSelector }[] };
+    };
+  };
+}
+
+/** A count, or a percentage such as "25%". */
+export type Amount = number | string;
+
+export interface Strategy {
+  type?: 'RollingUpdate' | 'External';
+  rollingUpdate?: { maxUnavailable?: Amount; maxSurge?: Amount; unavailablePeriodSeconds?: number };
+  applyStrategy?: { allowCoOwnership?: boolean };
+}
+
+export interface Placement extends Header {
+  spec: { resourceSelectors: ResourceSelector[]; policy?: Policy; strategy?: Strategy };
+  status?: Conditions & { selectedResources?: object[]; placementStatuses?: (Conditions & { clusterName: string })[] };
+}
+
+export type BindingState = 'Scheduled' | 'Bound' | 'Unscheduled';
+
+export interface Binding extends Header {
+  spec: {
+    state: BindingState;
+    targetCluster: string;
+    resourceSnapshotName: string;
+    schedulingPolicySnapshotName: string;
+    clusterDecision: { clusterName: string; selected: boolean; reason: string };
+  };
+  status?: Conditions;
+}
+
+export interface Eviction extends Header {
+  spec: { placementName: string; clusterName: string };
+  status?: Conditions;
+}
+
+export interface Budget extends Header {
+  spec: { minAvailable?: Amount; maxUnavailable?: Amount };
+}
+
+export interface Identifier {
+  ordinal: number;
+  group?: string;
+  version: string;
+  kind: string;
+  resource?: string;
+  namespace?: string;
+  name: string;
+}
+
+export interface Work extends Header {
+  spec: { workload?: { manifests?: Manifest[] }; applyStrategy?: Strategy['applyStrategy'] };
+  status?: Conditions & { manifestConditions?: (Conditions & { identifier: Identifier })[] };
+}
+
+export interface AppliedWork extends Header {
+  spec: { workName: string; workNamespace: string };
+  status?: { appliedResources?: (Identifier & { uid: string })[] };
+}
+
+export const kindOf = ({ group, version, kind }: { group?: string; version: string; kind: string }): Kind => ({
+  apiVersion: group ? `${group}/${version}` : version,
+  kind,
+});
