@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import type { Site } from '../../boot.js';
+import { HUB, servingFiles } from '../../layout.js';
 import { startMemberAgent } from './agent.js';
 import type { Agents } from './boot.js';
 import { startEvictionController } from './eviction.js';
@@ -9,8 +11,6 @@ import { startRollout } from './rollout.js';
 import { startScheduler } from './scheduler.js';
 import { Selection } from './selection.js';
 import { startWorkGenerator } from './work-generator.js';
-import { HUB, servingFiles } from '../../layout.js';
-import { readFileSync } from 'node:fs';
 
 /** Stand-ins for KubeFleet's two programs. Those for the hub's run until the process ends. */
 export function standInAgents({ plan, hub: { api } }: Site): Agents {

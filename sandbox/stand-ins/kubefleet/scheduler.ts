@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { addFinalizer, generationChanged, isDeleting, keyOf, ownedBy, removeFinalizer } from '../runtime/objects.js';
+import { addFinalizer, generationChanged, isDeleting, keyOf, removeFinalizer } from '../runtime/objects.js';
 import { WorkQueue } from '../runtime/work-queue.js';
 import { type Hub, placementKeyOf } from './hub.js';
 import type { Binding, BindingState, MemberCluster, Placement } from './kinds.js';
@@ -18,10 +18,12 @@ export function startScheduler(hub: Hub): void {
         await hub.bindings.update(binding, (draft) => removeFinalizer(draft, SCHEDULER_BINDING_FINALIZER));
     }
     if (!placement || (!isLive && hub.bindingsOf(key).some((binding) => !isDeleting(binding)))) return;
-    await hub.placements.update(placement, (draft) => {
+    const held = await hub.placements.update(placement, (draft) => {
+      // Upstream writes the whole object to add its finalizer, which fills this in and so raises the generation.
+      draft.spec.strategy ??= { type: 'RollingUpdate' };
       for (const finalizer of PLACEMENT_FINALIZERS) (isLive ? addFinalizer : removeFinalizer)(draft, finalizer);
     });
-    if (isLive) await schedule(hub, placement);
+    if (isLive) await schedule(hub, held);
   });
 
   hub.placements.onChange((placement, { previous }) => {
@@ -95,7 +97,6 @@ async function bind(hub: Hub, placement: Placement, member: string, existing?: B
   const identity = { namespace, name: `${name}-${member}-${randomBytes(4).toString('hex')}` };
   await hub.bindings.in(namespace).upsert(identity, (draft) => {
     draft.metadata.labels[PARENT_PLACEMENT] = name;
-    draft.metadata.ownerReferences = ownedBy(placement);
     addFinalizer(draft, SCHEDULER_BINDING_FINALIZER);
     draft.spec = {
       state: 'Scheduled',
