@@ -24,9 +24,11 @@ export async function write(
     if (!api) return;
     await confirmAttempt();
     const metadata = { ...patch?.metadata, uid, resourceVersion };
-    await (patch ? api.patch(object, { ...patch, metadata }) : api.delete(object, { uid, resourceVersion })).catch(
-      refuse,
-    );
+    await (
+      patch
+        ? api.patch(object, { ...patch, metadata }, patch.status && 'status')
+        : api.delete(object, { uid, resourceVersion })
+    ).catch(refuse);
   });
   return refused.slice(0, 100);
 }

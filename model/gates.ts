@@ -45,7 +45,9 @@ export function reviewGates(summary: Summary, ledger: Ledger, now: string): void
     } else if (!summary.gate && (summary.idle || shown?.name === name)) {
       const digest = digestOfDamage(name, damage);
       const stillCovering = shown?.name === name && through <= shown.through ? shown.accepts : [];
-      const accepts = [...new Set([...stillCovering, digest])].slice(-ACCEPTED_DIGESTS);
+      // The first is the likeliest to have been printed.
+      const all = [...new Set([...stillCovering, digest])];
+      const accepts = all.filter((_, index) => index === 0 || index > all.length - ACCEPTED_DIGESTS);
       summary.gate = { name, digest, through, accepts };
     }
   }

@@ -80,6 +80,10 @@ export class Ledger {
   }
 }
 
+export function bytesOf(payload: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(payload)).length;
+}
+
 /** As JSON compares: whatever the order of keys, and with undefined fields left out. */
 function isSame(a: unknown, b: unknown): boolean {
   if (a === b) return true;
@@ -95,7 +99,7 @@ class Pages {
   private bytes = 0;
 
   roomFor(list: ListName, item: unknown): Change {
-    const bytes = JSON.stringify(item).length;
+    const bytes = bytesOf(item);
     if (this.items >= PAGE_ITEMS || this.bytes + bytes > PAGE_BYTES) {
       this.all.push((this.page = []));
       this.items = this.bytes = 0;

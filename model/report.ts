@@ -9,7 +9,8 @@ import type { Facts, Failure, Progress, Summary } from './summary.js';
 export interface Intent {
   object: Reference & { uid: string };
   resourceVersion: string;
-  patch?: { metadata?: object; spec?: object };
+  /** With a `status`, it goes to that subresource. */
+  patch?: { metadata?: object; spec?: object; status?: object };
 }
 
 /** A write that a server turned down, for another cause than a changed object. */

@@ -19,9 +19,12 @@ export const personSchema = z.string().trim().min(1).max(256);
 export const reasonSchema = z.string().max(2000);
 
 const SECRET_PARAMETER = /token|secret|passw|key|sig|auth/i;
+function carriesCredentials({ username, password, searchParams }: URL): boolean {
+  return username !== '' || password !== '' || [...searchParams.keys()].some((name) => SECRET_PARAMETER.test(name));
+}
 const metricsUrlSchema = z
-  .url({ protocol: /^https?$/, error: 'expected an http or https URL' })
-  .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url) && !SECRET_PARAMETER.test(url.split('?')[1] ?? ''), {
+  .url({ protocol: /^https?$/, error: 'expected an http or https URL', abort: true })
+  .refine((url) => !carriesCredentials(new URL(url)), {
     error: 'it may not carry credentials, as it is stored in the workflow history',
   });
 

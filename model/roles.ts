@@ -1,7 +1,7 @@
 import { groupKind, groupOf, type Kind } from './reference.js';
 
 /** In the order in which they leave a cluster: each may be needed by those before it. */
-export const ROLES = ['workload', 'custom', 'support', 'container'] as const;
+export const ROLES = ['workload', 'custom', 'operator', 'support', 'container'] as const;
 export type Role = (typeof ROLES)[number];
 
 const WORKLOADS = new Set([
@@ -29,10 +29,15 @@ export function isCustom(kind: Kind): boolean {
   return group.includes('.') && !group.endsWith('.k8s.io');
 }
 
+export function runsPods(role: Role): boolean {
+  return role === 'workload' || role === 'operator';
+}
+
 export function roleOf(kind: Kind, hasReplicas = false): Role {
   if (isContainer(kind)) return 'container';
   if (hasReplicas || WORKLOADS.has(groupKind(kind))) return 'workload';
-  return isCustom(kind) ? 'custom' : 'support';
+  // A webhook that outlives its server can refuse the remaining deletions.
+  return isCustom(kind) || kind.kind.endsWith('WebhookConfiguration') ? 'custom' : 'support';
 }
 
 /** What is still in the member, and so what else has to stay. */
@@ -48,7 +53,7 @@ export class Occupancy {
 
   /** A program can read any object of its namespace without naming it, so the namespace is the unit. */
   needs(role: Role, namespace?: string): boolean {
-    const first = namespace ? (this.firstByNamespace.get(namespace) ?? Infinity) : this.first;
+    const first = namespace && role !== 'operator' ? (this.firstByNamespace.get(namespace) ?? Infinity) : this.first;
     return first < ROLES.indexOf(role);
   }
 }

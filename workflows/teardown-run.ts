@@ -22,6 +22,7 @@ type Survey = (input: SurveyInput) => Promise<Report>;
 
 /** Keeps a replay well inside the workflow task's time-out. */
 const EVENTS_PER_RUN = 1500;
+const BYTES_PER_RUN = 10_000_000;
 /** The query and the result are single payloads. Clients read whole lists from the history. */
 const ITEMS_PER_PAYLOAD = 50;
 
@@ -33,7 +34,7 @@ export class TeardownRun {
   private published = '';
   private surveying?: CancellationScope;
   private rollingBack = false;
-  private lastEvent = 0;
+  private limit = { events: 0, bytes: 0 };
 
   constructor(private readonly summary: Summary) {}
 
@@ -49,7 +50,8 @@ export class TeardownRun {
 
     const completed = await CancellationScope.nonCancellable(async () => {
       await this.copyLists();
-      this.lastEvent = workflowInfo().historyLength + EVENTS_PER_RUN;
+      const { historyLength, historySize } = workflowInfo();
+      this.limit = { events: historyLength + EVENTS_PER_RUN, bytes: historySize + BYTES_PER_RUN };
       try {
         await steps();
         return true;
@@ -87,7 +89,8 @@ export class TeardownRun {
   private async repeatUntilDone(survey: Survey): Promise<void> {
     const { summary, ledger } = this;
     for (let refused: RefusedWrite[] = []; ;) {
-      if (workflowInfo().historyLength > this.lastEvent) await this.continueAsNew();
+      const { historyLength, historySize } = workflowInfo();
+      if (historyLength > this.limit.events || historySize > this.limit.bytes) await this.continueAsNew();
       this.stopIfAsked();
       const report = await this.interruptible(() => survey({ summary, refused }));
       if (!report) continue;

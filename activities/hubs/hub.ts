@@ -73,6 +73,9 @@ export interface Departure {
   /** What the hub places in the member at this moment. */
   placed(look: Look): Promise<Placed[]>;
 
+  /** Why an object that has the hub's marks, but of which it has no record, may not be this hub's. */
+  doubtAbout(look: Look, stray: Header): Promise<string | undefined>;
+
   plan(look: Look, member: MemberView | undefined): Promise<void>;
   evict(look: Look): Promise<boolean>;
   finalizeWorks(look: Look): Promise<boolean>;

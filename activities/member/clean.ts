@@ -1,7 +1,7 @@
 import type { Placed } from '../../model/lists.js';
 import { addressOf, groupKind, groupOf } from '../../model/reference.js';
 import { isContainer, isVolume } from '../../model/roles.js';
-import { type Header, NAMESPACE, referenceTo } from '../kube/objects.js';
+import { type Header, NAMESPACE, referenceTo, STATEFUL_SET } from '../kube/objects.js';
 import type { Look } from '../survey/look.js';
 import { reasonToKeep } from './containers.js';
 import { dependentsOf, POD_KINDS } from './dependents.js';
@@ -33,7 +33,7 @@ export async function cleanMember(look: Look, member: MemberView, { withContaine
   for (const object of doomed) {
     const reference = inMember(object);
     if (object.metadata.deletionTimestamp) look.waitUntilGone(object, member.name);
-    else if (!strays.has(object) || acceptsLossOf(look, object)) {
+    else if (!strays.has(object) || acceptsLossOf(look, scan, object)) {
       if (strays.has(object)) look.ledger.put('inventory', reference);
       look.expect(IN_MEMBER, reference, { ...reference, reason: 'the hub left it behind' });
       look.delete(object, member.name);
@@ -79,13 +79,14 @@ function isThorough(look: Look, { gaps }: Scan): boolean {
   return !first;
 }
 
-function acceptsLossOf(look: Look, stray: Header): boolean {
+function acceptsLossOf(look: Look, scan: Scan, stray: Header): boolean {
   const risk = {
     object: referenceTo(stray, look.target.name),
     reason: 'DataLoss',
     message: 'deleting it may destroy its data',
   };
-  return !isVolume(stray) || look.acceptsOutage([risk], "Remove the hub's labels from it to keep it");
+  const holdsData = stray.kind === STATEFUL_SET.kind || [stray, ...dependentsOf(scan, [stray], [])].some(isVolume);
+  return !holdsData || look.acceptsOutage([risk], "Remove the hub's labels from it to keep it");
 }
 
 function removeMarks(look: Look, object: Header): void {

@@ -29,6 +29,7 @@ export async function reasonToKeep(
   if (gap) return `it cannot be seen to be empty: ${gap.message}`;
 
   const defined = isNamespace ? undefined : await member.kindNamed(name);
+  if (!isNamespace && !defined) return 'it cannot be seen to be empty: none of its versions is served';
   const inside = (object: Header): boolean =>
     isNamespace ? object.metadata.namespace === name : groupOf(object) === group && object.kind === defined?.kind;
   // The garbage collector would take what it owns, wherever that is.

@@ -1,5 +1,4 @@
-import { describe } from '../../model/reference.js';
-import { NAMESPACE, referenceTo } from '../kube/objects.js';
+import { referenceTo } from '../kube/objects.js';
 import type { Look } from '../survey/look.js';
 import { type Leftovers, sortLeftovers } from './leftovers.js';
 import type { Scan } from './view.js';
@@ -20,14 +19,9 @@ export async function findLeftovers(look: Look, scan: Scan): Promise<Leftovers> 
     keepWorkloads: look.options.keepWorkloads,
   });
 
-  // Marks name the cluster but not the hub. A namespace that this hub lacks points to another hub, with the same name for it.
-  const onHub = new Map<string, boolean>();
   for (const stray of [...leftovers.strays]) {
-    const name = stray.kind === NAMESPACE.kind ? stray.metadata.name : stray.metadata.namespace;
-    if (!name) continue;
-    if (!onHub.has(name)) onHub.set(name, (await look.hub.api.get({ ...NAMESPACE, name })) !== undefined);
-    if (onHub.get(name)) continue;
-    const reason = `it may be another hub's: this one has no ${describe({ ...NAMESPACE, name })}`;
+    const reason = await look.hub.doubtAbout(look, stray);
+    if (!reason) continue;
     leftovers.spared.push({ ...referenceTo(stray, look.target.name), reason });
     leftovers.strays.delete(stray);
     leftovers.doomed = leftovers.doomed.filter((object) => object !== stray);

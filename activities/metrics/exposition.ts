@@ -53,7 +53,7 @@ export function* seriesIn(page: string, contentType: string): Generator<Series> 
   const isOpenMetrics = /^application\/openmetrics-text/i.test(contentType);
   let looksLikeMetrics = /^text\/plain;.*version=/i.test(contentType);
   let lastLine = '';
-  for (const [index, untrimmed] of page.split('\n').entries()) {
+  for (const [index, untrimmed] of page.split(/\r\n?|\n/).entries()) {
     const line = untrimmed.trim();
     if (line === '') continue;
     lastLine = line;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { type Ledger, PAGE_BYTES } from '../../model/ledger.js';
+import { bytesOf, type Ledger, PAGE_BYTES } from '../../model/ledger.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import type { Findings, Intent } from '../../model/report.js';
 import { isStopping } from '../../model/summary.js';
@@ -124,7 +124,6 @@ function waitOnError({ summary }: Session, error: unknown): Wait {
 
 function batchOf(intents: Intent[]): Intent[] {
   let bytes = 0;
-  const fits = (intent: Intent, index: number): boolean =>
-    (bytes += JSON.stringify(intent).length) <= PAGE_BYTES || index === 0;
+  const fits = (intent: Intent, index: number): boolean => (bytes += bytesOf(intent)) <= PAGE_BYTES || index === 0;
   return intents.slice(0, INTENTS_PER_BATCH).filter(fits);
 }

@@ -101,7 +101,7 @@ describe('requests', () => {
     expect(error?.message).not.toContain('hunter2');
   };
   test.each(['http://hub:8080/metrics', 'https://[::1]/metrics/job/a@b?format=text'])('accept %s', acceptsUrl);
-  test.failing.each(['http://hub/federate?match[]={job="keycloak"}'])('accept %s', acceptsUrl);
+  test.each(['http://hub/federate?match[]={job="keycloak"}'])('accept %s', acceptsUrl);
   test.each([
     'hub:8080/metrics',
     'ftp://hub/metrics',
@@ -110,10 +110,7 @@ describe('requests', () => {
     'http://hub/metrics?a=1&access_token=hunter2',
     'http://hub/metrics?API_KEY=hunter2',
   ])('refuse %s', refusesUrl);
-  test.failing.each(['http:///me:hunter2@hub/metrics', 'http://hub/metrics?match=a?&token=hunter2'])(
-    'refuse %s',
-    refusesUrl,
-  );
+  test.each(['http:///me:hunter2@hub/metrics', 'http://hub/metrics?match=a?&token=hunter2'])('refuse %s', refusesUrl);
 
   test.each([
     [{}, true],

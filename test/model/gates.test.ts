@@ -75,7 +75,7 @@ test('shrunk damage accepts the shown digest, and what then comes back asks agai
   expect(run.approvals()).toEqual([['outage', 'bob', false, ['a']]]);
 });
 
-test.failing('the shown digest is accepted however often the damage shrinks', () => {
+test('the shown digest is accepted however often the damage shrinks', () => {
   const run = start();
   const names = Array.from({ length: 30 }, (_, index) => `w${index}`);
   const shown = run.survey(names);

@@ -45,7 +45,7 @@ test("long items keep a page under Temporal's 512 KiB warning", () => {
   expect(largestPageBytes('x'.repeat(600))).toBeLessThan(512 * 1024);
 });
 
-test.failing('so do long items outside ASCII', () => {
+test('so do long items outside ASCII', () => {
   expect(largestPageBytes('拒'.repeat(600))).toBeLessThan(512 * 1024);
 });
 

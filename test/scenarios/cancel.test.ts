@@ -124,3 +124,20 @@ test('in delete-cluster and clear-metrics it is too late: refused, or recorded, 
   expect(receipt.staleSeries).toEqual([{ source: metrics.url, metric: 'up', count: 1 }]);
   expect(await s.cluster()).toBeUndefined();
 });
+
+test('a copy that had failed over to its second affinity is put back under its first', async () => {
+  await s.patch(s.hub, await s.cluster(), { spec: { taints: null } });
+  const clusterAffinities = ['member1', 'member2'].map((name) => ({ affinityName: name, clusterNames: [name] }));
+  await s.propagate([s.app('primary')], { placement: { ...make.duplicated(), clusterAffinities } });
+  const primaryShortfalls = await s.capacity({ primary: 2 });
+  await s.patch(s.hub, await s.cluster(), { spec: { taints: [THEIR_TAINT] } });
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+
+  const id = await s.unjoin();
+  await eventually('the replacement to start', () => s.has(s.member2, s.app('primary')));
+  await cancel(id);
+
+  await eventually('the replacement to go', async () => !(await s.has(s.member2, s.app('primary'))));
+  expect((await s.binding(s.app('primary'))).spec.clusters).toEqual([{ name: 'member1', replicas: 2 }]);
+  expect(await primaryShortfalls()).toEqual([]);
+});

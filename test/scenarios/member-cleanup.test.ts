@@ -13,13 +13,21 @@ test('orphans and leftovers go, with their Pods; what is not provably the hub’
   await strand(s, s.app('orphan'), { keepWork: true });
   const { metadata: marks } = await strand(s, s.app('leftover'), { keepWork: false });
   const elsewhere = `${s.ns}-elsewhere`;
-  const theirs = (cluster: string) => ({
-    labels: { 'karmada.io/managed': 'true' },
+  const theirs = (cluster: string, ids = {}) => ({
+    labels: { 'karmada.io/managed': 'true', ...ids },
     annotations: { 'work.karmada.io/namespace': `karmada-es-${cluster}` },
   });
   const bystanders = [
     { ...CONFIG_MAP, metadata: { ...marks, name: 'copied' } },
     { ...CONFIG_MAP, metadata: { ...theirs('other'), namespace: s.ns, name: 'other-name' } },
+    {
+      ...CONFIG_MAP,
+      metadata: {
+        ...theirs('member1', { 'propagationpolicy.karmada.io/permanent-id': 'of-another-hub' }),
+        namespace: s.ns,
+        name: 'same-namespace',
+      },
+    },
     make.namespace(elsewhere),
     { ...CONFIG_MAP, metadata: { ...theirs('member1'), namespace: elsewhere, name: 'same-name' } },
   ];
@@ -45,7 +53,12 @@ test('orphans and leftovers go, with their Pods; what is not provably the hub’
   const removed = ['Deployment/leftover', 'Deployment/orphan', expect.stringMatching(/^Work\/orphan-/)];
   expect(names(receipt.deleted)).toEqual(removed);
   expect(names(plan.delete)).toEqual(expect.arrayContaining(removed));
-  expect(names(receipt.kept)).toEqual(['ConfigMap/copied', 'ConfigMap/same-name', 'Deployment/preserved']);
+  expect(names(receipt.kept)).toEqual([
+    'ConfigMap/copied',
+    'ConfigMap/same-name',
+    'ConfigMap/same-namespace',
+    'Deployment/preserved',
+  ]);
   expect((await s.pods(member1)).map(({ metadata }) => metadata.uid)).toEqual([preserved.metadata.uid]);
   for (const object of bystanders) expect(await s.has(member1, object)).toBe(true);
 });
@@ -132,4 +145,28 @@ test('a namespace that cannot be seen to be empty stays, and the receipt says wh
   expect(receipt.warnings).toMatchObject([{ reason: 'MemberUnreadable', message: expect.stringContaining(group) }]);
   expect(receipt.kept.find(({ name }) => name === s.ns).reason).toContain('cannot be seen to be empty');
   expect((await s.read(member1, kinds.NAMESPACE, s.ns)).metadata.deletionTimestamp).toBeUndefined();
+});
+
+test('an operator stays until the custom resources that it finalizes have gone', async () => {
+  const { crd, widget } = await widgetKind(s);
+  const metadata = { namespace: s.ns, name: 'operator' };
+  const role = {
+    ...kinds.ROLE,
+    metadata,
+    rules: [{ apiGroups: [crd.spec.group], resources: ['*'], verbs: ['update'] }],
+  };
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'operator' };
+  const binding = { ...kinds.ROLE_BINDING, metadata, roleRef, subjects: [{ kind: 'ServiceAccount', ...metadata }] };
+  const operator = s.app('operator', { podSpec: { serviceAccountName: 'operator' } });
+  await s.propagate([{ ...kinds.SERVICE_ACCOUNT, metadata }, role, binding, operator, widget('operated')], everywhere);
+  const finalize = await s.hold(s.member1, widget('operated'));
+
+  const id = await s.empty();
+  const { blockers } = await s.blockedOn(id, 'FinalizerPending');
+
+  expect(names(blockers.map(({ object }) => object))).toEqual(['Widget/operated']);
+  for (const object of [operator, role]) expect(await s.has(s.member1, object)).toBe(true);
+  await finalize();
+  await s.atGate(id, 'final');
+  expect(await s.has(s.member1, operator)).toBe(false);
 });

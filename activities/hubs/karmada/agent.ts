@@ -45,9 +45,8 @@ function parseDeployment(object: KubeObject): Agent {
   );
   const words = [...(agent?.command ?? []), ...(agent?.args ?? [])];
   const flag = (name: string): string | undefined => {
-    const value = words.includes(name)
-      ? words[words.indexOf(name) + 1]
-      : words.find((word) => word.startsWith(`${name}=`))?.slice(name.length + 1);
+    const last = words.findLastIndex((word) => word === name || word.startsWith(`${name}=`));
+    const value = words[last] === name ? words[last + 1] : words[last]?.slice(name.length + 1);
     return value?.includes('$(') ? undefined : value;
   };
   const folder = path.posix.dirname(flag('--karmada-kubeconfig') ?? '');

@@ -24,7 +24,13 @@ const placementSchema = z.object({
   spreadConstraints: listOf(
     z.object({ spreadByField: optional, minGroups: z.number().optional(), maxGroups: z.number().optional() }),
   ),
-  replicaScheduling: z.object({ replicaSchedulingType: optional }).nullish(),
+  replicaScheduling: z
+    .object({
+      replicaSchedulingType: optional,
+      replicaDivisionPreference: optional,
+      weightPreference: z.object({ dynamicWeight: optional }).nullish(),
+    })
+    .nullish(),
 });
 
 // Loose where a list is written back whole.
@@ -49,6 +55,7 @@ const reportSchema = z.object({
   health: optional,
   status: z
     .object({
+      replicas: count,
       readyReplicas: count,
       availableReplicas: count,
       generation: count,

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Budget, budgetSchema, podsRequired } from '../../../model/budget.js';
 import { describe, type Reference } from '../../../model/reference.js';
@@ -29,18 +30,23 @@ const templateSchema = z.object({ template: z.object({ metadata: z.object({ labe
  */
 export class Budgets {
   private budgets?: Promise<NamedBudget[]>;
-  private readonly podLabels = new Map<string, Promise<Map<string, Record<string, string>>>>();
-  private readonly released = new Set<Binding>();
+
+  /** The bindings whose Pods still run in the leaving cluster. */
+  private readonly present: Set<Binding>;
+  private readonly selected = new Map<NamedBudget, Binding[]>();
 
   constructor(
     private readonly hub: KubeClient,
     private readonly member: MemberView | undefined,
     private readonly site: Site,
-  ) {}
+  ) {
+    const running = site.copies.filter(({ work }) => work && !work.metadata.deletionTimestamp);
+    this.present = new Set(running.map(({ binding }) => binding));
+  }
 
   /** Its Pods in the leaving cluster no longer count toward any budget. */
   noteReleased({ binding }: Copy): void {
-    this.released.add(binding);
+    this.present.delete(binding);
   }
 
   /** `forecast` is the number of whole copies assumed ready elsewhere. Without it, the Pods ready now count. */
@@ -87,21 +93,21 @@ export class Budgets {
   }
 
   /** The other workloads that share the budget. */
-  private async othersUnder(
-    { object, selector }: NamedBudget,
-    own: Binding,
-  ): Promise<{ ready: number; expected: number }> {
-    const namespace = object.namespace ?? '';
-    if (!this.podLabels.has(namespace)) this.podLabels.set(namespace, this.readPodLabels(namespace));
-    const podLabels = await this.podLabels.get(namespace);
+  private async othersUnder(budget: NamedBudget, own: Binding): Promise<{ ready: number; expected: number }> {
+    if (!this.selected.has(budget)) {
+      const podLabels = await this.readPodLabels(budget.object.namespace ?? '');
+      const isSelected = ({ spec }: Binding): boolean => {
+        const labels = podLabels.get(spec.resource.uid ?? '');
+        return labels !== undefined && selects(budget.selector ?? {}, labels);
+      };
+      this.selected.set(budget, this.site.bindings.filter(isSelected));
+    }
+    // A budget over a whole namespace makes this long, and heartbeats must go on meanwhile.
+    await setImmediate();
     const total = { ready: 0, expected: 0 };
-    for (const binding of this.site.bindings) {
-      const labels = podLabels?.get(binding.spec.resource.uid ?? '');
-      if (binding === own || !labels || !selects(selector ?? {}, labels)) continue;
-      const stays =
-        !this.released.has(binding) &&
-        this.site.copies.some((it) => it.binding === binding && it.work && !it.work.metadata.deletionTimestamp);
-      total.ready += this.readyPods(binding, stays);
+    for (const binding of this.selected.get(budget) ?? []) {
+      if (binding === own) continue;
+      total.ready += this.readyPods(binding, this.present.has(binding));
       total.expected += binding.spec.replicas * (isDivided(binding) ? 1 : Math.max(1, binding.spec.clusters.length));
     }
     return total;

@@ -6,7 +6,7 @@ import { keyOf } from './binding.js';
 import { releasesUnderWay, settleReleases } from './fate.js';
 import { evictionPatch } from './hold.js';
 import { dropHold, release } from './release.js';
-import { removeWork } from './remove-work.js';
+import { awaitWork, removeWork } from './remove-work.js';
 import { mustFreeze, outagesOf } from './risks.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 import { acceptsRemovalOf } from './works.js';
@@ -27,7 +27,10 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
 
   const occupancy = new Occupancy();
   for (const { role, template } of copies) occupancy.add(role, template.namespace);
-  const departing = site.works.filter((work) => site.bindingOf(work) ?? work.metadata.deletionTimestamp);
+  const accounted = new Set(copies.map(({ work }) => work));
+  const departing = site.works.filter(
+    (work) => !accounted.has(work) && (site.bindingOf(work) ?? work.metadata.deletionTimestamp),
+  );
   for (const { object } of [...departing, ...unscheduled].flatMap(({ manifests }) => manifests)) {
     occupancy.add(roleOf(object), object.namespace);
   }
@@ -61,8 +64,10 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
   );
   admit(look, site, { cleared: cleared.filter((copy) => !released.has(copy)), unheld, occupancy, total });
   // What still waits may be waiting on these.
-  const finalizing = copies.length > 0 ? site.works.filter(({ metadata }) => metadata.deletionTimestamp) : [];
-  for (const work of finalizing) await removeWork(look, site, work);
+  for (const work of copies.length > 0 ? site.works : []) {
+    if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
+    else if (!accounted.has(work) && site.bindingOf(work)) awaitWork(look, site, work);
+  }
   return copies.length + unscheduled.length === 0;
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Intent } from '../../../model/report.js';
-import { type Binding, includes, isDivided, type Share, shareSchema, type Task } from './binding.js';
+import { type Binding, includes, type Share, shareSchema, type Task } from './binding.js';
 
 type Patch = NonNullable<Intent['patch']>;
 
@@ -11,8 +11,9 @@ const undoSchema = z.object({
   teardown: z.string().optional(),
   /** On how many clusters it was scheduled. Unset for a dependency, which is only held. */
   copies: z.number().optional(),
-  /** How its replicas were divided, if that fits. */
+  /** Where it was scheduled, if that fits, and under which of its affinities. */
   shares: z.array(shareSchema).optional(),
+  affinity: z.string().optional(),
   /** unmoor suspended its scheduling. */
   frozen: z.boolean().optional(),
 });
@@ -39,8 +40,9 @@ export function evictionPatch(binding: Binding, cluster: string, teardown: strin
   const { clusters, suspension } = binding.spec;
   const earlier = holdOn(binding, cluster);
   const frozen = earlier?.frozen ?? (freeze && !suspension?.scheduling ? true : undefined);
-  const undo = { teardown, copies: includes(clusters, cluster) ? clusters.length : undefined, frozen };
-  const full = JSON.stringify({ ...undo, shares: isDivided(binding) ? clusters : undefined });
+  const affinity = earlier?.affinity ?? binding.status.schedulerObservingAffinityName;
+  const undo = { teardown, copies: includes(clusters, cluster) ? clusters.length : undefined, frozen, affinity };
+  const full = JSON.stringify({ ...undo, shares: binding.spec.replicas > 0 ? clusters : undefined });
   const task: Task = {
     fromCluster: cluster,
     replicas: clusters.find(({ name }) => name === cluster)?.replicas,

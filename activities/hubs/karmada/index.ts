@@ -14,6 +14,7 @@ import { plan } from './plan.js';
 import { connectToMember, hubPermissions, readRegistration } from './registration.js';
 import { rollBack } from './roll-back.js';
 import { Site } from './site.js';
+import { doubtAbout } from './strays.js';
 import { parseWork } from './work.js';
 import { finalizeWorks, placedBy, withdraw } from './works.js';
 
@@ -71,6 +72,7 @@ function depart(api: KubeClient, { name }: Reference, onChange: () => void): Dep
     registration: async () => readRegistration(api, await existing()),
     grant: async (member) => readGrant(await existing(), member),
     placed: async (look) => placedBy(await siteOf(look)),
+    doubtAbout: async (look, stray) => doubtAbout(api, await siteOf(look), stray),
     plan: async (look, member) => plan(look, await siteOf(look), member),
     evict: async (look) => evict(look, await siteOf(look)),
     finalizeWorks: async (look) => finalizeWorks(look, await siteOf(look)),

@@ -36,7 +36,8 @@ function isCopy(object: Header): boolean {
   const { name, namespace } = object.metadata;
   const original = GENERATED_WORK_NAME.exec(linkOf(object, 'work.karmada.io/name') ?? '')?.[1];
   const originalNamespace = linkOf(object, 'resourcebinding.karmada.io/namespace');
-  const originalBinding = linkOf(object, 'resourcebinding.karmada.io/name');
+  const originalBinding =
+    linkOf(object, 'resourcebinding.karmada.io/name') ?? linkOf(object, 'clusterresourcebinding.karmada.io/name');
   const ownName = name.replaceAll(':', '.').toLowerCase();
   return (
     (original !== undefined && original !== ownName) ||

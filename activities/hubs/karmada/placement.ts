@@ -1,4 +1,4 @@
-import { isCustom } from '../../../model/roles.js';
+import { groupOf } from '../../../model/reference.js';
 import { meets, selects } from '../../../model/selector.js';
 import { type Affinity, type Binding, includes, type Toleration } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
@@ -36,16 +36,43 @@ export function candidatesFor(binding: Binding, clusters: Cluster[], leaving: st
     includes(spec.clusters, cluster.metadata.name) ||
     (cluster.taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(binding, taint)) &&
       !spec.gracefulEvictionTasks.some(({ fromCluster }) => fromCluster === cluster.metadata.name) &&
-      (!isCustom(spec.resource) || cluster.kinds?.has(`${apiVersion}/${kind}`) !== false));
+      (!groupOf(spec.resource).includes('.') || cluster.kinds?.has(`${apiVersion}/${kind}`) !== false));
   const open = clusters.filter((cluster) => cluster.metadata.name !== leaving && isLiving(cluster) && admits(cluster));
-  const fewest =
-    spec.placement?.spreadConstraints.find(({ spreadByField }) => spreadByField === 'cluster')?.minGroups ?? 1;
+  const spreads = spreadsOf(binding);
+  const spreadable = open.filter((cluster) =>
+    spreads.every(({ spreadByField }) => valuesOf(cluster, spreadByField).length > 0),
+  );
 
   for (const affinities of affinityTerms(binding)) {
-    const matching = open.filter((cluster) => affinities.some((affinity) => matches(cluster, affinity)));
-    if (matching.length >= Math.max(1, fewest)) return matching;
+    const matching = spreadable.filter((cluster) => affinities.some((affinity) => matches(cluster, affinity)));
+    const groups = (field?: string): number => new Set(matching.flatMap((cluster) => valuesOf(cluster, field))).size;
+    const spread = hasStaticWeights(binding) || spreads.every((it) => groups(it.spreadByField) >= (it.minGroups ?? 1));
+    if (matching.length > 0 && spread) return matching;
   }
   return [];
+}
+
+function spreadsOf({ spec }: Binding): NonNullable<Binding['spec']['placement']>['spreadConstraints'] {
+  return spec.placement?.spreadConstraints.filter(({ spreadByField }) => spreadByField) ?? [];
+}
+
+/** Under these, Karmada does not count groups. */
+function hasStaticWeights({ spec }: Binding): boolean {
+  const { replicaSchedulingType, replicaDivisionPreference, weightPreference } =
+    spec.placement?.replicaScheduling ?? {};
+  return (
+    replicaSchedulingType === 'Divided' && replicaDivisionPreference === 'Weighted' && !weightPreference?.dynamicWeight
+  );
+}
+
+function valuesOf({ metadata, spec }: Cluster, field = ''): string[] {
+  const fields: Record<string, (string | undefined)[]> = {
+    cluster: [metadata.name],
+    provider: [spec.provider],
+    region: [spec.region],
+    zone: [spec.zone, ...spec.zones],
+  };
+  return (fields[field] ?? []).filter((value): value is string => !!value);
 }
 
 /** Whether its placement names this cluster and no other. */
@@ -56,27 +83,21 @@ export function isPinned(binding: Binding, cluster: string): boolean {
 }
 
 /** The scheduler tries these in order, from the one it last used. */
-function affinityTerms({ spec: { placement }, status }: Binding): Affinity[][] {
+function affinityTerms({ spec: { placement, replicas }, status }: Binding): Affinity[][] {
   const terms = placement?.clusterAffinities ?? [];
   if (terms.length === 0) return [[placement?.clusterAffinity ?? { clusterNames: [], exclude: [] }]];
   const current = terms.findIndex(({ affinityName }) => affinityName === status.schedulerObservingAffinityName);
-  return terms.slice(Math.max(0, current)).map((term) => [term, ...term.overflowAffinities]);
+  return terms.slice(Math.max(0, current)).map((term) => [term, ...(replicas > 0 ? term.overflowAffinities : [])]);
 }
 
-function matches(
-  { metadata, spec }: Cluster,
-  { exclude, clusterNames, labelSelector, fieldSelector }: Affinity,
-): boolean {
-  const fields: Record<string, (string | undefined)[]> = {
-    provider: [spec.provider],
-    region: [spec.region],
-    zone: [spec.zone, ...spec.zones],
-  };
-  const valuesOf = (field: string): string[] => (fields[field] ?? []).filter((value): value is string => !!value);
+function matches(cluster: Cluster, { exclude, clusterNames, labelSelector, fieldSelector }: Affinity): boolean {
+  const { name, labels } = cluster.metadata;
   return (
-    !exclude.includes(metadata.name) &&
-    (clusterNames.length === 0 || clusterNames.includes(metadata.name)) &&
-    selects(labelSelector ?? {}, metadata.labels) &&
-    (fieldSelector?.matchExpressions ?? []).every((requirement) => meets(requirement, valuesOf(requirement.key)))
+    !exclude.includes(name) &&
+    (clusterNames.length === 0 || clusterNames.includes(name)) &&
+    selects(labelSelector ?? {}, labels) &&
+    (fieldSelector?.matchExpressions ?? []).every((requirement) =>
+      meets(requirement, valuesOf(cluster, requirement.key)),
+    )
   );
 }

@@ -1,7 +1,8 @@
 import { groupKind } from '../../../model/reference.js';
+import { runsPods } from '../../../model/roles.js';
 import { conditionOf } from '../../kube/objects.js';
 import type { Wait } from '../../survey/look.js';
-import { type CopyReport, isDispatchSuspended, reportFrom, type Share } from './binding.js';
+import { type CopyReport, isDispatchSuspended, isDivided, reportFrom, type Share } from './binding.js';
 import { isLiving } from './cluster.js';
 import type { Copy, Site } from './site.js';
 
@@ -56,17 +57,20 @@ function problemOf(copy: Copy, site: Site, target: string, share: number): strin
   const { generation, observedGeneration, resourceTemplateGeneration, conditions = [] } = report.status ?? {};
   const signal = readinessSignalOf(copy, site);
   const ready = readyReplicasOf(report);
-  if (signal === 'replicas' && ready < share) return `${ready} of ${share} replicas are ready`;
+  // An override may give a whole copy fewer replicas. Its health then says whether all of those are there.
+  const wanted =
+    isDivided(binding) || report.health !== 'Healthy' ? share : Math.min(share, report.status?.replicas || share);
+  if (signal === 'replicas' && ready < wanted) return `${ready} of ${wanted} replicas are ready`;
   if (signal && signal !== 'replicas' && conditionOf(conditions, signal)?.status !== 'True')
     return `it is not ${signal}`;
 
-  const expected = work?.manifests[0]?.templateGeneration ?? 0;
+  const expected = Number(work?.manifests[0]?.marks['resourcetemplate.karmada.io/generation'] ?? 0);
   const outdated = resourceTemplateGeneration !== undefined && resourceTemplateGeneration < expected;
   // A StatefulSet's report leaves out the observed generation. Its health covers that.
   if (outdated || (observedGeneration !== undefined && observedGeneration < (generation ?? 0)))
     return 'its status is of an older generation';
 
   // A Service that never had a load balancer loses nothing by moving.
-  const mustBeHealthy = role === 'workload' || reportFrom(binding, site.name)?.health !== 'Unhealthy';
+  const mustBeHealthy = runsPods(role) || reportFrom(binding, site.name)?.health !== 'Unhealthy';
   return mustBeHealthy && report.health !== 'Healthy' ? `its health is ${report.health ?? 'Unknown'}` : undefined;
 }

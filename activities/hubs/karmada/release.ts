@@ -1,5 +1,5 @@
 import { messageOf } from '../../../model/refusal.js';
-import { type Occupancy, roleOf } from '../../../model/roles.js';
+import { type Occupancy, type Role, roleOf, ROLES } from '../../../model/roles.js';
 import { referenceTo } from '../../kube/objects.js';
 import { lingeringAfter } from '../../member/clean.js';
 import { POD_KINDS } from '../../member/dependents.js';
@@ -21,7 +21,16 @@ import { type Copy, isDependency, type Site } from './site.js';
 /** Lets go of those held copies that are replaced, needed by nothing, and within budget. Returns them. */
 export async function release(look: Look, site: Site, held: Copy[], occupancy: Occupancy): Promise<Set<Copy>> {
   const released = new Set<Copy>();
-  const isNeeded = ({ role, template }: Copy): boolean => occupancy.needs(role, template.namespace);
+  const present = new Set(site.works.map((work) => site.bindingOf(work)).filter(Boolean));
+  const isNeeded = ({ role, template, binding }: Copy): boolean =>
+    occupancy.needs(role, template.namespace) ||
+    binding.spec.requiredBy.some((parent) => present.has(site.binding(parent)) && !leavesAfter(parent, role));
+  // A parent that itself waits for this role could otherwise never go.
+  const roles = new Map(site.copies.map((copy) => [copy.binding, copy.role]));
+  const leavesAfter = (parent: { namespace?: string; name: string }, role: Role): boolean => {
+    const binding = site.binding(parent);
+    return ROLES.indexOf((binding && roles.get(binding)) ?? role) > ROLES.indexOf(role);
+  };
   const replaced = held.filter((copy) => {
     if (copy.required && isNeeded(copy)) return false;
     const unready = look.options.keepWorkloads && !copy.required ? undefined : whyNotReplaced(copy, site, look.now);

@@ -1,15 +1,15 @@
 import type { Risk } from '../../../model/lists.js';
 import { groupKind, type Reference } from '../../../model/reference.js';
-import { isCustom, isVolume } from '../../../model/roles.js';
+import { isCustom, runsPods } from '../../../model/roles.js';
 import { conditionOf } from '../../kube/objects.js';
 import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
+import { dataLossOf } from '../manifest.js';
 import { type Binding, type CopyReport, isDispatchSuspended, isDivided, reportFrom, targetsOf } from './binding.js';
 import { isLiving } from './cluster.js';
 import { PROTECTED } from './names.js';
 import { candidatesFor, isPinned, whyUnscheduled } from './placement.js';
 import { readinessSignalOf } from './readiness.js';
 import { type Copy, isDependency, type Site } from './site.js';
-import type { Manifest } from './work.js';
 
 type Cause = Omit<Risk, 'object'>;
 
@@ -76,23 +76,26 @@ export function whyNowhere(copy: Copy, site: Site, now: number): Cause | undefin
   return refusal ? { reason: 'NoPlacement', message: `the scheduler says: ${refusal.slice(0, 300)}` } : undefined;
 }
 
-export function dataLossOf(object: Reference, manifest?: Manifest): Cause | undefined {
-  if (isVolume(object))
-    return { reason: 'DataLoss', message: 'its data does not follow it, and deleting it may destroy that data' };
-  if (!manifest?.claims.length) return undefined;
-  return {
-    reason: 'DataLoss',
-    message: `the data in its volumes does not follow it: ${manifest.claims.join(', ').slice(0, 200)}`,
-  };
-}
-
 function interruptionOf(copy: Copy, site: Site): Cause | undefined {
   const { template, binding, hold } = copy;
-  if (hold || mustFreeze(copy, site)) return undefined;
+  // A Job is approved before it is evicted. A CronJob can still fire while it is held.
+  if ((hold && runsOnce(template)) || mustFreeze(copy, site)) return undefined;
   if (runsOnce(template))
     return { reason: 'JobRunning', message: 'it is running: it would be stopped, and run again elsewhere' };
   const active = groupKind(template) === 'batch/CronJob' && reportFrom(binding, site.name)?.status?.active;
   return active ? { reason: 'JobRunning', message: 'one of its Jobs is running, and would be stopped' } : undefined;
+}
+
+/** A target that already runs a share goes on reporting it as ready while that share grows. */
+function uncountedGrowthOf(copy: Copy, site: Site): Cause | undefined {
+  const { binding, template, hold } = copy;
+  const shared = (hold?.copies ?? binding.spec.clusters.length) > 1;
+  if (!isCustom(template) || !isDivided(binding) || !shared || readinessSignalOf(copy, site) === 'replicas')
+    return undefined;
+  return {
+    reason: 'ReadinessUnknown',
+    message: 'its status counts no ready replicas, so those added elsewhere cannot be seen ready',
+  };
 }
 
 const about = (object: Reference, causes: (Cause | false | undefined)[]): Risk[] =>
@@ -104,7 +107,12 @@ export function outagesOf(copy: Copy, site: Site, now: number): Risk[] {
   // A container goes only once it is empty.
   if (keep || copy.role === 'container') return [];
   const data = !mustFreeze(copy, site) && dataLossOf(template, work?.manifests[0]);
-  return about(template, [whyNowhere(copy, site, now), data, interruptionOf(copy, site)]);
+  return about(template, [
+    whyNowhere(copy, site, now),
+    data,
+    interruptionOf(copy, site),
+    uncountedGrowthOf(copy, site),
+  ]);
 }
 
 /** What is worth knowing beforehand, but opens no gate. */
@@ -118,10 +126,7 @@ export function cautionsOf(copy: Copy, site: Site): Risk[] {
   const unscheduled = copy.scheduled && whyUnscheduled(binding);
   const frozen = mustFreeze(copy, site);
   const shrinks =
-    role === 'workload' &&
-    !isDivided(binding) &&
-    candidates.length > 0 &&
-    candidates.every((name) => others.includes(name));
+    runsPods(role) && !isDivided(binding) && candidates.length > 0 && candidates.every((name) => others.includes(name));
   return about(template, [
     returns && {
       reason: 'ToleratesCordon',
@@ -148,7 +153,7 @@ export function cautionsOf(copy: Copy, site: Site): Risk[] {
         message:
           'its status shows no readiness: unless the hub has a health rule for its kind, it counts as ready once applied',
       },
-    work?.manifests[0]?.isProtected && {
+    work?.manifests[0]?.marks[PROTECTED] === 'Always' && {
       reason: 'DeletionProtected',
       message: `the label ${PROTECTED} protects it on the hub, but not its copy in ${site.name}`,
     },

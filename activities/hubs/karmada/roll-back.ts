@@ -23,14 +23,13 @@ export async function rollBack(look: Look, site: Site): Promise<boolean> {
   if (!look.isFresh()) return false;
 
   for (const copy of held) {
-    const { hold, work, binding } = copy;
+    const { hold, work } = copy;
     if (!hold || !standing || !work || copy.scheduled) dropHold(look, site, copy);
     else if (work.metadata.deletionTimestamp && !work.preserves) dropHold(look, site, copy);
     else if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
     else if (isDependency(copy)) await rollBackDependency(look, site, copy);
     else if (isBetterOffMoved(look, site, copy)) await letGo(look, site, copy);
-    else if (isSchedulerDone(look, copy, hold))
-      look.patch(binding, restorePatch(binding, site.name, sharesToRestore(copy, hold, site)));
+    else if (isSchedulerDone(look, copy, hold)) restore(look, site, copy, hold);
     else {
       const message = 'the scheduler has yet to answer its eviction';
       look.wait({ object: copy.template, reason: 'NotScheduled', message, remedy: "Check Karmada's scheduler." });
@@ -52,13 +51,21 @@ function isBetterOffMoved({ now }: Look, site: Site, copy: Copy): boolean {
   return failed && replaced && isDivided(copy.binding) && !copy.keep;
 }
 
+function restore(look: Look, site: Site, copy: Copy, hold: Hold): void {
+  const { binding } = copy;
+  // The scheduler never goes back to an earlier affinity, so it would drop the cluster again, with no hold left.
+  if (hold.affinity && hold.affinity !== binding.status.schedulerObservingAffinityName) {
+    look.patch(binding, { status: { schedulerObservingAffinityName: hold.affinity } });
+  } else look.patch(binding, restorePatch(binding, site.name, sharesToRestore(copy, hold, site)));
+}
+
 function sharesToRestore({ binding }: Copy, { shares, task }: Hold, site: Site): Share[] {
   const evicted = binding.spec.gracefulEvictionTasks.map(({ fromCluster }) => fromCluster);
   const usable = ({ name }: Share): boolean =>
     name === site.name || (isLiving(site.cluster(name)) && !evicted.includes(name));
   const sum = shares?.reduce((total, { replicas }) => total + (replicas ?? 0), 0);
-  if (shares?.every(usable) && sum === binding.spec.replicas) return shares;
-  // Whole copies, or the fleet has changed since: the scheduler trims what is too much.
+  if (shares?.every(usable) && (!isDivided(binding) || sum === binding.spec.replicas)) return shares;
+  // Something that workloads may need at its new place too, or the fleet has changed: the scheduler trims what is too much.
   return [...binding.spec.clusters, { name: site.name, replicas: task.replicas }];
 }
 

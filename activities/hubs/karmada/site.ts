@@ -1,7 +1,8 @@
 import type { Reference } from '../../../model/reference.js';
-import { isContainer, type Role, roleOf } from '../../../model/roles.js';
+import { isContainer, isCustom, type Role, roleOf } from '../../../model/roles.js';
 import { CORDON } from '../../claim.js';
 import { KEPT_BY_REQUEST } from '../../member/leftovers.js';
+import { operatorAccounts } from '../manifest.js';
 import { type Binding, bindingIdOf, includes, keyOf, type Task, templateOf } from './binding.js';
 import type { Cluster } from './cluster.js';
 import { type Hold, holdOn } from './hold.js';
@@ -30,6 +31,7 @@ export interface Copy {
 /** The hub at one moment, as it bears on one leaving cluster. */
 export class Site {
   readonly copies: Copy[];
+  private readonly operators: Set<string>;
   private readonly clustersByName: Map<string, Cluster>;
   private readonly bindingsByKey: Map<string, Binding>;
   private readonly bindingsById: Map<string | undefined, Binding>;
@@ -44,6 +46,7 @@ export class Site {
     this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
     this.bindingsByKey = new Map(bindings.map((binding) => [keyOf(binding.metadata), binding]));
     this.bindingsById = new Map(bindings.map((binding) => [bindingIdOf(binding), binding]));
+    this.operators = operatorAccounts(works.flatMap(({ manifests }) => manifests));
     const worksByBinding = new Map(works.map((work) => [this.bindingOf(work), work]));
     this.copies = bindings
       .flatMap((binding) => this.copyOf(binding, worksByBinding.get(binding)))
@@ -84,7 +87,8 @@ export class Site {
     const required = spec.requiredBy.some(({ clusters }) => includes(clusters, this.name));
     if (!scheduled && !required && !hold && !foreignTask) return [];
     const template = templateOf(binding);
-    const role = roleOf(template, spec.replicas > 0 || spec.components.length > 0);
+    const operates = !isCustom(template) && this.operators.has(work?.manifests[0]?.account ?? '');
+    const role = operates ? 'operator' : roleOf(template, spec.replicas > 0 || spec.components.length > 0);
     const keep = work ? this.reasonToKeep(work) : this.keepWorkloads ? KEPT_BY_REQUEST : undefined;
     return [
       {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { groupKind, type Reference, toReference } from '../../../model/reference.js';
+import { groupKind } from '../../../model/reference.js';
 import {
   conditionOf,
   conditionSchema,
@@ -7,35 +7,12 @@ import {
   headerSchema,
   type KubeObject,
   listOf,
-  stringMap,
 } from '../../kube/objects.js';
+import { type Manifest, manifestSchema } from '../manifest.js';
 import { bindingIdOf, keyOf } from './binding.js';
 import { linkOf } from './marks.js';
-import { CLUSTER, PROTECTED, WORK_ID } from './names.js';
+import { CLUSTER, WORK_ID } from './names.js';
 
-const volumes = listOf(z.object({ persistentVolumeClaim: z.object({ claimName: z.string() }).nullish() }));
-const podTemplate = z.object({
-  metadata: z.object({ labels: stringMap }).prefault({}),
-  spec: z.object({ volumes }).prefault({}),
-});
-const manifestSchema = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  metadata: z.object({ name: z.string(), namespace: z.string().optional(), labels: stringMap, annotations: stringMap }),
-  // A custom kind may use these names for something else.
-  spec: z
-    .object({
-      volumes: volumes.catch([]),
-      template: podTemplate.optional().catch(undefined),
-      jobTemplate: z
-        .object({ spec: z.object({ template: podTemplate }) })
-        .optional()
-        .catch(undefined),
-      volumeClaimTemplates: listOf(z.object({ metadata: z.object({ name: z.string() }) })).catch([]),
-    })
-    .optional()
-    .catch(undefined),
-});
 const workSchema = headerSchema.extend({
   spec: z.object({
     preserveResourcesOnDeletion: z.boolean().nullish(),
@@ -43,15 +20,6 @@ const workSchema = headerSchema.extend({
   }),
   status: z.object({ conditions: listOf(conditionSchema) }).prefault({}),
 });
-
-/** What unmoor keeps of a manifest. Never its data: it may be a Secret. */
-export interface Manifest {
-  object: Reference;
-  podLabels?: Record<string, string>;
-  claims: string[];
-  templateGeneration: number;
-  isProtected: boolean;
-}
 
 export interface Work extends Header {
   /**
@@ -83,7 +51,7 @@ export function parseWork(object: KubeObject): Work {
     bindingKey,
     preserves: spec.preserveResourcesOnDeletion === true,
     foundUnmanaged: applied?.status === 'False' && /will not manage this resource/.test(applied.message ?? ''),
-    manifests: spec.workload.manifests.map(reduceManifest),
+    manifests: spec.workload.manifests,
   };
 }
 
@@ -94,19 +62,4 @@ function originOf({ metadata }: Header): Work['origin'] {
     /^(endpointslice|multiclusterservice)\.karmada\.io\//.test(key),
   );
   return forServices || owners.includes(groupKind(CLUSTER)) ? 'plumbing' : 'unscheduled';
-}
-
-function reduceManifest({ apiVersion, kind, metadata, spec }: z.infer<typeof manifestSchema>): Manifest {
-  const pod = spec?.template ?? spec?.jobTemplate?.spec.template;
-  const mounted = [...(pod?.spec.volumes ?? []), ...(spec?.volumes ?? [])];
-  return {
-    object: toReference({ apiVersion, kind, namespace: metadata.namespace, name: metadata.name }),
-    podLabels: kind === 'Pod' ? metadata.labels : pod?.metadata.labels,
-    claims: [
-      ...mounted.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []),
-      ...(spec?.volumeClaimTemplates ?? []).map((template) => template.metadata.name),
-    ],
-    templateGeneration: Number(metadata.annotations['resourcetemplate.karmada.io/generation']) || 0,
-    isProtected: metadata.labels[PROTECTED] === 'Always',
-  };
 }

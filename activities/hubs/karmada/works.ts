@@ -4,8 +4,8 @@ import { roleOf } from '../../../model/roles.js';
 import { referenceTo } from '../../kube/objects.js';
 import { IN_MEMBER } from '../../member/clean.js';
 import type { Look } from '../../survey/look.js';
+import { dataLossOf } from '../manifest.js';
 import { awaitWork, mustDetach, removeWork } from './remove-work.js';
-import { dataLossOf } from './risks.js';
 import type { Site } from './site.js';
 import type { Work } from './work.js';
 
@@ -41,7 +41,7 @@ export function outagesOfWork(work: Work, site: Site): Risk[] {
     const object = { ...manifest.object, cluster: site.name };
     const wanted = work.origin === 'unscheduled' && ['workload', 'custom'].includes(roleOf(object));
     const causes = [
-      dataLossOf(object, work.origin === 'unscheduled' ? manifest : undefined),
+      dataLossOf(object, manifest),
       wanted
         ? { reason: 'NoPlacement', message: `the Work ${work.metadata.name} has no binding that could move it` }
         : undefined,

@@ -35,7 +35,7 @@ test.each<Case>([
   ['copied to another kind', objectOf('v1/Service', 'web', marksOfWeb()), 'doubtful'],
 ])('an object %s', check);
 
-test.failing.each<Case>([
+test.each<Case>([
   ['copied to another cluster-scoped kind', clusterScoped('ClusterRoleBinding', 'shop:reader'), 'doubtful'],
 ])('an object %s', check);
 

@@ -62,7 +62,7 @@ test.each<Case>([
   ['too few clusters for minGroups', spread('cluster', 3), ''],
 ])('candidates with %s', check);
 
-test.failing.each<Case>([
+test.each<Case>([
   ['static weights, under which Karmada ignores minGroups', spread('cluster', 3, staticWeights), 'a,b'],
   ['too few regions for minGroups', spread('region', 2), ''],
   ['a spread by region, which needs one', spread('region', 1), 'a'],

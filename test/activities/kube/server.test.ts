@@ -370,7 +370,7 @@ describe("karmada-agent's flags", () => {
     expect(await agentOf(container)).toEqual(expected);
   });
 
-  test.failing('of a repeated flag the last counts, as it does for the agent', async () => {
+  test('of a repeated flag the last counts, as it does for the agent', async () => {
     expect(await agentOf({ args: ['--cluster-name=base', '--cluster-name=edge'] })).toEqual(['edge', undefined]);
   });
 });

@@ -1,0 +1,42 @@
+import type { KubeClient } from '../../kube/client.js';
+import { hasCode } from '../../kube/errors.js';
+import { type Header, NAMESPACE } from '../../kube/objects.js';
+import { linkOf } from './marks.js';
+import { BINDING_IDS } from './names.js';
+import type { Site } from './site.js';
+
+const POLICIES = ['PropagationPolicy', 'ClusterPropagationPolicy'];
+const keyOf = (policyKind: string, field: string): string => `${policyKind.toLowerCase()}.karmada.io/${field}`;
+const ID_LABELS = [...BINDING_IDS, ...POLICIES.map((kind) => keyOf(kind, 'permanent-id'))];
+
+/** Marks name the cluster but not the hub, and two hubs may give a member one name. So a stray must lead back to this hub. */
+export async function doubtAbout(api: KubeClient, site: Site, stray: Header): Promise<string | undefined> {
+  const { name, namespace, labels } = stray.metadata;
+  const home = stray.kind === NAMESPACE.kind ? name : namespace;
+  if (home && !(await api.get({ ...NAMESPACE, name: home }))) {
+    return `it may be another hub's: this one has no Namespace ${home}`;
+  }
+  const ids = ID_LABELS.filter((label) => labels[label]);
+  const traced =
+    ids.length === 0 ||
+    site.bindings.some(({ metadata }) => ids.some((label) => metadata.labels[label] === labels[label])) ||
+    (await hasItsPolicy(api, stray));
+  return traced ? undefined : "it may be another hub's: this one has neither its binding nor its policy";
+}
+
+async function hasItsPolicy(api: KubeClient, stray: Header): Promise<boolean> {
+  for (const kind of POLICIES) {
+    const [id, namespace, name] = ['permanent-id', 'namespace', 'name'].map((field) =>
+      linkOf(stray, keyOf(kind, field)),
+    );
+    if (!id || !name) continue;
+    const policy = await api
+      .get({ apiVersion: 'policy.karmada.io/v1alpha1', kind, namespace, name })
+      .catch((error: unknown) => {
+        // Not being allowed to look leaves the doubt standing.
+        if (!hasCode(error, 403)) throw error;
+      });
+    if (policy?.metadata.labels[keyOf(kind, 'permanent-id')] === id) return true;
+  }
+  return false;
+}

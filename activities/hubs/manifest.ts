@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import type { Risk } from '../../model/lists.js';
+import { addressOf, groupOf, type Reference, toReference } from '../../model/reference.js';
+import { isCustom, isVolume } from '../../model/roles.js';
+import { listOf, stringMap } from '../kube/objects.js';
+
+const volumes = listOf(z.object({ persistentVolumeClaim: z.object({ claimName: z.string() }).nullish() }));
+const podTemplate = z.object({
+  metadata: z.object({ labels: stringMap }).prefault({}),
+  spec: z.object({ volumes, serviceAccountName: z.string().optional() }).prefault({}),
+});
+/** A custom kind may use these names for something else. */
+const lenient = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
+
+const rawSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({ name: z.string(), namespace: z.string().optional(), labels: stringMap, annotations: stringMap }),
+  spec: lenient(
+    z.object({
+      volumes: lenient(volumes),
+      template: lenient(podTemplate),
+      jobTemplate: lenient(z.object({ spec: z.object({ template: podTemplate }) })),
+      volumeClaimTemplates: lenient(listOf(z.object({ metadata: z.object({ name: z.string() }) }))),
+    }),
+  ),
+  rules: lenient(listOf(z.object({ apiGroups: listOf(z.string()), verbs: listOf(z.string()) }))),
+  roleRef: lenient(z.object({ kind: z.string(), name: z.string() })),
+  subjects: lenient(listOf(z.object({ kind: z.string(), namespace: z.string().optional(), name: z.string() }))),
+});
+
+/** What unmoor keeps of a Work's manifest. Never its data: it may be a Secret. */
+export interface Manifest {
+  object: Reference;
+  /** Its labels, and those of its annotations that belong to a hub. */
+  marks: Record<string, string>;
+  podLabels?: Record<string, string>;
+  claims: string[];
+  /** "namespace/name" of the account that its Pods run as. */
+  account?: string;
+  /** For a role: the API groups that it may change. */
+  changes?: string[];
+  /** For a role binding: the address of its role, and its accounts. */
+  binds?: { role: string; accounts: string[] };
+}
+
+export const manifestSchema = rawSchema.transform((raw): Manifest => {
+  const { apiVersion, kind, metadata, spec, rules, roleRef, subjects = [] } = raw;
+  const { namespace, name, labels, annotations } = metadata;
+  const pod = spec?.template ?? spec?.jobTemplate?.spec.template;
+  const mounted = [...(pod?.spec.volumes ?? []), ...(spec?.volumes ?? [])];
+  const writing = rules?.filter(({ verbs }) => verbs.some((verb) => ['*', 'update', 'patch'].includes(verb)));
+  return {
+    object: toReference({ apiVersion, kind, namespace, name }),
+    marks: {
+      ...labels,
+      ...Object.fromEntries(Object.entries(annotations).filter(([key]) => key.endsWith('.io/generation'))),
+    },
+    podLabels: kind === 'Pod' ? labels : pod?.metadata.labels,
+    claims: [
+      ...mounted.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []),
+      ...(spec?.volumeClaimTemplates ?? []).map((template) => template.metadata.name),
+    ],
+    account: pod && `${namespace}/${pod.spec.serviceAccountName ?? 'default'}`,
+    changes: writing?.flatMap(({ apiGroups }) => apiGroups),
+    binds: roleRef && {
+      role: addressOf({ apiVersion, ...roleRef, namespace: roleRef.kind === 'Role' ? namespace : undefined }),
+      accounts: subjects.map((subject) => `${subject.namespace ?? namespace}/${subject.name}`),
+    },
+  };
+});
+
+export function dataLossOf(object: Reference, manifest?: Manifest): Omit<Risk, 'object'> | undefined {
+  const reason = 'DataLoss';
+  if (isVolume(object))
+    return { reason, message: 'its data does not follow it, and deleting it may destroy that data' };
+  const claims = manifest?.claims.join(', ').slice(0, 200);
+  return claims ? { reason, message: `the data in its volumes does not follow it: ${claims}` } : undefined;
+}
+
+/** The accounts that may change the custom resources among these. What runs as one of them finalizes those resources. */
+export function operatorAccounts(manifests: Manifest[]): Set<string> {
+  const groups = new Set(manifests.filter(({ object }) => isCustom(object)).map(({ object }) => groupOf(object)));
+  const roles = manifests.filter(({ changes }) => changes?.some((group) => groups.has(group)));
+  const addresses = new Set(roles.map(({ object }) => addressOf(object)));
+  return new Set(manifests.flatMap(({ binds }) => (binds && addresses.has(binds.role) ? binds.accounts : [])));
+}
