@@ -2,12 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../model/refusal.js';
 import { countSeries } from './metrics/scrape.js';
 import type { Look } from './survey/look.js';
+import { findSuccessor } from './target.js';
 
 const ATTEMPTS = 3;
 
 /** Reports the series that still name the cluster. An endpoint that is down is a warning, and holds nothing up. */
 export async function clearMetrics(look: Look): Promise<boolean> {
   if (!look.isFresh()) return false;
+  // Its series are the new cluster's now.
+  if (await findSuccessor(look)) return look.skip();
   const { ledger, target } = look;
   const match = { labels: look.hub.seriesLabels, value: target.name };
 

@@ -1,12 +1,18 @@
 import { isContainer } from '../model/roles.js';
 import { awaitWorkFinalization } from './await-work-finalization.js';
 import { CREDENTIALS_FINALIZER } from './claim.js';
+import { unseenObjects, weighAbandonment } from './dead-member.js';
 import type { MemberCluster } from './hubs/hub.js';
+import { KubeError } from './kube/errors.js';
 import { referenceTo } from './kube/objects.js';
-import { expectRevoked, revoke } from './member/revoke.js';
+import { IN_MEMBER } from './member/clean.js';
+import { takeInventory } from './member/evidence.js';
+import { expectRevoked, revoke, unrevoked } from './member/revoke.js';
+import type { MemberView } from './member/view.js';
 import { protectionsOf } from './preflight.js';
+import { awaitGone, finalizerEntries } from './stuck.js';
 import type { Look } from './survey/look.js';
-import { findTarget, livingTarget } from './target.js';
+import { findSuccessor, findTarget, isIntact } from './target.js';
 import { verify } from './verify-member-cleanup.js';
 
 const [OWNED, EXTRA] = ['registration', 'registration-extra'];
@@ -17,13 +23,16 @@ const [OWNED, EXTRA] = ['registration', 'registration-extra'];
  */
 export async function deleteCluster(look: Look): Promise<boolean> {
   const cluster = await findTarget(look);
-  const held = cluster?.metadata.finalizers.includes(CREDENTIALS_FINALIZER);
-  if (!look.facts.memberClean && !(held && cluster?.metadata.deletionTimestamp)) return startDeletion(look);
+  if (cluster && isIntact(cluster)) return startDeletion(look, cluster);
 
-  if (!(await look.hub.forget(look))) return false;
-  if (!look.facts.memberClean) return checkMemberOnceMore(look);
-  if (!(await revoke(look))) return false;
-  if (cluster && held) {
+  if (!look.facts.memberClean) {
+    await takeInventory(look);
+    if (!(await weighAbandonment(look))) return false;
+    await recordDeletions(look, cluster);
+    return (await look.hub.forget(look)) && closeMember(look);
+  }
+  if (!(await look.hub.forget(look)) || !(await revokeOrAbandon(look))) return false;
+  if (cluster?.metadata.finalizers.includes(CREDENTIALS_FINALIZER)) {
     const finalizers = cluster.metadata.finalizers.filter((finalizer) => finalizer !== CREDENTIALS_FINALIZER);
     look.patch(cluster, { metadata: { finalizers } });
     return false;
@@ -31,52 +40,99 @@ export async function deleteCluster(look: Look): Promise<boolean> {
   return awaitRegistrationGone(look);
 }
 
-async function startDeletion(look: Look): Promise<false> {
-  const cluster = await livingTarget(look);
+async function startDeletion(look: Look, cluster: MemberCluster): Promise<false> {
   const finalized = await awaitWorkFinalization(look);
   look.progress = undefined;
-  if (!finalized || !(await isUnprotected(look, cluster))) return false;
+  if (!finalized || !(await isUnprotected(look))) return false;
 
   const { finalizers } = cluster.metadata;
-  const { owned, extra, kept } = await look.hub.registration();
-  for (const object of [cluster, ...owned]) look.expect(OWNED, referenceTo(object));
-  for (const object of extra) look.expect(EXTRA, referenceTo(object));
-  for (const entry of kept) look.ledger.put('receipt.kept', entry);
-
   if (!finalizers.includes(CREDENTIALS_FINALIZER)) {
     look.patch(cluster, { metadata: { finalizers: [...finalizers, CREDENTIALS_FINALIZER] } });
-  } else if ((await look.hub.withdraw(look)) && look.isFresh()) look.delete(cluster);
+  } else if ((look.standing.abandoned || (await look.hub.withdraw(look))) && look.isFresh()) {
+    await recordDeletions(look, cluster);
+    look.delete(cluster);
+  }
   return false;
 }
 
-async function isUnprotected(look: Look, cluster: MemberCluster): Promise<boolean> {
-  const protections = await protectionsOf(look, cluster);
+async function isUnprotected(look: Look): Promise<boolean> {
+  const protections = await protectionsOf(look);
   for (const risk of protections) look.wait({ ...risk, remedy: 'Remove the protection.', atOnce: true });
   return protections.length === 0;
 }
 
-async function checkMemberOnceMore(look: Look): Promise<false> {
-  if (!(await verify(look, { withContainers: true }))) return false;
-  const { ledger, facts } = look;
-  expectRevoked(look, await look.hub.grant(await look.member()));
-  const stillRuns = ledger.items('inventory').some((placed) => placed.keep && !isContainer(placed));
-  // Whether a volume's storage was released is not checked, so any volume rules it out.
-  const hadVolumes = ledger.items('damage.outage').some(({ reason }) => reason === 'DataLoss');
-  facts.safeToDestroy = facts.verification === 'verified' && !stillRuns && !hadVolumes;
+async function recordDeletions(look: Look, cluster?: MemberCluster): Promise<void> {
+  const { owned, extra, kept } = await look.hub.registration(look);
+  for (const object of cluster ? [cluster, ...owned] : owned) look.expect(OWNED, referenceTo(object));
+  for (const object of extra) look.expect(EXTRA, referenceTo(object));
+  for (const entry of kept) look.ledger.put('receipt.kept', entry);
+  if (!look.standing.abandoned || !look.standing.down) return;
+  // The hub's own way of forcing releases these, whether or not unmoor has to.
+  for (const work of await look.hub.works(look)) {
+    for (const entry of finalizerEntries(look, work)) look.ledger.put('receipt.abandoned', entry);
+  }
+}
+
+/** The last word on the member: it is checked once more, or what may be in it is abandoned. */
+async function closeMember(look: Look): Promise<false> {
+  const { ledger, facts, standing } = look;
+  if (standing.unseen) await abandonUnseen(look);
+  else if (await verify(look, { withContainers: true })) {
+    const member = await look.member();
+    expectRevoked(look, await look.hub.grant(member));
+    const stillRuns = ledger.items('inventory').some((placed) => placed.keep && !isContainer(placed));
+    const clean = member !== undefined && ledger.size('receipt.abandoned') === 0;
+    facts.safeToDestroy = clean && !stillRuns && !(await involvesVolumes(look, member));
+  } else return false;
   facts.memberClean = true;
   return false;
+}
+
+/** Whether a volume's storage was released is not checked, so any volume in the hub's namespaces rules it out. */
+async function involvesVolumes({ ledger }: Look, member: MemberView): Promise<boolean> {
+  if (ledger.items('damage.outage').some(({ reason }) => reason === 'DataLoss')) return true;
+  const namespaces = new Set(
+    ledger
+      .items('inventory')
+      .filter(isContainer)
+      .map(({ name }) => name),
+  );
+  const claims = await member.scanKinds([{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' }]).catch(() => undefined);
+  return claims?.objects.some(({ metadata }) => namespaces.has(metadata.namespace ?? '')) ?? true;
+}
+
+async function abandonUnseen(look: Look): Promise<void> {
+  for (const entry of await unseenObjects(look)) {
+    look.ledger.put('receipt.abandoned', entry);
+    // It was let go of, but not seen to go.
+    look.ledger.drop('receipt.deleted', entry);
+  }
+  for (const outcome of [...look.expected(IN_MEMBER), ...unrevoked(look)]) look.forget(outcome);
+  Object.assign(look.facts, { verification: 'unverified', safeToDestroy: false });
+}
+
+/** The member may die even now. */
+async function revokeOrAbandon(look: Look): Promise<boolean> {
+  try {
+    return await revoke(look);
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    if (!(await weighAbandonment(look))) return false;
+    if (!look.standing.unseen) throw error;
+    await abandonUnseen(look);
+    return true;
+  }
 }
 
 async function awaitRegistrationGone(look: Look): Promise<boolean> {
   for (const outcome of look.expected(OWNED, EXTRA)) {
     const object = await look.hub.api.get(outcome.object);
-    const successor = outcome.stage === EXTRA && (await look.hub.cluster());
     if (!object) look.settle(outcome);
-    else if (successor && successor.metadata.uid !== look.target.uid) {
+    else if (outcome.stage === EXTRA && (await findSuccessor(look))) {
       look.forget(outcome);
       look.ledger.put('receipt.kept', { ...outcome.object, reason: 'a new cluster of that name uses it' });
     } else if (outcome.stage === EXTRA && !object.metadata.deletionTimestamp) look.delete(object);
-    else look.waitUntilGone(object);
+    else awaitGone(look, object);
   }
   return look.expected(OWNED, EXTRA).length === 0;
 }

@@ -1,4 +1,5 @@
 import { cordon } from './cordon.js';
+import { weighAbandonment } from './dead-member.js';
 import { takeInventory } from './member/evidence.js';
 import type { Look } from './survey/look.js';
 
@@ -6,5 +7,7 @@ import type { Look } from './survey/look.js';
 export async function evictBindings(look: Look): Promise<boolean> {
   if (!(await cordon(look))) return false;
   await takeInventory(look);
-  return look.hub.evict(look);
+  const settled = await weighAbandonment(look);
+  // Workloads move whether or not the member has been given up on.
+  return (await look.hub.evict(look)) && settled;
 }

@@ -1,4 +1,4 @@
-import type { Client } from '@temporalio/client';
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload, tsToDate } from '@temporalio/common';
 import { Ledger } from '../model/ledger.js';
 import { type Page, pageSchema } from '../model/report.js';
@@ -47,4 +47,34 @@ export async function readRun(client: Client, id: string, runId?: string): Promi
     }
   }
   return record;
+}
+
+/** A teardown as one of its runs has it. */
+export interface TeardownRecord extends RunRecord {
+  summary: Summary;
+  runId: string;
+  /** The run's length when it was described. */
+  events: number;
+}
+
+export async function readTeardown(client: Client, description: WorkflowExecutionDescription): Promise<TeardownRecord> {
+  const { workflowId, runId, status, closeTime, historyLength } = description;
+  const run = await readRun(client, workflowId, runId);
+  const summary = run.summaries.at(-1)?.summary;
+  if (!summary) throw new Error(`The workflow ${workflowId} has recorded no state. See it in the Temporal UI.`);
+  if (!summary.ended && closeTime && status.name !== 'CONTINUED_AS_NEW') {
+    const message = `The workflow ended as ${status.name} without a rollback. Repeat the command to adopt what it left.`;
+    Object.assign(summary, {
+      ended: { as: 'failed', at: closeTime.toISOString() },
+      failure: { code: 'Interrupted', message },
+      gate: null,
+    });
+  }
+  const holder = summary.listsIn ? await readRun(client, workflowId, summary.listsIn).catch(ifMissing) : undefined;
+  return { ...run, ledger: (holder ?? run).ledger, summary, runId, events: historyLength };
+}
+
+export function ifMissing(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
 }

@@ -1,16 +1,23 @@
-import type { Intent, RefusedWrite, Report, SurveyInput } from '../model/report.js';
+import { Context } from '@temporalio/activity';
+import type { Ledger } from '../model/ledger.js';
+import type { Roster } from '../model/lists.js';
+import type { Intent, Page, RefusedWrite, Report, SurveyInput } from '../model/report.js';
 import type { Summary } from '../model/summary.js';
 import { attemptGuard, heartbeating } from './attempt.js';
 import { awaitWorkFinalization } from './await-work-finalization.js';
+import { enlist } from './batch.js';
 import { clearMetrics } from './clear-metrics.js';
 import { cordon } from './cordon.js';
 import { deleteCluster } from './delete-cluster.js';
 import { evictBindings } from './evict-bindings.js';
 import { plan } from './plan.js';
 import { rollBack } from './roll-back.js';
+import { HubPool } from './survey/hub-pool.js';
 import type { StepLook } from './survey/look.js';
+import { type Observation, observe } from './survey/observe.js';
 import { Session, type Surroundings } from './survey/session.js';
 import { type CopyInput, Surveyor } from './survey/surveyor.js';
+import { planVerification, verifyAbandoned } from './verify-abandoned.js';
 import { confirmFinal, verifyMemberCleanup } from './verify-member-cleanup.js';
 import { write } from './write.js';
 
@@ -24,9 +31,19 @@ const LOOKS = {
   deleteCluster,
   clearMetrics,
   rollBack,
+  planVerification,
+  verifyAbandoned,
 } satisfies Record<string, StepLook>;
+const BATCH_STAGES = {
+  planBatch: 'plan',
+  cordonBatch: 'cordon',
+  unjoinBatch: 'unjoin',
+  rollBackBatch: 'rollBack',
+} as const;
 
-export type Readers = Record<keyof typeof LOOKS, (input: SurveyInput) => Promise<Report>> & {
+type Surveys = Record<keyof typeof LOOKS | keyof typeof BATCH_STAGES, (input: SurveyInput) => Promise<Report>>;
+export type Readers = Surveys & {
+  enlist(roster: Roster): Promise<Page>;
   copyLists(input: CopyInput): Promise<Report & { last: boolean }>;
 };
 export interface Writers {
@@ -35,7 +52,8 @@ export interface Writers {
 
 const UNUSED_SESSION_MS = 30_000;
 
-export function createActivities(surroundings: Surroundings): { activities: Readers & Writers; close(): void } {
+export function createActivities(given: Omit<Surroundings, 'hubs'>): { activities: Readers & Writers; close(): void } {
+  const surroundings = { ...given, hubs: new HubPool() };
   const open = new Map<string, { surveyor: Surveyor; users: number; expiry?: NodeJS.Timeout }>();
   const end = (key: string): void => {
     open.get(key)?.surveyor.session.close();
@@ -56,13 +74,30 @@ export function createActivities(surroundings: Surroundings): { activities: Read
     }
   }
 
-  const surveys = Object.entries(LOOKS).map(([name, step]) => [
+  const survey = (
+    name: string,
+    watch: (surveyor: Surveyor, known: Ledger, signal: AbortSignal) => Promise<Observation>,
+  ): unknown[] => [
     name,
-    (input: SurveyInput) => using(input.summary, (surveyor, signal) => surveyor.survey(step, input, signal)),
-  ]);
+    (input: SurveyInput) =>
+      using(input.summary, (surveyor, signal) =>
+        surveyor.survey(name, input, (known) => watch(surveyor, known, signal)),
+      ),
+  ];
+  const surveys = [
+    ...Object.entries(LOOKS).map(([name, step]) =>
+      survey(name, ({ session }, known, signal) => observe(session, step, known, signal)),
+    ),
+    ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
+      survey(name, ({ batch, session }, known, signal) =>
+        batch.observe(Context.current().client, stage, session.summary, known, signal),
+      ),
+    ),
+  ];
   return {
     activities: {
-      ...(Object.fromEntries(surveys) as Omit<Readers, 'copyLists'>),
+      ...(Object.fromEntries(surveys) as Surveys),
+      enlist: (roster) => Promise.resolve(enlist(roster)),
       copyLists: (input) => using(input.summary, (surveyor) => surveyor.copyLists(input)),
       write: ({ summary, intents }) => using(summary, ({ session }) => write(session, intents, attemptGuard())),
     },

@@ -1,39 +1,64 @@
-import type { Entry } from '../model/lists.js';
-import { groupKind, toReference } from '../model/reference.js';
+import { toReference } from '../model/reference.js';
 import { Refusal } from '../model/refusal.js';
 import { isContainer } from '../model/roles.js';
-import type { MemberCluster } from './hubs/hub.js';
-import { type Header, referenceTo } from './kube/objects.js';
-import { reasonToKeep } from './member/containers.js';
-import { dependentsOf } from './member/dependents.js';
-import { findLeftovers, takeInventory } from './member/evidence.js';
+import { gatherEvidence } from './dead-member.js';
+import type { Downtime } from './hubs/hub.js';
+import { referenceTo } from './kube/objects.js';
+import { takeInventory } from './member/evidence.js';
+import { forecastMember } from './member/forecast.js';
 import type { MemberView } from './member/view.js';
-import { preflight, protectionsOf } from './preflight.js';
+import { preflight, protectionsOf, type Sight } from './preflight.js';
+import { TeardownFailure } from './survey/endings.js';
 import type { Look } from './survey/look.js';
-import { TeardownFailure } from './survey/observe.js';
-import { livingTarget } from './target.js';
+import { findSuccessor, findTarget, isIntact } from './target.js';
 
 /** Read-only: what will move, be deleted and be kept, and the risks. It is made again while it awaits approval. */
 export async function plan(look: Look): Promise<boolean> {
-  const { ledger, hub, target } = look;
-  look.pauseMs = 20_000;
   if (!look.isFresh()) return false;
-  const cluster = await livingTarget(look);
-  const { member, memberError } = await preflight(look, cluster).catch((error: unknown) => {
-    // Once a plan has been shown, a refusal is something to fix while the gate waits.
+  const sight = await refusing(look, preflight(look));
+  const { downtime } = await gatherEvidence(look);
+  if (downtime?.unsure && look.options.onlyDead && look.session.surroundings.serverId) {
+    look.wait({
+      object: look.target,
+      reason: 'HeartbeatLate',
+      message: downtime.why,
+      remedy: 'Wait: its next heartbeat decides.',
+      imminent: true,
+    });
+    return false;
+  }
+  look.facts.memberVisible = sight.member !== undefined || sight.memberError !== undefined;
+  look.facts.memberId ??= (await findTarget(look))?.memberId;
+
+  startPlan(look);
+  await takeInventory(look);
+  await look.hub.plan(look, sight.member);
+  await planRegistration(look);
+  await planGrant(look, sight.member);
+  await planStanding(look, sight, downtime);
+  if (sight.member) await forecastMember(look, sight.member);
+  return isPlanApproved(look);
+}
+
+/** Once a plan has been shown, a refusal is something to fix while the gate waits. Before that, it ends the teardown. */
+export function refusing<T>(look: Look, check: Promise<T>): Promise<T> {
+  return check.catch((error: unknown) => {
     throw error instanceof Refusal && !look.summary.planDigest ? new TeardownFailure(error.code, error.message) : error;
   });
-  look.facts.memberVisible = member !== undefined || memberError !== undefined;
+}
 
-  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'inventory'] as const) ledger.clear(list);
-  await takeInventory(look);
-  await hub.plan(look, member);
-  await planRegistration(look, cluster, member);
-  await (member ? planMember(look, member) : planUnseenMember(look, memberError));
+export function startPlan(look: Look): void {
+  look.pauseMs = 20_000;
+  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks'] as const) look.ledger.clear(list);
+}
 
-  // Moves and emptied containers are harmless, so only the other deletions bind an approval.
-  const damage = ledger.items('plan.delete').filter((entry) => !(entry.cluster && isContainer(entry)));
-  const reason = look.options.keepWorkloads ? 'DeletedKeepingWorkloads' : 'Deleted';
+/** Moves and emptied containers are harmless, so only the other deletions bind an approval. */
+export function isPlanApproved(look: Look): boolean {
+  const { ledger, options, target, summary } = look;
+  const damage = ledger
+    .items('plan.delete')
+    .filter((entry) => summary.kind === 'verify' || !(entry.cluster && isContainer(entry)));
+  const reason = options.keepWorkloads ? 'DeletedKeepingWorkloads' : 'Deleted';
   const approvals = damage.map((entry) =>
     look.isApproved('plan', {
       object: toReference(entry),
@@ -44,56 +69,40 @@ export async function plan(look: Look): Promise<boolean> {
   return approvals.every(Boolean);
 }
 
-async function planRegistration(look: Look, cluster: MemberCluster, member?: MemberView): Promise<void> {
-  const { ledger, hub } = look;
-  const [{ owned, extra, kept }, grant] = [await hub.registration(), await hub.grant(member)];
-  for (const object of [cluster, ...owned, ...extra]) ledger.put('plan.delete', referenceTo(object));
-  for (const object of [...grant.independent, ...grant.chain]) {
-    ledger.put('plan.delete', { ...referenceTo(object, look.target.name), reason: 'joining left it there' });
-  }
-  for (const entry of [...kept, ...grant.kept]) ledger.put('plan.keep', entry);
-  for (const risk of await protectionsOf(look, cluster)) ledger.put('plan.risks', risk);
+async function planRegistration(look: Look): Promise<void> {
+  const [cluster, { owned, extra, kept }] = [await findTarget(look), await look.hub.registration(look)];
+  for (const object of [...(cluster ? [cluster] : []), ...owned, ...extra])
+    look.ledger.put('plan.delete', referenceTo(object));
+  for (const entry of kept) look.ledger.put('plan.keep', entry);
+  for (const risk of await protectionsOf(look)) look.ledger.put('plan.risks', risk);
 }
 
-async function planMember(look: Look, member: MemberView): Promise<void> {
-  const { ledger, hub } = look;
-  const scan = await member.scan();
-  const { doomed, containers, handedOver, spared } = await findLeftovers(look, scan);
-  const entryOf = (object: Header, reason: string): Entry => ({ ...referenceTo(object, member.name), reason });
-  for (const object of doomed) ledger.put('plan.delete', entryOf(object, "it has the hub's marks, but no Work"));
-  for (const { object, reason } of handedOver) ledger.put('plan.keep', entryOf(object, reason));
-  for (const entry of spared) ledger.put('plan.keep', entry);
-
-  const leaving = [...doomed];
-  for (const placed of ledger.items('inventory').filter(({ keep }) => !keep)) {
-    const object = scan.kinds.has(groupKind(placed)) ? await member.find(placed) : undefined;
-    if (!object) continue;
-    if (hub.marks.prove(object, placed)) (isContainer(object) ? containers : leaving).push(object);
-    else {
-      ledger.drop('plan.delete', placed);
-      ledger.put('plan.keep', entryOf(object, 'the hub does not manage it'));
-    }
+export async function planGrant({ ledger, hub, target }: Look, member?: MemberView): Promise<void> {
+  const { independent, chain, kept } = await hub.grant(member);
+  for (const object of [...independent, ...chain]) {
+    ledger.put('plan.delete', { ...referenceTo(object, target.name), reason: 'joining left it there' });
   }
-  const endpoints = scan.objects.filter(
-    ({ kind, metadata }) => kind === 'Endpoints' && Object.keys(metadata.labels).some((key) => hub.marks.isMark(key)),
-  );
-  const going = new Set(
-    [...leaving, ...endpoints, ...dependentsOf(scan, leaving, [])].map(({ metadata }) => metadata.uid),
-  );
-  for (const container of containers) {
-    const protection = hub.marks.protectionOf(container);
-    const reason = protection ? `protected by ${protection}` : await reasonToKeep(container, member, scan, going);
-    ledger.put(reason ? 'plan.keep' : 'plan.delete', entryOf(container, reason ?? "it holds nothing but the hub's"));
-  }
-  const [gap] = scan.gaps;
-  if (gap) ledger.put('plan.risks', { object: look.target, reason: 'MemberUnreadable', message: gap.message });
+  for (const entry of kept) ledger.put('plan.keep', entry);
 }
 
-function planUnseenMember({ ledger, target }: Look, error?: string): void {
-  for (const placed of ledger.items('inventory').filter((object) => isContainer(object) && !object.keep)) {
+async function planStanding(look: Look, { member, memberError }: Sight, downtime?: Downtime): Promise<void> {
+  const { ledger, target } = look;
+  const risk = (reason: string, message: string): void => ledger.put('plan.risks', { object: target, reason, message });
+  if (await findSuccessor(look))
+    risk('HalfRemoved', 'only what an earlier cluster of this name left is removed; the new one is not touched');
+  else if (!isIntact(await findTarget(look)))
+    risk('HalfRemoved', 'someone has begun to remove it, so its workloads cannot be moved first');
+  if (downtime) risk('MemberDown', `${downtime.why}; after --dead-after, the abandon gate opens`);
+  if (member) return;
+
+  if (memberError) risk('MemberUnreachable', memberError);
+  else if (!downtime)
+    risk(
+      'MemberNotVisible',
+      "there is no way into it, so its cleanup rests on its agent's word; pass --member-kubeconfig",
+    );
+  for (const placed of ledger.items('inventory')) {
+    if (!look.hub.sparesContainers || !isContainer(placed) || placed.keep) continue;
     ledger.put('plan.keep', { ...toReference(placed), reason: 'it cannot be seen to be empty' });
   }
-  const unverifiable = 'there is no way into it, so its cleanup rests on its agent’s word; pass --member-kubeconfig';
-  const reason = error ? 'MemberUnreachable' : 'MemberNotVisible';
-  ledger.put('plan.risks', { object: target, reason, message: error ?? unverifiable });
 }

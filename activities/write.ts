@@ -13,7 +13,7 @@ export async function write(
   confirmAttempt: () => Promise<void>,
 ): Promise<RefusedWrite[]> {
   const refused: RefusedWrite[] = [];
-  await pLimit(CONCURRENT_WRITES).map(intents, async ({ object, resourceVersion, patch }) => {
+  await pLimit(CONCURRENT_WRITES).map(intents, async ({ object, resourceVersion, patch, create }) => {
     const { uid } = object;
     const refuse = (error: unknown): undefined => {
       const changedMeanwhile = hasCode(error, 409) || (error instanceof KubeError && error.objectAbsent);
@@ -23,12 +23,11 @@ export async function write(
     const api = await session.clientFor(object).catch(refuse);
     if (!api) return;
     await confirmAttempt();
+    const { apiVersion, kind, name } = object;
     const metadata = { ...patch?.metadata, uid, resourceVersion };
-    await (
-      patch
-        ? api.patch(object, { ...patch, metadata }, patch.status && 'status')
-        : api.delete(object, { uid, resourceVersion })
-    ).catch(refuse);
+    if (create) await api.create({ apiVersion, kind, metadata: { name }, spec: create }).catch(refuse);
+    else if (patch) await api.patch(object, { ...patch, metadata }, patch.status && 'status').catch(refuse);
+    else await api.delete(object, { uid, resourceVersion }).catch(refuse);
   });
   return refused.slice(0, 100);
 }

@@ -1,11 +1,10 @@
 import { hostname, userInfo } from 'node:os';
 import { detectHub } from '../activities/hubs/detect.js';
-import type { MemberCluster } from '../activities/hubs/hub.js';
+import type { Hub } from '../activities/hubs/hub.js';
 import type { KubeClient } from '../activities/kube/client.js';
 import { connect } from '../activities/kube/connect.js';
 import { hasCode, KubeError } from '../activities/kube/errors.js';
 import { type KubeconfigSource, locateKubeconfig, readCredentials } from '../activities/kube/kubeconfig.js';
-import { confirmMember } from '../activities/member/access.js';
 import { Refusal } from '../model/refusal.js';
 
 /** A kubeconfig, found as kubectl would find it. */
@@ -23,7 +22,6 @@ export interface ReachedHub {
   id: string;
   name: string;
   source: KubeconfigSource;
-  clusters: MemberCluster[];
 }
 
 export function localUser(): string {
@@ -40,45 +38,42 @@ function pin(source: KubeconfigSource): Required<KubeconfigSource> {
   return { files: source.files, context: readCredentials(source).context };
 }
 
-export function refusalFor(error: unknown, what: 'Hub' | 'Member'): unknown {
+export function refusalFor(error: unknown): unknown {
   if (!(error instanceof KubeError)) return error;
-  if (hasCode(error, 403))
-    return new Refusal('MissingPermission', `Missing permission on the ${what.toLowerCase()}: ${error.message}`);
-  return new Refusal(`${what}Unreachable`, `Cannot reach the ${what.toLowerCase()}: ${error.message}`);
+  if (hasCode(error, 403)) return new Refusal('MissingPermission', `Missing permission on the hub: ${error.message}`);
+  if (hasCode(error, 400) || error.reason === 'BadName') return new Refusal('BadUsage', error.message);
+  return new Refusal('HubUnreachable', `Cannot reach the hub: ${error.message}`);
 }
 
-async function using<T>(
-  source: KubeconfigSource,
-  what: 'Hub' | 'Member',
-  work: (api: KubeClient) => Promise<T>,
+/** Connects to the hub for one piece of work. */
+export async function withHub<T>(
+  where: HubLocation,
+  work: (reached: ReachedHub, hub: Hub, api: KubeClient) => T | Promise<T>,
 ): Promise<T> {
+  const source = pin(locateKubeconfig(where.kubeconfig, where.context));
   const api = connect(source);
   try {
-    return await work(api);
+    const hub = await detectHub(api);
+    return await work({ id: await api.identity(), name: source.context, source }, hub, api);
   } catch (error) {
-    throw refusalFor(error, what);
+    throw refusalFor(error);
   } finally {
     api.close();
   }
 }
 
-export async function reachHub(where: HubLocation | KubeconfigSource = {}): Promise<ReachedHub> {
-  const source = pin('files' in where ? where : locateKubeconfig(where.kubeconfig, where.context));
-  return using(source, 'Hub', async (api) => {
-    const clusters = await (await detectHub(api)).clusters();
-    return { id: await api.identity(), name: source.context, source, clusters };
-  });
+export function reachHub(where: HubLocation): Promise<ReachedHub> {
+  return withHub(where, (reached) => reached);
 }
 
-/** The member's kubeconfig, if one was given, checked to reach that very member. */
-export async function reachMember(
+/** The member's kubeconfig, if one was given. A context alone is looked up in the hub's. */
+export function locateMember(
   { memberKubeconfig, memberContext }: MemberLocation,
-  hubSource: KubeconfigSource,
-  cluster?: MemberCluster,
-): Promise<KubeconfigSource | undefined> {
+  hub: KubeconfigSource,
+): KubeconfigSource | undefined {
   if (memberKubeconfig === undefined && memberContext === undefined) return undefined;
-  const files = memberKubeconfig === undefined ? hubSource.files : locateKubeconfig(memberKubeconfig).files;
-  const source = pin({ files, context: memberContext });
-  if (cluster) await using(source, 'Member', (api) => confirmMember(api, cluster, false));
-  return source;
+  return pin({
+    files: memberKubeconfig === undefined ? hub.files : locateKubeconfig(memberKubeconfig).files,
+    context: memberContext,
+  });
 }

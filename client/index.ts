@@ -6,7 +6,7 @@ export type { Step } from '../model/summary.js';
 export { type GateObject, isOpen, type Teardown, type TeardownState } from '../model/teardown.js';
 export type { TeardownEvent } from '../model/timeline.js';
 export type { HubLocation, MemberLocation } from './hub-access.js';
-export type { JoinInput, UnjoinInput } from './unjoin.js';
+export type { JoinInput, UnjoinInput, VerifyInput } from './inputs.js';
 export {
   type AnswerInput,
   type Location,

@@ -1,11 +1,12 @@
-import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
-import { readRun, type RunRecord } from '../activities/history.js';
-import type { Ledger } from '../model/ledger.js';
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { ifMissing, readRun, readTeardown, type RunRecord } from '../activities/history.js';
+import { WORKFLOW_TYPES } from '../model/request.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
 
-export const WORKFLOW_TYPE = 'unjoinCluster';
+const TYPES: string[] = Object.values(WORKFLOW_TYPES);
 const ITEMS_UNLESS_FULL = 1000;
 
 export interface Snapshot {
@@ -14,6 +15,7 @@ export interface Snapshot {
   awaitsAnswer: boolean;
   hasUnseenRequest: boolean;
   summary: Summary;
+  runId: string;
 }
 
 export function listLimit(full?: boolean): number {
@@ -24,29 +26,37 @@ export function listLimit(full?: boolean): number {
 export class Records {
   constructor(private readonly client: Client) {}
 
-  async describe(id: string): Promise<WorkflowExecutionDescription | undefined> {
-    const description = await this.client.workflow.getHandle(id).describe().catch(ifMissing);
-    return description?.type === WORKFLOW_TYPE ? description : undefined;
+  async describe(id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
+    const description = await this.client.workflow.getHandle(id, runId).describe().catch(ifMissing);
+    return TYPES.includes(description?.type ?? '') ? description : undefined;
   }
 
-  async read(description: WorkflowExecutionDescription, full?: boolean): Promise<Snapshot> {
-    const { workflowId, runId, status, closeTime } = description;
-    const run = await readRun(this.client, workflowId, runId);
-    const summary = run.summaries.at(-1)?.summary;
-    if (!summary) throw new Error(`The workflow ${workflowId} has recorded no state. See it in the Temporal UI.`);
-    if (!summary.ended && closeTime && status.name !== 'CONTINUED_AS_NEW') {
-      const message = `The workflow ended as ${status.name} without a rollback. Repeat the command to adopt what it left.`;
-      Object.assign(summary, {
-        ended: { as: 'failed', at: closeTime.toISOString() },
-        failure: { code: 'Interrupted', message },
-        gate: null,
-      });
-    }
-    const teardown = present(summary, await this.listsOf(summary, run), listLimit(full));
+  async find(id: string): Promise<Snapshot | undefined> {
+    const description = await this.describe(id);
+    return description && this.read(description);
+  }
+
+  /** A batch's teardowns are many histories to read, so they come only `withItems`. */
+  async read(description: WorkflowExecutionDescription, { full = false, withItems = false } = {}): Promise<Snapshot> {
+    const run = await readTeardown(this.client, description);
+    const { summary, ledger, runId, hasUnseenRequest } = run;
+    const teardown = present(summary, ledger, listLimit(full));
     if (teardown.cancel && !teardown.cancel.by)
-      Object.assign(teardown.cancel, await this.cancelRequestOf(workflowId, run));
-    const { hasUnseenRequest } = run;
-    return { teardown, summary, hasUnseenRequest, awaitsAnswer: !!summary.gate && summary.idle && !hasUnseenRequest };
+      Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run));
+    if (summary.kind === 'batch' && withItems) {
+      const items = await pLimit(4).map(ledger.sorted('items'), async (item) => {
+        const child = await this.describe(item.id, item.runId);
+        return child ? [(await this.read(child, { full })).teardown] : [];
+      });
+      teardown.items = items.flat();
+    }
+    return {
+      teardown,
+      summary,
+      runId,
+      hasUnseenRequest,
+      awaitsAnswer: !!summary.gate && summary.idle && !hasUnseenRequest,
+    };
   }
 
   /** Ids, the latest to start first. */
@@ -54,7 +64,7 @@ export class Records {
     const byPrefix = /^[\w.-]+$/.test(prefix) ? ` AND WorkflowId STARTS_WITH '${prefix}'` : '';
     const started = new Map<string, string>();
     for await (const { workflowId, memo } of this.client.workflow.list({
-      query: `WorkflowType = '${WORKFLOW_TYPE}'${byPrefix}`,
+      query: `WorkflowType IN ('${TYPES.join("', '")}')${byPrefix}`,
     })) {
       const at = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data?.startedAt ?? '';
       if (at > (started.get(workflowId) ?? '')) started.set(workflowId, at);
@@ -70,10 +80,6 @@ export class Records {
     return states.flatMap(({ at, summary }, index) => eventsBetween(states[index - 1]?.summary, summary, at));
   }
 
-  private async listsOf({ id, listsIn }: Summary, run: RunRecord): Promise<Ledger> {
-    return ((listsIn ? await readRun(this.client, id, listsIn).catch(ifMissing) : undefined) ?? run).ledger;
-  }
-
   private async cancelRequestOf(id: string, last: RunRecord): Promise<RunRecord['cancelRequest']> {
     for await (const { cancelRequest } of this.runsBack(id, last)) if (cancelRequest) return cancelRequest;
     return undefined;
@@ -86,9 +92,4 @@ export class Records {
       run = run.previousRunId ? await readRun(this.client, id, run.previousRunId).catch(ifMissing) : undefined;
     }
   }
-}
-
-function ifMissing(error: unknown): undefined {
-  if (error instanceof WorkflowNotFoundError) return undefined;
-  throw error;
 }

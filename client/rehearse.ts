@@ -1,45 +1,74 @@
+import pLimit from 'p-limit';
 import type { KubeconfigSource } from '../activities/kube/kubeconfig.js';
 import { plan } from '../activities/plan.js';
-import { preflight } from '../activities/preflight.js';
-import type { StepLook } from '../activities/survey/look.js';
+import { CallOff } from '../activities/survey/endings.js';
+import { HubPool } from '../activities/survey/hub-pool.js';
+import type { Look } from '../activities/survey/look.js';
 import { lookOnce } from '../activities/survey/observe.js';
 import { Session } from '../activities/survey/session.js';
-import { livingTarget } from '../activities/target.js';
 import { Ledger } from '../model/ledger.js';
+import { LIST_NAMES, type Roster } from '../model/lists.js';
 import { absorb } from '../model/report.js';
 import type { Summary } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { refusalFor } from './hub-access.js';
 
-/** A teardown that has not started, and the kubeconfigs it would use. */
+/** A teardown as it would start or go on, and the kubeconfigs it would use. */
 export interface Draft {
   summary: Summary;
   hub: KubeconfigSource;
   member?: KubeconfigSource;
 }
 
-/** Runs a read-only look of the workflow's here, without Temporal. */
-async function rehearse({ summary, hub, member }: Draft, step: StepLook, serverId?: string): Promise<Ledger> {
-  const kubeconfigs = { find: (role: string) => Promise.resolve(role === 'hubs' ? hub : member) };
-  const session = new Session({ kubeconfigs, serverId }, summary);
-  try {
-    return (await lookOnce(session, step, new Ledger(), step === plan)).look.ledger;
-  } catch (error) {
-    throw refusalFor(error, 'Hub');
-  } finally {
-    session.close();
-  }
+/** Runs a read-only look of the workflow's here, without Temporal, for each draft. */
+export async function rehearse(
+  drafts: Draft[],
+  check: (look: Look) => Promise<unknown>,
+  serverId?: string,
+): Promise<Ledger[]> {
+  const hubs = new HubPool();
+  const sessions = drafts.map(({ summary, hub, member }) => {
+    const kubeconfigs = { find: (role: string) => Promise.resolve(role === 'hubs' ? hub : member) };
+    return new Session({ kubeconfigs, hubs, serverId }, summary);
+  });
+  // It is never "done", which would have it looked at a second time.
+  const step = (look: Look): Promise<boolean> => check(look).then(() => false);
+  const limit = pLimit(16);
+  const results = await Promise.allSettled(
+    sessions.map((session) => limit(() => lookOnce(session, step, new Ledger(), false))),
+  );
+  for (const session of sessions) session.close();
+  return results.map((result) => {
+    if (result.status === 'rejected') throw refusalFor(result.reason);
+    return result.value.look.ledger;
+  });
 }
 
-/** Throws what the plan step would refuse, so that a refused request leaves no record. */
-export async function checkStart(draft: Draft, serverId: string): Promise<void> {
-  await rehearse(draft, async (look) => (await preflight(look, await livingTarget(look)), false), serverId);
-}
-
-export async function dryRun(draft: Draft, limit: number): Promise<Teardown> {
-  const { summary } = draft;
+function planned(summary: Summary, lists: Ledger, limit: number): Teardown {
   const ledger = new Ledger();
-  absorb(summary, ledger, { revision: '', changes: (await rehearse(draft, plan)).pagesSince(ledger).flat() });
+  absorb(summary, ledger, { revision: '', changes: lists.pagesSince(ledger).flat() });
   for (const step of summary.steps) if (step.name === 'plan') step.state = 'done';
   return { ...present(summary, ledger, limit), state: 'planned' };
+}
+
+export async function dryRun(
+  drafts: Draft[],
+  batch: { summary: Summary; roster: Roster } | undefined,
+  limit: number,
+): Promise<Teardown> {
+  const ledgers = await rehearse(drafts, (look) =>
+    plan(look).catch((error: unknown) => {
+      if (!(error instanceof CallOff)) throw error;
+      look.ledger.put('plan.keep', { ...look.target, reason: error.message });
+    }),
+  );
+  const items = drafts.map(({ summary }, index) => planned(summary, ledgers[index] ?? new Ledger(), limit));
+  if (!batch && items[0]) return items[0];
+  if (!batch) throw new Error('There is nothing to plan.');
+
+  const merged = new Ledger();
+  for (const list of LIST_NAMES)
+    for (const item of ledgers.flatMap((ledger) => ledger.items(list))) merged.put(list, item);
+  for (const entry of batch.roster.passedOver) merged.put('plan.keep', entry);
+  return { ...planned(batch.summary, merged, limit), items };
 }

@@ -3,15 +3,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { objectionTo } from '../model/gates.js';
 import { Refusal } from '../model/refusal.js';
-import { answerSchema, type GateName, reasonSchema, taskQueueOf, unjoinOptionsSchema } from '../model/request.js';
+import { answerSchema, type GateName, reasonSchema, taskQueueOf } from '../model/request.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
 import { Backend, type Log } from './backend.js';
-import { type HubLocation, localUser, reachHub, reachMember } from './hub-access.js';
+import { type HubLocation, localUser, type ReachedHub, reachHub } from './hub-access.js';
+import { amendmentOf, type JoinInput, parseInput, type UnjoinInput, type VerifyInput } from './inputs.js';
 import { listLimit, type Snapshot } from './records.js';
 import { dryRun } from './rehearse.js';
+import { select } from './selection.js';
+import { join, startOrJoin } from './start.js';
 import { didYouMean } from './suggest.js';
-import * as requests from './unjoin.js';
+import { startVerification } from './verify.js';
 
 export interface UnmoorOptions {
   /** Default: UNMOOR_STATE_DIR, else under the XDG state home. */
@@ -63,44 +66,38 @@ export class Unmoor {
   }
 
   /** The plan alone. It writes nothing, and needs no Temporal. */
-  async planUnjoin(input: requests.UnjoinInput, { full }: ReadOptions = {}): Promise<Teardown> {
-    const hub = await this.reach(input);
-    const cluster = requests.findCluster(hub, input);
-    if (!cluster) throw requests.unknownTarget(hub, input);
-    return dryRun(await requests.draftOf(hub, cluster, input), listLimit(full));
+  async planUnjoin(input: UnjoinInput, { full }: ReadOptions = {}): Promise<Teardown> {
+    const { drafts, missing, batch } = await select(input);
+    if (missing[0] && !(batch && input.ignoreNotFound)) throw missing[0].refusal;
+    return dryRun(drafts, batch, listLimit(full));
   }
 
-  /** Starts the cluster's teardown, or joins the one that it has. */
-  async unjoin(input: requests.UnjoinInput, options?: ReadOptions): Promise<Teardown> {
-    const hub = await this.reach(input);
-    return this.status(await requests.startOrJoin(await this.backend(), hub, input, this.log), options);
+  /** Starts the teardown of a cluster or a batch, or joins the one that it has. */
+  async unjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+    const selection = await select(input);
+    const started = await startOrJoin(await this.backend(), selection, input, this.log);
+    return typeof started === 'string' ? this.status(started, options) : started;
+  }
+
+  /** Looks in a member for what a finished unjoin abandoned. The result is a teardown of its own. */
+  async verify(id: string, input: VerifyInput): Promise<Teardown> {
+    const unjoin = await this.read(id);
+    return this.status(await startVerification(await this.backend(), unjoin, await this.hubOf(unjoin, input), input));
   }
 
   /** Has an open teardown look again, with any approvals and kubeconfigs given here. */
-  async resume(id: string, input: requests.JoinInput = {}): Promise<void> {
-    const backend = await this.backend();
-    const { teardown, summary } = await this.read(id);
-    if (!isOpen(teardown)) return;
-    const { hub, target } = summary.request;
-    const { memberKubeconfig } = requests.amendmentOf(input);
-    const given = (input.kubeconfig ?? input.context) !== undefined;
-    if (given || memberKubeconfig) {
-      const reached = await reachHub(given ? input : await backend.known.find('hubs', hub.id));
-      if (reached.id !== hub.id)
-        throw new Refusal('WrongHub', `${id} belongs to the hub ${hub.name}; ${reached.name} is another.`);
-      const member = await reachMember(
-        input,
-        reached.source,
-        reached.clusters.find(({ metadata }) => metadata.uid === target.uid),
-      );
-      await backend.known.remember('hubs', hub.id, reached.source);
-      if (member) await backend.known.remember('members', target.uid, member);
-    }
-    await requests.sendAmendment(backend, id, input);
+  async resume(id: string, input: JoinInput = {}): Promise<void> {
+    const snapshot = await this.read(id);
+    if (!isOpen(snapshot.teardown)) return;
+    const { memberKubeconfig } = amendmentOf(input);
+    if (memberKubeconfig && snapshot.summary.kind === 'batch')
+      throw new Refusal('BadUsage', "Give a member kubeconfig to one of the batch's items.");
+    const needsHub = memberKubeconfig || (input.kubeconfig ?? input.context) !== undefined;
+    await join(await this.backend(), snapshot.summary, needsHub ? await this.hubOf(snapshot, input) : undefined, input);
   }
 
   async status(id: string, options?: ReadOptions): Promise<Teardown> {
-    return (await this.read(id, options)).teardown;
+    return (await this.read(id, { ...options, withItems: true })).teardown;
   }
 
   /** The latest to start first. */
@@ -109,7 +106,7 @@ export class Unmoor {
     const teardowns: Teardown[] = [];
     for (const id of await records.ids()) {
       const description = await records.describe(id);
-      if (description) teardowns.push((await records.read(description, options?.full)).teardown);
+      if (description) teardowns.push((await records.read(description, { ...options, withItems: true })).teardown);
     }
     return teardowns;
   }
@@ -141,14 +138,14 @@ export class Unmoor {
       workflowExecution: { workflowId: id },
       requestId: randomUUID(),
       identity: by,
-      reason: requests.parseInput(reasonSchema.optional(), reason),
+      reason: parseInput(reasonSchema.optional(), reason),
     });
     const after = (await this.untilSeen(id)).teardown;
     if (after.pastPointOfNoReturn) throw tooLate;
     return after;
   }
 
-  /** Yields the teardown whenever it changes, until it ends or the signal aborts. */
+  /** Yields the teardown whenever it changes, until it ends or the signal aborts. A batch has its `items` once it has ended. */
   async *watch(id: string, { signal, full }: ReadOptions & { signal?: AbortSignal } = {}): AsyncGenerator<Update> {
     const { records } = await this.backend();
     for (let seen = '', unreachable = false; !signal?.aborted;) {
@@ -157,7 +154,10 @@ export class Unmoor {
         const description = await this.describe(id);
         const version = `${description.runId} ${description.historyLength}`;
         if (version !== seen) {
-          const { teardown, awaitsAnswer } = await records.read(description, full);
+          const { teardown, awaitsAnswer } = await records.read(description, {
+            full,
+            withItems: description.closeTime !== undefined,
+          });
           const first = seen === '';
           [seen, unreachable] = [version, false];
           if (first && isOpen(teardown)) await this.ensureWorker(description.taskQueue);
@@ -201,11 +201,16 @@ export class Unmoor {
     return (this.opening ??= Backend.open(this.options.stateDir, this.log));
   }
 
-  /** Bad input is refused before anything is asked of the hub. */
-  private reach(input: requests.UnjoinInput): ReturnType<typeof reachHub> {
-    requests.parseInput(unjoinOptionsSchema, input);
-    requests.amendmentOf(input);
-    return reachHub(input);
+  /** The teardown's hub: where the input says, checked to be the same, or else where the state folder has it. */
+  private async hubOf({ summary }: Snapshot, input: HubLocation): Promise<Pick<ReachedHub, 'source'>> {
+    const { hub } = summary.request;
+    const known =
+      (input.kubeconfig ?? input.context) === undefined && (await (await this.backend()).known.find('hubs', hub.id));
+    if (known) return { source: known };
+    const reached = await reachHub(input);
+    if (reached.id !== hub.id)
+      throw new Refusal('WrongHub', `${summary.id} belongs to the hub ${hub.name}; ${reached.name} is another.`);
+    return reached;
   }
 
   private async describe(id: string): Promise<WorkflowExecutionDescription> {
@@ -215,8 +220,8 @@ export class Unmoor {
     throw new Refusal('UnknownTeardown', `There is no teardown "${id}".${didYouMean(id, await records.ids())}`);
   }
 
-  private async read(id: string, options?: ReadOptions): Promise<Snapshot> {
-    return (await this.backend()).records.read(await this.describe(id), options?.full);
+  private async read(id: string, options?: ReadOptions & { withItems?: boolean }): Promise<Snapshot> {
+    return (await this.backend()).records.read(await this.describe(id), options);
   }
 
   /** Whether this process, or another, is there to move teardowns on. */
@@ -237,7 +242,7 @@ export class Unmoor {
     const { gate = summary.gate?.name, digest = summary.gate?.digest, by = localUser(), reason } = input;
     const refuse = (why: string): Refusal => new Refusal('GateMismatch', `Cannot ${signal} ${id}: ${why}.`);
     if (!summary.gate) throw refuse(`it is ${teardown.state}, and no gate is open`);
-    const answer = requests.parseInput(answerSchema, { gate, digest, by, reason });
+    const answer = parseInput(answerSchema, { gate, digest, by, reason });
     const objection = objectionTo(summary, answer);
     if (objection) throw refuse(objection);
 

@@ -1,16 +1,28 @@
 import { z } from 'zod';
 import { addressOf, referenceSchema } from './reference.js';
 
-const entrySchema = referenceSchema.extend({ reason: z.string().optional() });
+const entrySchema = referenceSchema.extend({ reason: z.string().optional(), finalizer: z.string().optional() });
 const riskSchema = z.object({ object: referenceSchema, reason: z.string(), message: z.string() });
 const blockerSchema = riskSchema.extend({ remedy: z.string(), since: z.string() });
-const damageSchema = referenceSchema.extend({ reason: z.string(), message: z.string(), round: z.number() });
+const damageSchema = entrySchema.extend({ reason: z.string(), message: z.string(), round: z.number() });
 const seriesSchema = z.object({ source: z.string(), metric: z.string(), count: z.number() });
 const placedSchema = referenceSchema.extend({
   /** The id of the hub's object that placed it. */
   placedBy: z.string().optional(),
   /** Why it stays, if it does. */
   keep: z.string().optional(),
+  /** The hub's own record in the member. It owns other objects, so it goes last. */
+  bookkeeping: z.boolean().optional(),
+});
+const itemSchema = z.object({
+  id: z.string(),
+  target: referenceSchema.extend({ uid: z.string() }),
+  runId: z.string().optional(),
+});
+export const LARGEST_BATCH = 500;
+export const rosterSchema = z.object({
+  items: z.array(itemSchema).max(LARGEST_BATCH),
+  passedOver: z.array(entrySchema),
 });
 const outcomeSchema = z.object({
   /** Who looks for the outcome. */
@@ -33,14 +45,20 @@ export type Placed = z.infer<typeof placedSchema>;
 /** What a write is meant to bring about, recorded before the write. */
 export type Outcome = z.infer<typeof outcomeSchema>;
 
+/** One of a batch's teardowns. */
+export type Item = z.infer<typeof itemSchema>;
+/** A batch's teardowns, and the clusters that matched but are left alone. */
+export type Roster = z.infer<typeof rosterSchema>;
+
 interface ListDefinition<T> {
   schema: z.ZodType<T>;
   keyOf: (item: T) => string;
 }
 const list = <T>(schema: z.ZodType<T>, keyOf: (item: T) => string): ListDefinition<T> => ({ schema, keyOf });
 const causeKey = ({ object, reason }: Risk): string => `${addressOf(object)}#${reason}`;
-const entries = list(entrySchema, addressOf);
-const damages = list(damageSchema, (damage) => `${addressOf(damage)}#${damage.uid ?? ''}#${damage.reason}`);
+const entryKey = (entry: Entry): string => addressOf(entry) + (entry.finalizer ? `#${entry.finalizer}` : '');
+const entries = list(entrySchema, entryKey);
+const damages = list(damageSchema, (damage) => `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}`);
 
 const definitions = {
   'plan.move': entries,
@@ -58,6 +76,8 @@ const definitions = {
   'damage.outage': damages,
   'damage.abandon': damages,
   'damage.final': damages,
+  items: list(itemSchema, ({ id }) => id),
+  passedOver: entries,
   inventory: list(placedSchema, addressOf),
   outcomes: list(outcomeSchema, ({ object }) => `${addressOf(object)}#${object.uid ?? ''}`),
 };

@@ -5,12 +5,21 @@ import { LIST_NAMES } from './lists.js';
 import type { Reference } from './reference.js';
 import type { Facts, Failure, Progress, Summary } from './summary.js';
 
-/** One conditional write: a merge patch, or else a deletion. It goes to the member if the object has a `cluster`. */
+/** One conditional write: a merge patch, a creation, or else a deletion. It goes to the member if the object has a `cluster`. */
 export interface Intent {
   object: Reference & { uid: string };
   resourceVersion: string;
   /** With a `status`, it goes to that subresource. */
   patch?: { metadata?: object; spec?: object; status?: object };
+  /** The spec of an object to create. Its name is the condition, and stands in for its UID. */
+  create?: object;
+}
+
+/** What a batch tells one of its teardowns. */
+export interface Order {
+  id: string;
+  signal: 'approve' | 'amend' | 'cancel';
+  payload?: object;
 }
 
 /** A write that a server turned down, for another cause than a changed object. */
@@ -31,6 +40,10 @@ export interface Findings {
   facts: Facts;
   progress?: Progress;
   failure?: Failure;
+  calledOff?: Failure;
+  /** The step is done because it does not apply. */
+  skipped?: boolean;
+  orders?: Order[];
 }
 
 /** What a read-only activity returns. Findings come with the last page of changes, so no write precedes its record. */
@@ -56,7 +69,8 @@ export function absorb(summary: Summary, ledger: Ledger, { revision, changes, fi
   if (!findings) return;
   summary.idle = findings.idle;
   summary.failure ??= findings.failure;
-  Object.assign(summary.facts, findings.facts);
+  summary.calledOff ??= findings.calledOff;
+  summary.facts = findings.facts;
   const running = summary.steps.find(({ state }) => state === 'running');
   if (running && findings.progress) running.progress = findings.progress;
 }

@@ -5,15 +5,25 @@ export const GATES = ['plan', 'outage', 'abandon', 'final'] as const;
 export const gateNameSchema = z.enum(GATES);
 export type GateName = z.infer<typeof gateNameSchema>;
 
-export const UNJOIN_STEPS = [
-  'plan',
-  'cordon',
-  'evict-bindings',
-  'await-work-finalization',
-  'verify-member-cleanup',
-  'delete-cluster',
-  'clear-metrics',
-] as const;
+export const STEPS = {
+  unjoin: [
+    'plan',
+    'cordon',
+    'evict-bindings',
+    'await-work-finalization',
+    'verify-member-cleanup',
+    'delete-cluster',
+    'clear-metrics',
+  ],
+  batch: ['plan', 'cordon', 'unjoin'],
+  verify: ['plan', 'verify-member-cleanup'],
+} as const;
+export const WORKFLOW_TYPES = { unjoin: 'unjoinCluster', batch: 'unjoinBatch', verify: 'verifyMember' } as const;
+export const kindSchema = z.enum(['unjoin', 'batch', 'verify']);
+export type TeardownKind = z.infer<typeof kindSchema>;
+
+/** Short, so that a task that died with its worker is soon given to another. */
+export const WORKFLOW_TASK_TIMEOUT = '5s';
 
 export const personSchema = z.string().trim().min(1).max(256);
 export const reasonSchema = z.string().max(2000);
@@ -38,6 +48,11 @@ export const unjoinOptionsSchema = z.object({
   requireApproval: z.array(z.literal('final')).default([]),
   metricsUrls: z.array(metricsUrlSchema).max(50).default([]),
   takeOver: z.boolean().default(false),
+  deadAfterMs: z.int().nonnegative().default(300_000),
+  stuckAfterMs: z.int().nonnegative().default(300_000),
+  onlyDead: z.boolean().default(false),
+  /** How many of a batch's clusters may be moving at once. */
+  concurrency: z.int().positive().default(10),
 });
 export type UnjoinOptions = z.infer<typeof unjoinOptionsSchema>;
 
@@ -48,15 +63,23 @@ export const amendmentSchema = z.object({
   approve: z.array(gateNameSchema).default([]),
   /** Whether the state folder holds a kubeconfig path for the member. */
   memberKubeconfig: z.boolean().default(false),
+  /** Lets one of a batch's teardowns go on from its cordon. */
+  proceed: z.boolean().optional(),
 });
 export type Amendment = z.infer<typeof amendmentSchema>;
 
-export const unjoinRequestSchema = amendmentSchema.extend({
+export const requestSchema = amendmentSchema.extend({
   hub: z.object({ id: z.string().min(1), name: z.string() }),
   target: referenceSchema.extend({ uid: z.string().min(1) }),
   options: unjoinOptionsSchema.prefault({}),
+  /** The batch that started it, and the names of the clusters that leave with it. */
+  batch: z.object({ id: z.string(), leaving: z.array(z.string()) }).optional(),
+  /** For a verification: of which teardown, the member's identity if known, and whether to remove what is found. */
+  verifies: z
+    .object({ id: z.string(), runId: z.string(), memberId: z.string().optional(), delete: z.boolean() })
+    .optional(),
 });
-export type UnjoinRequest = z.infer<typeof unjoinRequestSchema>;
+export type TeardownRequest = z.infer<typeof requestSchema>;
 
 /** The payload of the signals `approve` and `reject`. */
 export const answerSchema = z.object({

@@ -1,5 +1,13 @@
 import { z } from 'zod';
-import { type Amendment, gateNameSchema, type UnjoinRequest, unjoinRequestSchema } from './request.js';
+import {
+  type Amendment,
+  gateNameSchema,
+  kindSchema,
+  requestSchema,
+  STEPS,
+  type TeardownKind,
+  type TeardownRequest,
+} from './request.js';
 
 /** The memo field that holds the summary. */
 export const SUMMARY_MEMO = 'unmoor';
@@ -29,6 +37,13 @@ export type Approval = z.infer<typeof approvalSchema>;
 export const factsSchema = z.object({
   /** Whether the member could be looked into when the plan was made. */
   memberVisible: z.boolean().optional(),
+  /** The UIDs of the member's kube-system namespace, and of the hub's namespace for it. */
+  memberId: z.string().optional(),
+  hubNamespaceUid: z.string().optional(),
+  /** Since when the member has been out of reach. */
+  downSince: z.string().optional(),
+  /** For a batch: how many of its amendments its teardowns have been told of. */
+  amendmentsPassedOn: z.number().optional(),
   verification: z.enum(['verified', 'attested', 'unverified']).optional(),
   /** The member was seen clean for the last time, so the hub's access to it may go. */
   memberClean: z.boolean().optional(),
@@ -45,11 +60,16 @@ export type Failure = z.infer<typeof failureSchema>;
 export const summarySchema = z.object({
   format: z.literal(1),
   id: z.string(),
-  kind: z.literal('unjoin'),
-  request: unjoinRequestSchema,
+  kind: kindSchema,
+  request: requestSchema,
   startedAt: z.string(),
   ended: z.object({ as: z.enum(['completed', 'cancelled', 'failed']), at: z.string() }).optional(),
   failure: failureSchema.optional(),
+  /** Why it was rolled back though nobody cancelled it. */
+  calledOff: failureSchema.optional(),
+  /** False while its batch holds it after the cordon. */
+  hasTurn: z.boolean(),
+  amendments: z.number(),
   steps: z.array(stepSchema),
   /** Nothing is moving: what is left waits on a blocker or a gate. */
   idle: z.boolean(),
@@ -78,14 +98,16 @@ export const summarySchema = z.object({
 });
 export type Summary = z.infer<typeof summarySchema>;
 
-export function newSummary(id: string, request: UnjoinRequest, steps: readonly string[], now: string): Summary {
+export function newSummary(id: string, kind: TeardownKind, request: TeardownRequest, now: string): Summary {
   const summary: Summary = {
     format: 1,
     id,
-    kind: 'unjoin',
+    kind,
+    hasTurn: request.batch === undefined,
+    amendments: 0,
     request,
     startedAt: now,
-    steps: steps.map((name) => ({ name, state: 'pending' })),
+    steps: STEPS[kind].map((name) => ({ name, state: 'pending' })),
     idle: false,
     planDigest: '',
     gate: null,
@@ -93,18 +115,21 @@ export function newSummary(id: string, request: UnjoinRequest, steps: readonly s
     approvals: [],
     ignoredSignals: [],
     pastPointOfNoReturn: false,
-    facts: {},
+    facts: request.verifies?.memberId ? { memberId: request.verifies.memberId } : {},
     counts: {},
     round: 0,
     revision: '',
   };
   amend(summary, request);
+  summary.amendments = 0;
   return summary;
 }
 
-export function amend(summary: Summary, { by, reason, approve, memberKubeconfig }: Amendment): void {
+export function amend(summary: Summary, { by, reason, approve, memberKubeconfig, proceed }: Amendment): void {
   // Whoever repeats a request may have fixed something, so nothing counts as stuck until the next survey.
   summary.idle = false;
+  summary.amendments += 1;
+  summary.hasTurn ||= proceed === true;
   summary.request.memberKubeconfig ||= memberKubeconfig;
   for (const gate of approve) {
     if (summary.approvedInAdvance.some((given) => given.gate === gate)) continue;
@@ -113,6 +138,6 @@ export function amend(summary: Summary, { by, reason, approve, memberKubeconfig 
 }
 
 /** It is to be rolled back, not finished. */
-export function isStopping({ failure, cancel }: Summary): boolean {
-  return failure !== undefined || (cancel !== undefined && !cancel.tooLate);
+export function isStopping({ failure, calledOff, cancel }: Summary): boolean {
+  return (failure ?? calledOff) !== undefined || (cancel !== undefined && !cancel.tooLate);
 }

@@ -2,7 +2,7 @@ import { approvedThrough, damageBetween } from './gates.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker, Damage, Entry, ItemOf, ListName, Risk, StaleSeries } from './lists.js';
 import type { Reference } from './reference.js';
-import type { GateName, UnjoinOptions } from './request.js';
+import type { GateName, TeardownKind, UnjoinOptions } from './request.js';
 import type { Approval, Failure, Step, Summary } from './summary.js';
 
 export type TeardownState = 'planned' | 'running' | 'waiting' | 'completed' | 'cancelled' | 'failed';
@@ -11,7 +11,7 @@ export type GateObject = Omit<Damage, 'round'>;
 /** A teardown as users see it: the JSON of the CLI and of the `status` query. */
 export interface Teardown {
   id: string;
-  kind: 'unjoin';
+  kind: TeardownKind;
   target: Reference;
   hub: string;
   requestedBy: string;
@@ -28,6 +28,10 @@ export interface Teardown {
   /** Every list's true length. */
   counts: Record<string, number>;
   failure: Failure | null;
+  /** Why it is `cancelled` though nobody cancelled it, such as a living member under --only-dead. */
+  calledOff: Failure | null;
+  /** A batch's teardowns. */
+  items?: Teardown[];
   cancel: { at: string; tooLate: boolean; by?: string; reason?: string | null; rejectedGate?: GateName } | null;
   ignoredSignals: Summary['ignoredSignals'];
   receipt: {
@@ -91,6 +95,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     blockers: list('blockers'),
     counts,
     failure: summary.failure ?? null,
+    calledOff: summary.calledOff ?? null,
     cancel: cancel
       ? {
           at: cancel.at,

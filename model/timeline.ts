@@ -13,7 +13,11 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
     void events.push({ at, type, message: reason ? `${message}: ${reason}` : message });
 
   if (!before)
-    add('started', `${after.request.by} asked to ${after.kind} ${after.request.target.name}`, after.request.reason);
+    add(
+      'started',
+      `${after.request.by} asked to ${after.kind === 'verify' ? 'verify' : 'unjoin'} ${after.request.target.name}`,
+      after.request.reason,
+    );
   for (const { gate, by, inAdvance, reason } of after.approvals.slice(before?.approvals.length)) {
     add('approved', `${by} approved the ${gate} gate${inAdvance ? ' in advance' : ''}`, reason);
   }
@@ -35,6 +39,6 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
   if (after.gate && after.gate.digest !== before?.gate?.digest) {
     add('gate', `the ${after.gate.name} gate is open, digest ${after.gate.digest}`);
   }
-  if (after.ended && !before?.ended) add('ended', after.ended.as, after.failure?.message);
+  if (after.ended && !before?.ended) add('ended', after.ended.as, (after.failure ?? after.calledOff)?.message);
   return events;
 }

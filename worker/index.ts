@@ -45,7 +45,7 @@ export async function startWorker({ server, serverId, known, log }: WorkerOption
         // A dead worker's workflows go to another after this long.
         stickyQueueScheduleToStartTimeout: '1s',
         // A cancel reaches an activity with the answer to a heartbeat.
-        maxHeartbeatThrottleInterval: '400ms',
+        maxHeartbeatThrottleInterval: '750ms',
         maxCachedWorkflows: 200,
         maxConcurrentActivityTaskExecutions: 500,
       });

@@ -3,6 +3,8 @@ import {
   ApplicationFailure,
   CancellationScope,
   CancelledFailure,
+  condition,
+  getExternalWorkflowHandle,
   makeContinueAsNewFunc,
   setHandler,
   upsertMemo,
@@ -10,7 +12,16 @@ import {
 } from '@temporalio/workflow';
 import { reviewGates, unapprovedDamage } from '../model/gates.js';
 import { Ledger } from '../model/ledger.js';
-import { absorb, type Intent, type RefusedWrite, type Report, type SurveyInput } from '../model/report.js';
+import {
+  absorb,
+  type Findings,
+  type Intent,
+  type Order,
+  type Page,
+  type RefusedWrite,
+  type Report,
+  type SurveyInput,
+} from '../model/report.js';
 import { GATES } from '../model/request.js';
 import { isStopping, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
@@ -28,6 +39,12 @@ const ITEMS_PER_PAYLOAD = 50;
 
 class Stopped extends Error {}
 
+async function send({ id, signal, payload }: Order): Promise<void> {
+  const teardown = getExternalWorkflowHandle(id);
+  // It may have ended meanwhile. The next survey sees what took effect.
+  await (signal === 'cancel' ? teardown.cancel() : teardown.signal(signal, payload)).catch(() => undefined);
+}
+
 /** Drives a teardown's steps: survey, record, ask, write, and again until the survey finds the step done. */
 export class TeardownRun {
   private readonly ledger = new Ledger();
@@ -38,7 +55,7 @@ export class TeardownRun {
 
   constructor(private readonly summary: Summary) {}
 
-  async drive(steps: () => Promise<void>, rollBack: Survey): Promise<Teardown> {
+  async drive(steps: () => Promise<void>, rollBack?: Survey): Promise<Teardown> {
     const { summary } = this;
     const workflowScope = CancellationScope.current();
     setHandler(statusQuery, () => present(summary, this.ledger, ITEMS_PER_PAYLOAD));
@@ -70,13 +87,23 @@ export class TeardownRun {
 
   async step(name: string, survey: Survey): Promise<void> {
     const step = this.summary.steps.find((candidate) => candidate.name === name);
-    if (!step || step.state === 'done') return;
+    if (!step || step.state === 'done' || step.state === 'skipped') return;
     this.stopIfAsked();
     Object.assign(step, { state: 'running' });
     this.summary.idle = false;
     this.publish();
-    await this.repeatUntilDone(survey);
-    step.state = 'done';
+    step.state = (await this.repeatUntilDone(survey)).skipped ? 'skipped' : 'done';
+  }
+
+  record(page: Page): void {
+    absorb(this.summary, this.ledger, page);
+    this.publish();
+  }
+
+  /** A batch holds its teardowns here until all are cordoned, and lets only so many go on at once. */
+  async awaitTurn(): Promise<void> {
+    this.publish();
+    await condition(() => this.summary.hasTurn || isStopping(this.summary));
   }
 
   async passPointOfNoReturn(lastCheck?: Survey): Promise<void> {
@@ -86,7 +113,7 @@ export class TeardownRun {
     this.summary.pastPointOfNoReturn = true;
   }
 
-  private async repeatUntilDone(survey: Survey): Promise<void> {
+  private async repeatUntilDone(survey: Survey): Promise<Findings> {
     const { summary, ledger } = this;
     for (let refused: RefusedWrite[] = []; ;) {
       const { historyLength, historySize } = workflowInfo();
@@ -102,8 +129,9 @@ export class TeardownRun {
 
       this.stopIfAsked();
       refused = await this.write(findings.intents);
+      await Promise.all((findings.orders ?? []).map(send));
       const approved = GATES.every((gate) => unapprovedDamage(summary, ledger, gate).length === 0);
-      if (findings.done && (approved || this.rollingBack)) return;
+      if (findings.done && (approved || this.rollingBack)) return findings;
     }
   }
 
@@ -135,17 +163,21 @@ export class TeardownRun {
     if (isStopping(this.summary) && !this.rollingBack) throw new Stopped();
   }
 
-  private async undo(rollBack: Survey): Promise<void> {
+  private async undo(rollBack?: Survey): Promise<void> {
     const { summary } = this;
     this.rollingBack = true;
     Object.assign(summary, { gate: null, idle: false });
     this.publish();
     const [plan, ...later] = summary.steps;
     // Planning writes nothing, so a teardown that got no further ends even if the hub is away.
-    if (later.some(({ state }) => state !== 'pending')) await this.repeatUntilDone(rollBack);
+    const begun = summary.kind === 'batch' || later.some(({ state }) => state !== 'pending');
+    // A batch that ran to its end keeps its steps, whatever became of its teardowns.
+    const ranToEnd = summary.kind === 'batch' && !summary.cancel;
+    if (rollBack && begun) await this.repeatUntilDone(rollBack);
     if (plan?.state !== 'done') Object.assign(plan ?? {}, { state: summary.planDigest ? 'done' : 'skipped' });
     for (const step of later) {
       if (step.state === 'pending') step.state = 'skipped';
+      else if (ranToEnd) step.state = 'done';
       else if (step.state === 'running' || step.name === 'cordon') step.state = 'undone';
     }
   }

@@ -2,8 +2,9 @@ import { Refusal } from '../../model/refusal.js';
 import type { KubeClient } from '../kube/client.js';
 import type { Hub } from './hub.js';
 import { karmada } from './karmada/index.js';
+import { kubefleet } from './kubefleet/index.js';
 
-const ADAPTERS = [karmada];
+const ADAPTERS = [karmada, kubefleet];
 
 export async function detectHub(api: KubeClient): Promise<Hub> {
   const groups = (await api.discovery.groups()).map(({ name }) => name);

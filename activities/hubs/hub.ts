@@ -1,5 +1,5 @@
 import type { Entry, Placed } from '../../model/lists.js';
-import type { Reference } from '../../model/reference.js';
+import type { Kind, Reference } from '../../model/reference.js';
 import type { KubeClient } from '../kube/client.js';
 import type { Header } from '../kube/objects.js';
 import type { Permission } from '../kube/permissions.js';
@@ -8,7 +8,7 @@ import type { Look } from '../survey/look.js';
 
 /** The hub's object for a member. */
 export interface MemberCluster extends Header {
-  /** The UID of the member's kube-system namespace. */
+  /** The UID of the member's kube-system namespace, if the hub records it. */
   memberId?: string;
   ready: boolean;
   /** An agent in the member does the hub's work there, so the hub may have no way in. */
@@ -16,10 +16,16 @@ export interface MemberCluster extends Header {
   taints: { key: string; value?: string; effect: string }[];
 }
 
+/** A hub, with the watches that all of a worker's teardowns on it share. */
 export interface Hub {
-  clusters(): Promise<MemberCluster[]>;
+  readonly clusterKind: Kind;
+  /** Read afresh. */
+  clusters(labelSelector?: string): Promise<MemberCluster[]>;
+  /** Where the hub keeps a member's Works. */
+  namespaceOf(cluster: string): string;
   /** `onChange` is called when something changes that the departure depends on. */
   depart(target: Reference, onChange: () => void): Departure;
+  close(): void;
 }
 
 /** How to tell the hub's objects in a member. */
@@ -29,6 +35,8 @@ export interface Marks {
   /** For an object of which there is no record: whether it is marked as the hub's, and any cause to doubt that. */
   claim(object: Header): { doubt?: string } | undefined;
   isMark(labelOrAnnotation: string): boolean;
+  /** Whether an owner of this kind is the hub's way of holding an object. */
+  isOwner(owner: Kind): boolean;
   /** The mark that forbids deleting the object, if it has one. */
   protectionOf(object: Header): string | undefined;
 }
@@ -51,28 +59,49 @@ export interface Grant {
   kept: Entry[];
 }
 
+/** The hub's evidence that it cannot finish its work in the member. */
+export interface Downtime {
+  why: string;
+  since?: string;
+  /** The evidence may yet turn out to be a wrong clock. */
+  unsure?: boolean;
+  /** Its Works hang for another cause than a member that may come back. */
+  stuck?: boolean;
+}
+
 /** One member leaving one hub. A method that takes a look notes its findings there, and says whether it is done. */
 export interface Departure {
   readonly api: KubeClient;
   readonly marks: Marks;
+  /** Where the hub keeps the member's Works. */
+  readonly namespace: string;
   /** The labels under which the hub's metrics name a cluster. */
   readonly seriesLabels: readonly string[];
+  /** The hub's own finalizers on the cluster's object. They wait for something else, so they are never forced. */
+  readonly clusterFinalizers: readonly string[];
+  /** Whether a Namespace or CRD can be withdrawn without being deleted. */
+  readonly sparesContainers: boolean;
 
   refresh(): Promise<void>;
   close(): void;
 
   /** Whichever cluster has the target's name now. */
   cluster(): Promise<MemberCluster | undefined>;
-  permissions(cluster: MemberCluster): Permission[];
-  /** What unmoor needs in the member to remove the grant. */
-  memberPermissions(cluster: MemberCluster): Permission[];
+  downtime(look: Look): Promise<Downtime | undefined>;
+  permissions(): Promise<Permission[]>;
+  /** What unmoor needs in the member, besides the kinds that the hub placed. */
+  memberPermissions(): Promise<Permission[]>;
+  /** What to do about a refused write, if the hub's own guard refused it. */
+  remedyFor?(refusal: string): string | undefined;
   /** A client with the credentials that the hub holds for the member, if it holds any. */
   connectToMember(): Promise<{ api: KubeClient; fingerprint: string } | undefined>;
-  registration(): Promise<Registration>;
+  /** Where the hub records no id: whether that cluster shows traces of being this member. Undefined if none are due. */
+  recognises(api: KubeClient): Promise<boolean | undefined>;
+  registration(look: Look): Promise<Registration>;
   grant(member: MemberView | undefined): Promise<Grant>;
+  works(look: Look): Promise<Header[]>;
   /** What the hub places in the member at this moment. */
   placed(look: Look): Promise<Placed[]>;
-
   /** Why an object that has the hub's marks, but of which it has no record, may not be this hub's. */
   doubtAbout(look: Look, stray: Header): Promise<string | undefined>;
 

@@ -15,6 +15,7 @@ export class Mirror<T> {
   private byUid = new Map<string, T>();
   private watching?: AbortController;
   private listing?: Promise<void>;
+  private queued?: Promise<void>;
   private closed = false;
 
   constructor(
@@ -29,11 +30,14 @@ export class Mirror<T> {
     return [...this.byUid.values()];
   }
 
-  async refresh(): Promise<void> {
-    // A list that is already under way began too early to count as fresh.
-    while (this.listing) await this.listing.catch(() => undefined);
-    this.listing = this.list().finally(() => (this.listing = undefined));
-    await this.listing;
+  /** A list that is already under way began too early to count as fresh, so all who ask meanwhile share the next. */
+  refresh(): Promise<void> {
+    const next = async (): Promise<void> => {
+      await this.listing?.catch(() => undefined);
+      this.queued = undefined;
+      await (this.listing = this.list().finally(() => (this.listing = undefined)));
+    };
+    return (this.queued ??= next());
   }
 
   close(): void {

@@ -51,6 +51,7 @@ const metadataSchema = z.object({
   labels: stringMap,
   annotations: stringMap,
   finalizers: listOf(z.string()),
+  managedFields: z.array(z.object({ subresource: z.string().optional(), time: z.string().optional() })).optional(),
   ownerReferences: listOf(
     z.looseObject({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() }),
   ),

@@ -1,6 +1,6 @@
 import { Refusal } from '../../model/refusal.js';
 import type { Summary } from '../../model/summary.js';
-import type { Departure, MemberCluster } from '../hubs/hub.js';
+import type { Departure } from '../hubs/hub.js';
 import type { KubeconfigLookup } from '../known-clusters.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
@@ -13,39 +13,50 @@ interface Way {
 }
 
 /** Spares every look the wait for a member that has just failed to answer. */
-const REMEMBER_FAILURE_MS = 3000;
-
-export async function confirmMember(
-  api: KubeClient,
-  cluster: MemberCluster,
-  usesHubCredentials: boolean,
-): Promise<void> {
-  const { name } = cluster.metadata;
-  const reached = await api.identity();
-  if (reached === cluster.memberId || (!cluster.memberId && usesHubCredentials)) return;
-  const credentials = usesHubCredentials ? `The hub's credentials for ${name} reach` : 'The member kubeconfig reaches';
-  const expected = cluster.memberId
-    ? `the hub knows ${name} as ${cluster.memberId}`
-    : `the hub records no id for ${name}`;
-  throw new Refusal('WrongMember', `${credentials} a cluster whose kube-system UID is ${reached}, but ${expected}.`);
-}
+const REMEMBER_FAILURE_MS = 2000;
 
 /** Finds the way into the member: the user's kubeconfig, else the hub's credentials. */
 export class MemberAccess {
   private way?: Way;
-  private failure?: { error: unknown; at: number };
+  private failure?: { error: unknown; until: number };
 
   constructor(private readonly kubeconfigs: KubeconfigLookup) {}
 
   async view(hub: Departure, summary: Summary): Promise<MemberView | undefined> {
-    const way = await this.open(hub, summary);
-    return way && new MemberView(way.api, summary.request.target.name, way.usesHubCredentials);
+    const { request, facts, kind } = summary;
+    const { name, uid } = request.target;
+    const current = await hub.cluster();
+    const cluster = current?.metadata.uid === uid ? current : undefined;
+    // The member may be the very one that has joined again, and then all that is in it is the new cluster's.
+    if (current && !cluster && kind === 'unjoin') return undefined;
+    const memberId = cluster?.memberId ?? facts.memberId;
+
+    const source = request.memberKubeconfig ? await this.kubeconfigs.find('members', uid) : undefined;
+    if (source) {
+      const way = { api: connect(source), fingerprint: JSON.stringify(source), usesHubCredentials: false };
+      return this.enter(way, hub, summary, memberId);
+    }
+    // Only a member that has an agent, and was never seen, can be taken at that agent's word.
+    const optional = !cluster || (cluster.hasAgent && !request.memberKubeconfig && facts.memberVisible !== true);
+    if (optional && facts.memberVisible === false) return undefined;
+
+    // After someone else's removal, the credentials may live on only here.
+    const held = cluster ? await hub.connectToMember() : this.way;
+    if (!held && !optional) {
+      throw new Refusal('NoMemberAccess', `This worker has no credentials for ${name}. Pass --member-kubeconfig.`);
+    }
+    try {
+      return held && (await this.enter({ ...held, usesHubCredentials: true }, hub, summary, memberId));
+    } catch (error) {
+      if (optional && cluster && !(error instanceof Refusal)) return undefined;
+      throw error;
+    }
   }
 
   async client(hub: Departure, summary: Summary): Promise<KubeClient> {
-    const way = this.way ?? (await this.open(hub, summary));
-    if (!way) throw new Error(`There is no way into ${summary.request.target.name}`);
-    return way.api;
+    const api = this.way?.api ?? (await this.view(hub, summary))?.api;
+    if (!api) throw new Error(`There is no way into ${summary.request.target.name}`);
+    return api;
   }
 
   close(): void {
@@ -53,44 +64,45 @@ export class MemberAccess {
     this.way = undefined;
   }
 
-  private async open(hub: Departure, { request, facts }: Summary): Promise<Way | undefined> {
-    const { name, uid } = request.target;
-    const cluster = await hub.cluster();
-    if (cluster?.metadata.uid !== uid) throw new Refusal('TargetGone', `${name} is no longer on the hub.`);
-    const source = request.memberKubeconfig ? await this.kubeconfigs.find('members', uid) : undefined;
-    if (source) {
-      const way = { api: connect(source), fingerprint: JSON.stringify(source), usesHubCredentials: false };
-      return this.confirm(way, cluster);
-    }
-    // Only a member that has an agent, and was never seen, can be taken at that agent's word.
-    const optional = cluster.hasAgent && !request.memberKubeconfig && facts.memberVisible !== true;
-    if (optional && facts.memberVisible === false) return undefined;
-
-    const held = await hub.connectToMember();
-    if (!held && !optional) {
-      throw new Refusal('NoMemberAccess', `This worker has no credentials for ${name}. Pass --member-kubeconfig.`);
-    }
+  /** The identity is checked for every look: a member rebuilt at the same address would look clean. */
+  private async enter(found: Way, hub: Departure, summary: Summary, memberId?: string): Promise<MemberView> {
+    if (this.failure && Date.now() < this.failure.until) throw this.failure.error;
+    const way = this.way?.fingerprint === found.fingerprint ? this.way : found;
+    const began = Date.now();
     try {
-      return held && (await this.confirm({ ...held, usesHubCredentials: true }, cluster));
+      const reached = await way.api.identity();
+      await confirmIdentity(way, reached, hub, summary, memberId);
+      if (way !== this.way) this.close();
+      this.way = way;
+      return new MemberView(way.api, summary.request.target.name, way.usesHubCredentials, reached);
     } catch (error) {
-      if (optional && !(error instanceof Refusal)) return undefined;
+      way.api.close();
+      if (way !== this.way || error instanceof Refusal) this.close();
+      this.failure = { error, until: Date.now() + Math.max(REMEMBER_FAILURE_MS, 2 * (Date.now() - began)) };
       throw error;
     }
   }
+}
 
-  /** The identity is checked for every look: a member rebuilt at the same address would look clean. */
-  private async confirm(found: Way, cluster: MemberCluster): Promise<Way> {
-    if (this.failure && Date.now() - this.failure.at < REMEMBER_FAILURE_MS) throw this.failure.error;
-    const way = this.way?.fingerprint === found.fingerprint ? this.way : found;
-    try {
-      await confirmMember(way.api, cluster, way.usesHubCredentials);
-    } catch (error) {
-      way.api.close();
-      this.close();
-      this.failure = { error, at: Date.now() };
-      throw error;
+async function confirmIdentity(
+  way: Way,
+  reached: string,
+  hub: Departure,
+  summary: Summary,
+  memberId?: string,
+): Promise<void> {
+  const { name } = summary.request.target;
+  const credentials = way.usesHubCredentials
+    ? `The hub's credentials for ${name} reach`
+    : 'The member kubeconfig reaches';
+  const refuse = (what: string): Refusal => new Refusal('WrongMember', `${credentials} a cluster ${what}.`);
+  if (memberId) {
+    if (reached !== memberId) throw refuse(`whose kube-system UID is ${reached}, but ${name}'s is ${memberId}`);
+  } else if (!way.usesHubCredentials) {
+    // Where no trace is due, any cluster would look clean. That is true of the member only if it was never given anything.
+    const untouched = summary.kind === 'unjoin' && !summary.counts.inventory && !summary.counts['receipt.moved'];
+    if (reached === summary.request.hub.id || !((await hub.recognises(way.api)) ?? untouched)) {
+      throw refuse(`that shows no trace of being ${name}`);
     }
-    if (way !== this.way) this.close();
-    return (this.way = way);
   }
 }

@@ -1,9 +1,10 @@
 import type { Placed } from '../../model/lists.js';
-import { addressOf, groupKind, groupOf } from '../../model/reference.js';
+import { addressOf, groupKind, groupOf, toReference } from '../../model/reference.js';
 import { isContainer, isVolume } from '../../model/roles.js';
 import { type Header, NAMESPACE, referenceTo, STATEFUL_SET } from '../kube/objects.js';
+import { awaitGone } from '../stuck.js';
 import type { Look } from '../survey/look.js';
-import { reasonToKeep } from './containers.js';
+import { reasonToKeep, stuckInside } from './containers.js';
 import { dependentsOf, POD_KINDS } from './dependents.js';
 import { findLeftovers } from './evidence.js';
 import type { MemberView, Scan } from './view.js';
@@ -30,25 +31,28 @@ export async function cleanMember(look: Look, member: MemberView, { withContaine
   const outside = staying.filter((object) => !isContainer(object));
   for (const object of new Set([...staying, ...dependentsOf(scan, outside, [])])) removeMarks(look, object);
 
-  for (const object of doomed) {
+  const terminating = doomed.filter(({ metadata }) => metadata.deletionTimestamp);
+  const standing = doomed.filter(({ metadata }) => !metadata.deletionTimestamp);
+  for (const object of standing.filter((it) => !strays.has(it) || acceptsLossOf(look, scan, it))) {
     const reference = inMember(object);
-    if (object.metadata.deletionTimestamp) look.waitUntilGone(object, member.name);
-    else if (!strays.has(object) || acceptsLossOf(look, scan, object)) {
-      if (strays.has(object)) look.ledger.put('inventory', reference);
-      look.expect(IN_MEMBER, reference, { ...reference, reason: 'the hub left it behind' });
-      look.delete(object, member.name);
-    }
+    if (strays.has(object)) look.ledger.put('inventory', reference);
+    look.expect(IN_MEMBER, reference, { ...reference, reason: 'the hub left it behind' });
+    look.delete(object, member.name);
   }
-  const lingering = lingeringAfter(look, scan, doomed);
-  for (const object of lingering) look.waitUntilGone(object, member.name);
+  const awaited = [...new Set([...terminating, ...lingeringAfter(look, scan, doomed)])].filter((object) =>
+    awaitGone(look, object, { cluster: member.name }),
+  );
+  warnOfMissing(look, scan, await look.hub.placed(look));
   settleDeletions(look, scan);
-  if (doomed.length + lingering.length > 0) return false;
+  if (standing.length + awaited.length > 0) return false;
   return !withContainers || removeContainers(look, member, scan, containers);
 }
 
 /** The Pods and other dependents of what the hub has taken away. */
 export function lingeringAfter(look: Look, scan: Scan, doomed: Header[]): Header[] {
-  const departed = look.ledger.items('inventory').filter((placed) => !placed.keep && !isContainer(placed));
+  const departed = look.ledger
+    .items('inventory')
+    .filter((placed) => !placed.keep && !placed.bookkeeping && !isContainer(placed));
   const addresses = new Set(departed.map(addressOf));
   const present = new Set(scan.objects.map((object) => addressOf(referenceTo(object, look.target.name))));
   // A Service's Endpoints have no owner reference, but go with it all the same.
@@ -92,11 +96,28 @@ function acceptsLossOf(look: Look, scan: Scan, stray: Header): boolean {
 function removeMarks(look: Look, object: Header): void {
   const marksIn = (map: Record<string, string>): Record<string, null> =>
     Object.fromEntries(Object.keys(map).flatMap((key) => (look.hub.marks.isMark(key) ? [[key, null]] : [])));
+  const { ownerReferences } = object.metadata;
+  const owners = ownerReferences.filter((owner) => !look.hub.marks.isOwner(owner));
   // A dependent's labels may be what its owner selects it by, and its controller keeps them in step.
-  const labels = object.metadata.ownerReferences.length === 0 ? marksIn(object.metadata.labels) : {};
+  const labels = owners.length === 0 ? marksIn(object.metadata.labels) : {};
   const annotations = marksIn(object.metadata.annotations);
-  if (Object.keys({ ...labels, ...annotations }).length === 0) return;
-  look.patch(object, { metadata: { labels, annotations } }, look.target.name);
+  const disowned = owners.length < ownerReferences.length && { ownerReferences: owners };
+  if (!disowned && Object.keys({ ...labels, ...annotations }).length === 0) return;
+  look.patch(object, { metadata: { labels, annotations, ...disowned } }, look.target.name);
+}
+
+function warnOfMissing({ ledger, target }: Look, scan: Scan, stillPlaced: Placed[]): void {
+  const present = new Set(
+    [...scan.objects.map((object) => referenceTo(object, target.name)), ...stillPlaced].map(addressOf),
+  );
+  for (const placed of ledger.items('inventory')) {
+    if (!placed.keep || present.has(addressOf(placed))) continue;
+    ledger.put('receipt.warnings', {
+      object: toReference(placed),
+      reason: 'KeptButMissing',
+      message: 'it was to be kept, but is not in the member',
+    });
+  }
 }
 
 function settleDeletions(look: Look, scan: Scan): void {
@@ -113,7 +134,8 @@ async function removeContainers(look: Look, member: MemberView, scan: Scan, cont
   for (const container of containers) {
     const reference = referenceTo(container, member.name);
     if (container.metadata.deletionTimestamp) {
-      look.waitUntilGone(container, member.name);
+      for (const object of [container, ...stuckInside(scan, container)])
+        awaitGone(look, object, { cluster: member.name });
       done = false;
       continue;
     }

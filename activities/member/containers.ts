@@ -1,4 +1,5 @@
 import { describe, groupKind, groupOf } from '../../model/reference.js';
+import { isContainer } from '../../model/roles.js';
 import { type Header, NAMESPACE, referenceTo } from '../kube/objects.js';
 import type { MemberView, Scan } from './view.js';
 
@@ -28,8 +29,9 @@ export async function reasonToKeep(
   const gap = scan.gaps.find((candidate) => isNamespace || candidate.group === group);
   if (gap) return `it cannot be seen to be empty: ${gap.message}`;
 
-  const defined = isNamespace ? undefined : await member.kindNamed(name);
-  if (!isNamespace && !defined) return 'it cannot be seen to be empty: none of its versions is served';
+  const isDefinition = !isNamespace && isContainer(container);
+  const defined = isDefinition ? await member.kindNamed(name) : undefined;
+  if (isDefinition && !defined) return 'it cannot be seen to be empty: none of its versions is served';
   const inside = (object: Header): boolean =>
     isNamespace ? object.metadata.namespace === name : groupOf(object) === group && object.kind === defined?.kind;
   // The garbage collector would take what it owns, wherever that is.
@@ -37,4 +39,12 @@ export async function reasonToKeep(
   const content = scan.objects.filter((o) => (inside(o) || owned(o)) && !going.has(o.metadata.uid) && !isFurniture(o));
   const example = content.find(({ metadata }) => metadata.ownerReferences.length === 0) ?? content[0];
   return example && `it holds ${describe(referenceTo(example))}${content.length > 1 ? ' and more' : ''}`;
+}
+
+/** What holds up a Namespace that is being deleted. */
+export function stuckInside(scan: Scan, container: Header): Header[] {
+  if (groupKind(container) !== groupKind(NAMESPACE)) return [];
+  return scan.objects.filter(
+    ({ metadata }) => metadata.namespace === container.metadata.name && metadata.deletionTimestamp,
+  );
 }

@@ -58,7 +58,7 @@ export function sortLeftovers({ objects }: Scan, evidence: Evidence): Leftovers 
     const reason =
       placed?.keep ?? (keepWorkloads && !placed ? KEPT_BY_REQUEST : protection && `protected by ${protection}`);
     if (reason) leftovers.handedOver.push({ object, reason });
-    else (isContainer(object) ? leftovers.containers : leftovers.doomed).push(object);
+    else (isContainer(object) || placed?.bookkeeping ? leftovers.containers : leftovers.doomed).push(object);
   }
   return leftovers;
 }

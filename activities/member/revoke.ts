@@ -1,7 +1,8 @@
 import type { Outcome } from '../../model/lists.js';
 import type { Grant } from '../hubs/hub.js';
-import { hasCode } from '../kube/errors.js';
+import { hasCode, KubeError } from '../kube/errors.js';
 import { DEPLOYMENT, type Header, referenceTo } from '../kube/objects.js';
+import { awaitGone } from '../stuck.js';
 import type { Look } from '../survey/look.js';
 import { dependentsOf, POD_KINDS } from './dependents.js';
 import type { MemberView } from './view.js';
@@ -16,12 +17,16 @@ export function expectRevoked(look: Look, { independent, chain, kept }: Grant): 
   for (const entry of kept) look.ledger.put('receipt.kept', entry);
 }
 
+export function unrevoked(look: Look): Outcome[] {
+  return look.expected(INDEPENDENT, CHAINED, LAST);
+}
+
 /** Removes what joining left in the member, if need be with the very credentials that this ends. */
 export async function revoke(look: Look): Promise<boolean> {
-  if (look.expected(INDEPENDENT, CHAINED, LAST).length === 0) return true;
+  if (unrevoked(look).length === 0) return true;
   try {
     const member = await look.member();
-    if (!member) throw new Error(`There is no longer a way into ${look.target.name}`);
+    if (!member) throw new KubeError(0, 'NoCredentials', `There is no longer a way into ${look.target.name}`);
     if (!(await remove(look, member, look.expected(INDEPENDENT)))) return false;
     return member.usesHubCredentials
       ? await removeOwnCredentials(look, member)
@@ -48,16 +53,16 @@ async function remaining(look: Look, member: MemberView, outcomes: Outcome[]): P
     const object = await member.api.get(outcome.object);
     const runsPods = !object && outcome.object.kind === DEPLOYMENT.kind;
     const pods = runsPods ? dependentsOf(await member.scanKinds([DEPLOYMENT, ...POD_KINDS]), [], [outcome.object]) : [];
-    for (const pod of pods) look.waitUntilGone(pod, member.name);
+    const awaited = pods.filter((pod) => awaitGone(look, pod, { cluster: member.name }));
     if (object) left.push(object);
-    else if (pods.length === 0) look.settle(outcome);
+    else if (awaited.length === 0) look.settle(outcome);
   }
   return left;
 }
 
 async function remove(look: Look, member: MemberView, outcomes: Outcome[]): Promise<boolean> {
   for (const object of await remaining(look, member, outcomes)) {
-    if (object.metadata.deletionTimestamp) look.waitUntilGone(object, member.name);
+    if (object.metadata.deletionTimestamp) awaitGone(look, object, { cluster: member.name });
     else look.delete(object, member.name);
   }
   return outcomes.every((outcome) => !look.ledger.find('outcomes', outcome));

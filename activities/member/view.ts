@@ -28,6 +28,8 @@ export class MemberView {
     readonly api: KubeClient,
     readonly name: string,
     readonly usesHubCredentials: boolean,
+    /** The UID of its kube-system namespace. */
+    readonly id: string,
   ) {}
 
   /** Whichever object is at that address. */

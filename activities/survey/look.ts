@@ -1,19 +1,32 @@
-import { approvedThrough } from '../../model/gates.js';
 import type { Ledger } from '../../model/ledger.js';
-import { type Blocker, type Entry, LISTS, type Outcome, type Risk } from '../../model/lists.js';
+import { type Blocker, type Entry, type Outcome, type Risk } from '../../model/lists.js';
 import { type Reference, toReference } from '../../model/reference.js';
 import type { Intent } from '../../model/report.js';
-import { type GateName, GATES, type UnjoinOptions } from '../../model/request.js';
+import { type GateName, type UnjoinOptions } from '../../model/request.js';
 import type { Facts, Progress, Summary } from '../../model/summary.js';
 import type { Departure } from '../hubs/hub.js';
 import { type Header, referenceTo } from '../kube/objects.js';
 import type { MemberView } from '../member/view.js';
+import { DamageBook } from './damage-book.js';
 import type { Session } from './session.js';
 
 /** Something a step waits for. It becomes a blocker after a while, or at once if waiting alone will not end it. */
 export interface Wait extends Omit<Blocker, 'since'> {
   since?: string;
   atOnce?: boolean;
+  /** It ends by itself, and soon, so the teardown does not count as stuck. */
+  imminent?: boolean;
+}
+
+/** How things stand with a member that the hub cannot work in, or that cannot be looked into. */
+export interface Standing {
+  /** The hub cannot finish its Works there. */
+  down: boolean;
+  unseen: boolean;
+  /** It has been so for --dead-after. */
+  dead: boolean;
+  /** All that giving it up takes has been approved. */
+  abandoned: boolean;
 }
 
 /** Looks at the world once, notes what should happen, and says whether the step is done. It writes nothing. */
@@ -31,7 +44,9 @@ export class Look {
   /** How long to leave between looks while nothing happens, if longer than usual. */
   pauseMs = 0;
   wantsFreshRead = false;
-  private readonly damageSeen = new Set<string>();
+  skipped = false;
+  readonly standing: Standing = { down: false, unseen: false, dead: false, abandoned: false };
+  readonly damage: DamageBook;
   private memberView?: Promise<MemberView | undefined>;
 
   constructor(
@@ -42,6 +57,7 @@ export class Look {
     readonly ledger: Ledger,
     private readonly fresh: boolean,
   ) {
+    this.damage = new DamageBook(summary, ledger);
     this.facts = { ...summary.facts };
     this.options = summary.request.options;
     this.target = summary.request.target;
@@ -49,7 +65,20 @@ export class Look {
 
   /** Undefined if there is no way into the member. Throws if there should be one and it fails. */
   member(): Promise<MemberView | undefined> {
-    return (this.memberView ??= this.session.member());
+    return (this.memberView ??= this.session.member().then((view) => {
+      if (view) this.facts.memberId = view.id;
+      return view;
+    }));
+  }
+
+  /** Whatever still runs there is out of everyone's reach. */
+  get isMemberLost(): boolean {
+    return this.standing.down && this.standing.unseen;
+  }
+
+  /** Done, as the step does not apply. */
+  skip(): true {
+    return (this.skipped = true);
   }
 
   /** Whether the hub was listed anew for this look. If not, it will be for another, at once. */
@@ -70,51 +99,26 @@ export class Look {
     this.intents.push(conditionsOf(object, cluster));
   }
 
+  create(object: Reference, spec: object): void {
+    this.intents.push({ object: { ...object, uid: object.name }, resourceVersion: '', create: spec });
+  }
+
   wait(wait: Wait): void {
     this.waits.push(wait);
   }
 
-  waitUntilGone(object: Header, cluster?: string): void {
-    const { finalizers, deletionTimestamp } = object.metadata;
-    const held = deletionTimestamp !== undefined && finalizers.length > 0;
-    this.wait({
-      object: referenceTo(object, cluster),
-      reason: held ? 'FinalizerPending' : 'StillPresent',
-      message: held ? `held by the finalizer ${finalizers.join(', ')}` : 'it has not gone yet',
-      remedy: held
-        ? 'Check the controller that owns the finalizer.'
-        : 'Describe it: its conditions and events say what holds it. For a Pod, check its node.',
-      since: deletionTimestamp,
-    });
-  }
-
   /** Puts damage before a gate, and says whether it is approved. */
   isApproved(gate: GateName, { object, reason, message }: Risk): boolean {
-    const list = `damage.${gate}` as const;
-    const found = { ...object, reason, message, round: this.summary.round + 1 };
-    const known = this.ledger.find(list, found);
-    this.damageSeen.add(gate + LISTS[list].keyOf(found));
-    if (known && known.round <= approvedThrough(this.summary, gate)) return true;
-    this.ledger.put(list, { ...found, round: known?.round ?? found.round });
-    return this.summary.approvedInAdvance.some((approval) => approval.gate === gate);
+    return this.damage.isApproved(gate, { ...object, reason, message });
   }
 
-  /** As `isApproved`, and a blocker for as long as it is not. */
+  /** As `isApproved`, and a blocker for as long as it is not. What went down with the member is abandoned with it. */
   acceptsOutage(risks: Risk[], remedy: string): boolean {
+    if (this.isMemberLost)
+      return risks.map((risk) => this.standing.dead && this.isApproved('abandon', risk)).every(Boolean);
     const open = risks.filter((risk) => !this.isApproved('outage', risk));
     for (const risk of open) this.wait({ ...risk, remedy: `${remedy}, or approve the outage gate.`, atOnce: true });
     return open.length === 0;
-  }
-
-  /** Damage that nobody approved, and that this look did not find again, no longer needs asking about. */
-  dropBygoneDamage(): void {
-    for (const gate of GATES) {
-      const list = `damage.${gate}` as const;
-      for (const damage of this.ledger.items(list)) {
-        const bygone = !this.damageSeen.has(gate + LISTS[list].keyOf(damage));
-        if (bygone && damage.round > approvedThrough(this.summary, gate)) this.ledger.drop(list, damage);
-      }
-    }
   }
 
   /** Records what a write is for. It reaches the receipt only when a later look settles it. */

@@ -5,6 +5,7 @@ import { messageOf, Refusal } from '../../model/refusal.js';
 import type { Findings, Intent } from '../../model/report.js';
 import { isStopping } from '../../model/summary.js';
 import { KubeError } from '../kube/errors.js';
+import { CallOff, TeardownFailure } from './endings.js';
 import { Look, type StepLook, type Wait } from './look.js';
 import type { Session } from './session.js';
 
@@ -12,9 +13,6 @@ export interface Observation {
   ledger: Ledger;
   findings: Findings;
 }
-
-/** Thrown by a look when the teardown cannot go on, however long it waits. */
-export class TeardownFailure extends Refusal {}
 
 /** A survey returns after this long even with no news, and the next begins with a fresh read, in case a watch missed an event. */
 const QUIET_MS = 60_000;
@@ -45,14 +43,14 @@ export async function observe(
 }
 
 function isNews({ summary }: Session, known: Ledger, { ledger, findings }: Observation): boolean {
-  const { done, failure, intents, idle, facts, progress } = findings;
+  const { done, failure, calledOff, intents, idle, facts, progress } = findings;
   const shown = summary.steps.find(({ state }) => state === 'running')?.progress;
   return (
     done ||
-    failure !== undefined ||
+    (failure ?? calledOff) !== undefined ||
     intents.length > 0 ||
     idle !== summary.idle ||
-    !isDeepStrictEqual(facts, summary.facts) ||
+    JSON.stringify(facts) !== JSON.stringify(summary.facts) ||
     (progress !== undefined && shown !== undefined && !isDeepStrictEqual(progress, shown)) ||
     ledger.pagesSince(known).length > 0
   );
@@ -71,7 +69,7 @@ export async function lookOnce(
   const done = (await step(look)) && look.intents.length === 0;
   const lagging = look.intents.some((intent) => session.patience.standingOf(intent) === 'overdue');
   if (!fresh && (done || look.wantsFreshRead || lagging)) return lookOnce(session, step, known, true);
-  if (!isStopping(session.summary)) look.dropBygoneDamage();
+  if (!isStopping(session.summary)) look.damage.dropBygone();
   return { look, done };
 }
 
@@ -91,24 +89,32 @@ async function observeOnce(
 
   try {
     const { look, done } = await lookOnce(session, step, known, fresh);
-    const refused = look.intents.flatMap((intent) => waitOnRefusal(session, intent));
+    const refused = look.intents.flatMap((intent) => waitOnRefusal(look, intent));
     const allBlocked = record(look.ledger, done ? [] : [...look.waits, ...refused]);
     const intents = batchOf(look.intents.filter((intent) => patience.standingOf(intent) !== 'recent'));
     const idle = !done && allBlocked && refused.length === look.intents.length;
-    const findings = { done, idle, intents, facts: look.facts, progress: look.progress };
+    const findings = { done, idle, intents, facts: look.facts, progress: look.progress, skipped: look.skipped };
     return { ledger: look.ledger, findings, pauseMs: look.pauseMs };
   } catch (error) {
-    const failure = error instanceof TeardownFailure ? { code: error.code, message: error.message } : undefined;
+    const ending = error instanceof Refusal ? { code: error.code, message: error.message } : undefined;
+    const failure = error instanceof TeardownFailure ? ending : undefined;
+    const calledOff = error instanceof CallOff ? ending : undefined;
     const ledger = known.copy();
-    record(ledger, failure ? [] : [waitOnError(session, error)]);
-    return { ledger, findings: { done: false, idle: true, intents: [], facts: summary.facts, failure }, pauseMs: 1000 };
+    record(ledger, (failure ?? calledOff) ? [] : [waitOnError(session, error)]);
+    return {
+      ledger,
+      findings: { done: false, idle: true, intents: [], facts: summary.facts, failure, calledOff },
+      pauseMs: 1000,
+    };
   }
 }
 
-function waitOnRefusal({ patience }: Session, { object, resourceVersion }: Intent): Wait[] {
-  const refusal = patience.refusalOf(object.uid, resourceVersion);
+function waitOnRefusal({ session, hub }: Look, { object, resourceVersion }: Intent): Wait[] {
+  const refusal = session.patience.refusalOf(object.uid, resourceVersion);
   if (!refusal) return [];
-  const remedy = 'Grant the permission, or fix what refuses the write. It is tried again every few seconds.';
+  const remedy =
+    hub.remedyFor?.(refusal.message) ??
+    'Grant the permission, or fix what refuses the write. It is tried again every few seconds.';
   return [{ object, reason: 'WriteRefused', message: refusal.message, remedy, atOnce: true }];
 }
 

@@ -10,6 +10,7 @@ const RETRY_AFTER_MS = 3_000;
 /** Remembers how long things have been waited on, and which writes were just tried. */
 export class Patience {
   private waitingSince = new Map<string, string>();
+  private readonly firstAsked = new Map<string, number>();
   private readonly tried = new Map<string, { resourceVersion: string; at: number }>();
   private readonly refusals = new Map<string, RefusedWrite>();
 
@@ -18,7 +19,7 @@ export class Patience {
     const now = new Date();
     const earlier = this.waitingSince;
     this.waitingSince = new Map();
-    const blockers = waits.flatMap(({ atOnce, since: given, ...wait }) => {
+    const blockers = waits.flatMap(({ atOnce, imminent: _imminent, since: given, ...wait }) => {
       const blocker = { ...wait, since: now.toISOString() };
       const key = LISTS.blockers.keyOf(blocker);
       const shown = known.find('blockers', blocker);
@@ -28,7 +29,14 @@ export class Patience {
       this.waitingSince.set(key, blocker.since);
       return shown || atOnce || now.getTime() - Date.parse(blocker.since) >= BLOCKER_AFTER_MS ? [blocker] : [];
     });
-    return { blockers, allBlocked: blockers.length === waits.length };
+    return { blockers, allBlocked: blockers.length === waits.length && !waits.some(({ imminent }) => imminent) };
+  }
+
+  /** For how long this worker has been asking about it. */
+  ageOf(key: string): number {
+    const first = this.firstAsked.get(key) ?? Date.now();
+    this.firstAsked.set(key, first);
+    return Date.now() - first;
   }
 
   noteTried(intents: Intent[]): void {

@@ -1,23 +1,24 @@
 import type { Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import type { Summary } from '../../model/summary.js';
-import { detectHub } from '../hubs/detect.js';
 import type { Departure } from '../hubs/hub.js';
 import type { KubeconfigLookup } from '../known-clusters.js';
 import type { KubeClient } from '../kube/client.js';
-import { connect } from '../kube/connect.js';
+import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import { MemberAccess } from '../member/access.js';
 import type { MemberView } from '../member/view.js';
+import { type HubLease, type HubPool, versionOf } from './hub-pool.js';
 import { Patience } from './patience.js';
 
 export interface Surroundings {
   kubeconfigs: KubeconfigLookup;
+  hubs: HubPool;
   /** Tells this Temporal server's claims from another's. Unset in a dry run, which claims nothing. */
   serverId?: string;
 }
 
 interface Connection {
-  source: string;
+  lease: HubLease;
   api: KubeClient;
   departure: Departure;
 }
@@ -37,10 +38,10 @@ export class Session {
     this.access = new MemberAccess(surroundings.kubeconfigs);
   }
 
-  /** Connects anew if the state folder now names another kubeconfig. */
+  /** Connects anew if the state folder now names another kubeconfig, or that file has changed. */
   async hub(): Promise<Departure> {
-    const source = JSON.stringify(await this.surroundings.kubeconfigs.find('hubs', this.summary.request.hub.id));
-    if (this.connection && (await this.connected()).source !== source) this.close();
+    const version = await versionOf(await this.source());
+    if (this.connection && (await this.connected()).lease.version !== version) this.close();
     return (await this.connected()).departure;
   }
 
@@ -61,9 +62,9 @@ export class Session {
   }
 
   close(): void {
-    const disconnect = ({ api, departure }: Connection): void => {
+    const disconnect = ({ lease, departure }: Connection): void => {
       departure.close();
-      api.close();
+      lease.release();
     };
     this.connection?.then(disconnect, () => undefined);
     this.connection = undefined;
@@ -77,17 +78,22 @@ export class Session {
     }));
   }
 
+  private async source(): Promise<KubeconfigSource> {
+    const { id, name } = this.summary.request.hub;
+    const source = await this.surroundings.kubeconfigs.find('hubs', id);
+    if (!source) throw new Error(`This worker has no kubeconfig for the hub ${name}`);
+    return source;
+  }
+
   private async connect(): Promise<Connection> {
-    const { hub, target } = this.summary.request;
-    const source = await this.surroundings.kubeconfigs.find('hubs', hub.id);
-    if (!source) throw new Error(`This worker has no kubeconfig for the hub ${hub.name}`);
-    const api = connect(source);
+    const source = await this.source();
+    const lease = this.surroundings.hubs.lease(source, await versionOf(source));
     try {
-      await this.confirmHub(api);
-      const departure = (await detectHub(api)).depart(target, () => (this.changes += 1));
-      return { source: JSON.stringify(source), api, departure };
+      await this.confirmHub(lease.api);
+      const departure = (await lease.hub()).depart(this.summary.request.target, () => (this.changes += 1));
+      return { lease, api: lease.api, departure };
     } catch (error) {
-      api.close();
+      lease.release();
       throw error;
     }
   }

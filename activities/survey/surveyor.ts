@@ -4,9 +4,9 @@ import { WorkflowNotFoundError } from '@temporalio/client';
 import { type Change, Ledger } from '../../model/ledger.js';
 import type { Findings, Report, SurveyInput } from '../../model/report.js';
 import type { Summary } from '../../model/summary.js';
+import { BatchObserver } from '../batch.js';
 import { readRun } from '../history.js';
-import type { StepLook } from './look.js';
-import { observe } from './observe.js';
+import type { Observation } from './observe.js';
 import type { Session } from './session.js';
 
 export interface CopyInput {
@@ -20,19 +20,24 @@ const FINDINGS_KEEP_MS = 15_000;
 
 /** Turns observations into reports of a page each, and knows the teardown's lists between them. */
 export class Surveyor {
+  readonly batch = new BatchObserver();
   private known = { revision: '', ledger: new Ledger() };
-  private unreported?: { revision: string; step: StepLook; pages: Change[][]; findings: Findings; at: number };
+  private unreported?: { revision: string; name: string; pages: Change[][]; findings: Findings; at: number };
   private copying?: { runId: string; pages: Change[][] };
 
   constructor(readonly session: Session) {}
 
-  async survey(step: StepLook, { summary, refused }: SurveyInput, signal: AbortSignal): Promise<Report> {
+  async survey(
+    name: string,
+    { summary, refused }: SurveyInput,
+    observe: (known: Ledger) => Promise<Observation>,
+  ): Promise<Report> {
     this.session.patience.noteRefused(refused);
     const known = await this.listsOf(summary);
     let rest = this.unreported;
-    if (rest?.revision !== summary.revision || rest.step !== step || Date.now() - rest.at > FINDINGS_KEEP_MS) {
-      const { ledger, findings } = await observe(this.session, step, known, signal);
-      rest = { revision: summary.revision, step, pages: ledger.pagesSince(known), findings, at: Date.now() };
+    if (rest?.revision !== summary.revision || rest.name !== name || Date.now() - rest.at > FINDINGS_KEEP_MS) {
+      const { ledger, findings } = await observe(known);
+      rest = { revision: summary.revision, name, pages: ledger.pagesSince(known), findings, at: Date.now() };
     }
     const [changes = [], ...pages] = rest.pages;
     const revision = changes.length > 0 ? randomUUID() : summary.revision;

@@ -10,6 +10,7 @@ export interface Invocation {
   unmoor: Unmoor;
   terminal: Terminal;
   flags: Flags;
+  args: string[];
   /** Aborts on Ctrl-C, on SIGTERM and at the time-out. */
   signal: AbortSignal;
 }
@@ -39,30 +40,33 @@ function exitCode(teardown: Teardown, flags: Flags): number {
   return flags.detach && isOpen(teardown) ? EXIT.ok : exitCodeOf(teardown, flags);
 }
 
-export const unjoin: Handler = async (invocation, cluster) => {
-  const { unmoor, terminal, flags } = invocation;
-  const { uid, wave, keepWorkloads, requireApproval, metricsUrl: metricsUrls, takeOver, full = false } = flags;
-  const input: UnjoinInput = {
-    ...joinInputOf(flags),
-    cluster,
-    uid,
-    wave,
-    keepWorkloads,
-    requireApproval,
-    metricsUrls,
-    takeOver,
-  };
+export const unjoin: Handler = async (invocation) => {
+  const { unmoor, terminal, flags, args: clusters } = invocation;
+  const { full = false, metricsUrl: metricsUrls, deadAfter: deadAfterMs, stuckAfter: stuckAfterMs } = flags;
+  const input: UnjoinInput = { ...flags, ...joinInputOf(flags), clusters, metricsUrls, deadAfterMs, stuckAfterMs };
   let teardown: Teardown;
   try {
-    teardown = await (flags.dryRun ? unmoor.planUnjoin(input, { full }) : unmoor.unjoin(input));
+    teardown = await (flags.dryRun ? unmoor.planUnjoin(input, { full }) : unmoor.unjoin(input, { full }));
   } catch (error) {
     if (!(flags.ignoreNotFound && error instanceof Refusal && error.code === 'UnknownTarget')) throw error;
     terminal.result({ items: [] }, [error.message]);
     return EXIT.ok;
   }
-  if (!flags.dryRun) return exitCode(await conclude(invocation, teardown.id), flags);
-  terminal.result(teardown, [...renderPlan(teardown, full), 'Dry run: nothing was changed.']);
+  if (flags.dryRun) terminal.result(teardown, [...renderPlan(teardown, full), 'Dry run: nothing was changed.']);
+  else if (!isOpen(teardown) && teardown.items?.length === 0)
+    terminal.result(teardown, ['No cluster matches, so there is nothing to do.']);
+  else return exitCode(await conclude(invocation, teardown.id), flags);
   return EXIT.ok;
+};
+
+export const verify: Handler = async (invocation, id) => {
+  const { unmoor, flags } = invocation;
+  const started = await unmoor.verify(id, {
+    ...joinInputOf(flags),
+    delete: flags.delete,
+    stuckAfterMs: flags.stuckAfter,
+  });
+  return exitCode(await conclude(invocation, started.id), flags);
 };
 
 export const resume: Handler = async (invocation, id) => {

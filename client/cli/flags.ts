@@ -20,6 +20,12 @@ export interface Flags extends Omit<JoinInput, 'by'>, Demands {
   uid?: string;
   ignoreNotFound?: boolean;
   takeOver?: boolean;
+  selector?: string;
+  onlyDead?: boolean;
+  deadAfter?: number;
+  stuckAfter?: number;
+  concurrency?: number;
+  delete?: boolean;
 }
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -85,8 +91,21 @@ export function withJoinFlags(command: Command): Command {
     .option('--member-context <name>', "the member's context", nonEmpty);
 }
 
+export function withStartFlags(command: Command): Command {
+  const description = 'how long a deletion may hang before the abandon gate opens (default: 5m)';
+  return withJoinFlags(command).option('--stuck-after <duration>', description, parseDuration);
+}
+
 export function withUnjoinFlags(command: Command): Command {
-  return withJoinFlags(command)
+  return withStartFlags(command)
+    .option('-l, --selector <selector>', 'the clusters with these labels', nonEmpty)
+    .option('--only-dead', 'skip any member that is alive or comes back')
+    .option(
+      '--dead-after <duration>',
+      'how long a member must be down before the abandon gate opens (default: 5m)',
+      parseDuration,
+    )
+    .option('--concurrency <n>', "how many of a batch's clusters move at once (default: 10)", Number)
     .option('--dry-run', 'print the plan and write nothing')
     .option('--wave <size>', 'bindings in flight at once: N or N% (default: 100)')
     .option('--keep-workloads', "leave everything running in the member, free of the hub's marks")

@@ -4,7 +4,14 @@ import { VERSION } from '../../activities/user-agent.js';
 import { messageOf } from '../../model/refusal.js';
 import { Refusal, Unmoor } from '../index.js';
 import * as commands from './commands.js';
-import { type Flags, withFollowFlags, withGlobalFlags, withJoinFlags, withUnjoinFlags } from './flags.js';
+import {
+  type Flags,
+  withFollowFlags,
+  withGlobalFlags,
+  withJoinFlags,
+  withStartFlags,
+  withUnjoinFlags,
+} from './flags.js';
 import { EXIT } from './outcome.js';
 import { Terminal } from './terminal.js';
 
@@ -35,7 +42,7 @@ async function run(argv: string[]): Promise<number> {
       const unmoor = new Unmoor({ stateDir: flags.stateDir, worker: flags.worker, log: (line) => terminal.note(line) });
       try {
         code = await handler(
-          { unmoor, terminal, flags, signal: interruption(flags.timeout) },
+          { unmoor, terminal, flags, args: subcommand.args, signal: interruption(flags.timeout) },
           subcommand.args[0] ?? '',
         );
       } finally {
@@ -49,7 +56,11 @@ async function run(argv: string[]): Promise<number> {
       'only if the gate still shows this digest',
     );
 
-  withUnjoinFlags(command('unjoin <cluster>', 'take a cluster out of its hub', commands.unjoin));
+  withUnjoinFlags(command('unjoin [clusters...]', 'take clusters out of their hub', commands.unjoin));
+  withStartFlags(command('verify <id>', 'look in a member for what an unjoin abandoned', commands.verify)).option(
+    '--delete',
+    'remove what is found',
+  );
   command('list', 'list all teardowns', commands.list);
   command('status <id>', "show a teardown's state and receipt", commands.status);
   command('history <id>', "show a teardown's events", commands.history);

@@ -9,19 +9,33 @@ export interface Demands {
   requireSafe?: boolean;
 }
 
-export function exitCodeOf(teardown: Teardown, { strict, requireSafe }: Demands): number {
-  const { state, receipt } = teardown;
+const WORST_FIRST = [EXIT.failed, EXIT.open, EXIT.cancelled, EXIT.short];
+
+export function exitCodeOf(teardown: Teardown, demands: Demands): number {
+  const { state, receipt, items, calledOff } = teardown;
+  const { strict, requireSafe } = demands;
+  if (items) {
+    const own = state === 'completed' ? EXIT.ok : exitCodeOf({ ...teardown, items: undefined }, {});
+    const codes = [own, ...items.map((item) => exitCodeOf(item, demands))];
+    return WORST_FIRST.find((code) => codes.includes(code)) ?? EXIT.ok;
+  }
   if (isOpen(teardown)) return EXIT.open;
+  // Leaving a living member alone is what --only-dead asks for. It is not safe to destroy, though.
+  if (calledOff?.code === 'MemberAlive') return requireSafe ? EXIT.short : EXIT.ok;
   if (state === 'failed' || state === 'cancelled') return EXIT[state];
   const incomplete = receipt.abandoned.length > 0 || receipt.verification === 'unverified';
   return (strict && incomplete) || (requireSafe && !receipt.safeToDestroy) ? EXIT.short : EXIT.ok;
 }
 
-export function leftoverWarnings({ state, receipt, counts, target }: Teardown): string[] {
+export function leftoverWarnings({ kind, state, receipt, counts, target }: Teardown): string[] {
   if (state !== 'completed') return [];
   const series = receipt.staleSeries.reduce((sum, { count }) => sum + count, 0);
   return [
-    receipt.verification !== 'verified' && `${target.name} was not seen: its cleanup is ${receipt.verification}.`,
+    kind === 'unjoin' &&
+      receipt.verification !== 'verified' &&
+      `${target.name} was not seen: its cleanup is ${receipt.verification}.`,
+    counts['receipt.abandoned'] &&
+      `${counts['receipt.abandoned']} abandoned. \`unmoor verify\` checks or cleans a member that comes back.`,
     counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
     series > 0 && `${series} metric series still name ${target.name}.`,
     ...receipt.warnings.map(({ object, message }) => `${describe(object)}: ${message}`),

@@ -20,7 +20,7 @@ function section(title: string, lines: string[], count: number | undefined, full
   return total === 0 ? [] : [`${title} (${total})`, ...[...shown, ...more].map((line) => `  ${line}`)];
 }
 
-export function renderPlan({ target, hub, plan, counts }: Teardown, full: boolean): string[] {
+export function renderPlan({ kind, target, hub, plan, counts }: Teardown, full: boolean): string[] {
   // What a risk is about must never be cut off by a long run of another kind.
   const reasons = [...new Set(plan.risks.map(({ reason }) => reason))].sort();
   const risks = reasons.flatMap((reason) => {
@@ -31,7 +31,7 @@ export function renderPlan({ target, hub, plan, counts }: Teardown, full: boolea
   });
   const unseen = (counts['plan.risks'] ?? 0) - plan.risks.length;
   return [
-    `Plan: unjoin ${target.name} from ${hub} (digest ${plan.digest})`,
+    `Plan: ${kind === 'verify' ? `verify ${target.name}` : `unjoin ${target.name} from ${hub}`} (digest ${plan.digest})`,
     ...section('Move', plan.move.map(entryLine), counts['plan.move'], full),
     ...section('Delete', plan.delete.map(entryLine), counts['plan.delete'], full || plan.delete.length <= 40),
     ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
@@ -76,7 +76,7 @@ export function renderGate(teardown: Teardown, full: boolean): string[] {
   return [...soFar, title, ...section('It covers', lines, counts['gate.objects'], true)];
 }
 
-function renderReceipt({ receipt, counts }: Teardown, full: boolean): string[] {
+function renderReceipt({ kind, receipt, counts }: Teardown, full: boolean): string[] {
   const list = (title: string, name: 'moved' | 'deleted' | 'kept' | 'abandoned'): string[] =>
     section(title, receipt[name].map(entryLine), counts[`receipt.${name}`], full);
   const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
@@ -92,7 +92,7 @@ function renderReceipt({ receipt, counts }: Teardown, full: boolean): string[] {
     ...section('Stale series', series, counts['receipt.staleSeries'], full),
     ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings'], full),
     ...section('Approvals', approvals, undefined, true),
-    `Member cleanup ${VERIFICATIONS[receipt.verification]}.`,
+    ...(kind === 'batch' ? [] : [`Member cleanup ${VERIFICATIONS[receipt.verification]}.`]),
   ];
 }
 
@@ -103,16 +103,20 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
   const effect = cancel?.tooLate ? 'It came too late.' : 'What had already moved stays moved.';
   return [
     `${id}: ${state}`,
-    `Unjoin ${target.name} from ${hub}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
+    `${teardown.kind === 'verify' ? `Verify ${target.name}, once of` : `Unjoin ${target.name} from`} ${hub}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
     `Started ${time(startedAt)}${endedAt ? `, ended ${time(endedAt)}` : ''}`,
     ...(cancel
       ? [`${verb}${cancel.by ? ` by ${cancel.by}` : ''}${cancel.reason ? ` (${cancel.reason})` : ''}. ${effect}`]
       : []),
     ...(failure ? [`Failed: ${failure.message}`] : []),
+    ...(teardown.calledOff ? [teardown.calledOff.message] : []),
     ...steps.map((step) => `  ${renderStep(step)}`),
+    ...(teardown.items ? renderList(teardown.items) : []),
     ...renderBlockers(teardown, full),
     ...(gate ? renderGate(teardown, full) : renderReceipt(teardown, full)),
-    ...(state === 'completed' ? [`Safe to destroy: ${receipt.safeToDestroy ? 'yes' : 'not established'}.`] : []),
+    ...(state === 'completed' && teardown.kind === 'unjoin'
+      ? [`Safe to destroy: ${receipt.safeToDestroy ? 'yes' : 'not established'}.`]
+      : []),
   ];
 }
 

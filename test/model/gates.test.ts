@@ -1,6 +1,6 @@
 import { approve, objectionTo, reviewGates } from '../../model/gates.js';
 import { Ledger } from '../../model/ledger.js';
-import { type GateName, UNJOIN_STEPS, unjoinRequestSchema } from '../../model/request.js';
+import { type GateName, requestSchema } from '../../model/request.js';
 import { amend, newSummary } from '../../model/summary.js';
 import { present } from '../../model/teardown.js';
 
@@ -10,7 +10,7 @@ const namesOf = (objects: { name: string }[] = []) => objects.map(({ name }) => 
 
 function start(inAdvance: GateName[] = []) {
   const request = { by: 'ann', approve: inAdvance, hub: { id: 'h', name: 'hub' }, target: object('member1') };
-  const summary = newSummary('id', unjoinRequestSchema.parse(request), UNJOIN_STEPS, NOW);
+  const summary = newSummary('id', 'unjoin', requestSchema.parse(request), NOW);
   const ledger = new Ledger();
   const damage = (name: string) => ({ ...object(name), reason: 'NoPlacement', message: '', round: summary.round });
   const view = (limit = 1000) => present(summary, ledger, limit);

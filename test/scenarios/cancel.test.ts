@@ -38,12 +38,16 @@ test('in plan', async () => {
   expect((await s.temporal.workflow.getHandle(id).describe()).status.name).toBe('CANCELLED');
 });
 
-test('in cordon, where a refused write is a blocker', async () => {
-  await refuseCordon(s);
-  const id = await s.unjoin();
-  expect((await s.blockedOn(id, 'WriteRefused')).blockers[0].message).toContain('no cordons today');
-  expect((await cancel(id)).states).toBe('done undone skipped skipped skipped skipped skipped');
-});
+// Karmada's aggregated API server applies none of the hub's admission policies.
+(process.env.UNMOOR_TEST_HUB_KUBECONFIG ? test.skip : test)(
+  'in cordon, where a refused write is a blocker',
+  async () => {
+    await refuseCordon(s);
+    const id = await s.unjoin();
+    expect((await s.blockedOn(id, 'WriteRefused')).blockers[0].message).toContain('no cordons today');
+    expect((await cancel(id)).states).toBe('done undone skipped skipped skipped skipped skipped');
+  },
+);
 
 test('in evict-bindings: the placement is as before, with the same Pods and their dependencies', async () => {
   await s.patch(s.hub, await s.cluster(), { spec: { taints: null } });

@@ -9,6 +9,7 @@ import { BINDING, CLUSTER, CLUSTER_BINDING, WORK } from '../../sandbox/stand-ins
 import { until } from '../../sandbox/until.js';
 import { runCli, startCli } from './cli.js';
 import { type Fleet, openFleet, type TestCluster } from './fleet.js';
+import type { KubeFleet } from './kubefleet.js';
 
 export const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 export const JOB = { apiVersion: 'batch/v1', kind: 'Job' };
@@ -20,8 +21,8 @@ export const names = (entries: { kind: string; name: string }[]) =>
 export const stepOf = (teardown: Teardown) => teardown.steps.find(({ state }) => state === 'running')?.name;
 
 /** A fleet with a fresh namespace for each test, and unmoor on a state folder of the file's own. */
-export class Scenario {
-  fleet: Fleet;
+export class Scenario<F extends Fleet | KubeFleet = Fleet> {
+  fleet: F;
   unmoor: Unmoor;
   temporal: Client;
   stateDir: string;
@@ -30,9 +31,9 @@ export class Scenario {
   private cleanups: (() => unknown)[] = [];
 
   /** With `detached`, nothing of the test's own holds the state folder or works on it. */
-  constructor({ detached = false } = {}) {
+  constructor({ detached = false, open = openFleet as () => Promise<F> } = {}) {
     beforeAll(async () => {
-      this.fleet = await openFleet();
+      this.fleet = await open();
       this.stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
       if (detached) return;
       delete process.env.TEMPORAL_ADDRESS;
@@ -66,10 +67,10 @@ export class Scenario {
     return this.fleet.hub;
   }
   get member1() {
-    return this.fleet.member1;
+    return 'members' in this.fleet ? this.fleet.members[0] : this.fleet.member1;
   }
   get member2() {
-    return this.fleet.member2;
+    return 'members' in this.fleet ? this.fleet.members[1] : this.fleet.member2;
   }
 
   afterTest(cleanup: () => unknown) {
@@ -201,7 +202,12 @@ export class Scenario {
 
   /** Resolves once the workloads are ready. The function returned lists those that have been short since. */
   async capacity(desired: Record<string, number>) {
-    const watch = await watchCapacity([this.member1.api, this.member2.api], this.ns, desired);
+    const members = 'members' in this.fleet ? this.fleet.members : [this.member1, this.member2];
+    const watch = await watchCapacity(
+      members.map(({ api }) => api),
+      this.ns,
+      desired,
+    );
     let result;
     const stop = () => (result ??= watch.stop());
     this.afterTest(stop);

@@ -15,7 +15,6 @@ export type Affinity = z.infer<typeof affinitySchema>;
 
 const optional = z.string().optional();
 const tolerationSchema = z.object({ key: optional, operator: optional, value: optional, effect: optional });
-export type Toleration = z.infer<typeof tolerationSchema>;
 
 const placementSchema = z.object({
   clusterAffinity: affinitySchema.nullish(),

@@ -8,7 +8,6 @@ import { hasCode } from '../../kube/errors.js';
 import { DEPLOYMENT, DISRUPTION_BUDGET, referenceTo, STATEFUL_SET, stringMap } from '../../kube/objects.js';
 import type { MemberView } from '../../member/view.js';
 import { type Binding, isDivided, reportFrom, targetsOf } from './binding.js';
-import { isLiving } from './cluster.js';
 import { readinessSignalOf, readyReplicasOf } from './readiness.js';
 import type { Copy, Site } from './site.js';
 
@@ -77,9 +76,7 @@ export class Budgets {
   private readyPods(binding: Binding, withLeaving: boolean): number {
     const names = new Set(targetsOf(binding).map(({ name }) => name));
     if (withLeaving) names.add(this.site.name);
-    const living = [...names].filter(
-      (name) => isLiving(this.site.cluster(name)) && (withLeaving || name !== this.site.name),
-    );
+    const living = [...names].filter((name) => this.site.isHost(name) || (withLeaving && name === this.site.name));
     return living.reduce((sum, name) => sum + readyReplicasOf(reportFrom(binding, name)), 0);
   }
 

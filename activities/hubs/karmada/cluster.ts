@@ -1,7 +1,17 @@
 import { z } from 'zod';
 import { groupOf } from '../../../model/reference.js';
-import { conditionOf, conditionSchema, headerSchema, type KubeObject, listOf, stringMap } from '../../kube/objects.js';
+import {
+  type Condition,
+  conditionOf,
+  conditionSchema,
+  headerSchema,
+  type KubeObject,
+  listOf,
+  objectSchema,
+  stringMap,
+} from '../../kube/objects.js';
 import type { MemberCluster } from '../hub.js';
+import { CLUSTER, CREDENTIALS_NAMESPACE } from './names.js';
 
 const secretReference = z.object({ namespace: z.string(), name: z.string() }).nullish();
 const specSchema = z.object({
@@ -28,6 +38,7 @@ const clusterSchema = headerSchema.extend({ spec: specSchema, status: statusSche
 
 export interface Cluster extends MemberCluster {
   spec: z.infer<typeof specSchema>;
+  readiness?: Condition;
   /** "apps/v1/Deployment" for each custom kind that it serves. Undefined until the hub has collected them. */
   kinds?: Set<string>;
 }
@@ -35,13 +46,15 @@ export interface Cluster extends MemberCluster {
 export function parseCluster(object: KubeObject): Cluster {
   const { status, ...cluster } = clusterSchema.parse(object);
   const { spec } = cluster;
+  const readiness = conditionOf(status.conditions, 'Ready');
   const kinds = status.apiEnablements
     .filter(({ groupVersion }) => groupOf({ apiVersion: groupVersion }).includes('.'))
     .flatMap(({ groupVersion, resources }) => resources.map(({ kind }) => `${groupVersion}/${kind}`));
   return {
     ...cluster,
     memberId: spec.id,
-    ready: conditionOf(status.conditions, 'Ready')?.status === 'True',
+    readiness,
+    ready: readiness?.status === 'True',
     hasAgent: spec.syncMode === 'Pull',
     taints: spec.taints,
     kinds: status.apiEnablements.length > 0 ? new Set(kinds) : undefined,
@@ -51,4 +64,11 @@ export function parseCluster(object: KubeObject): Cluster {
 /** A dead member's copies keep their last, healthy status, so only a living one counts as a place to run. */
 export function isLiving(cluster?: Cluster): cluster is Cluster {
   return cluster !== undefined && cluster.ready && !cluster.metadata.deletionTimestamp;
+}
+
+/** Stands in for a Cluster that is gone, with what `karmadactl join` would have given it. */
+export function usualCluster(name: string): Cluster {
+  const secret = (suffix: string): object => ({ namespace: CREDENTIALS_NAMESPACE, name: name + suffix });
+  const spec = { syncMode: 'Push', secretRef: secret(''), impersonatorSecretRef: secret('-impersonator') };
+  return parseCluster(objectSchema.parse({ ...CLUSTER, metadata: { name }, spec }));
 }

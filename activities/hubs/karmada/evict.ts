@@ -2,10 +2,12 @@ import type { Risk } from '../../../model/lists.js';
 import { Occupancy, roleOf, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { Look } from '../../survey/look.js';
-import { keyOf } from './binding.js';
-import { releasesUnderWay, settleReleases } from './fate.js';
-import { evictionPatch } from './hold.js';
-import { dropHold, release } from './release.js';
+import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
+import { findTarget, isIntact } from '../../target.js';
+import { includes, isDivided, keyOf } from './binding.js';
+import { expectRelease, releasesUnderWay, settleReleases } from './fate.js';
+import { evictionPatch, holdOn } from './hold.js';
+import { dropHold, release, whyNotReplaced } from './release.js';
 import { awaitWork, removeWork } from './remove-work.js';
 import { mustFreeze, outagesOf } from './risks.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
@@ -21,8 +23,10 @@ const REMEDIES: Record<string, string> = {
 
 /** Make before break, for every binding that names the cluster. */
 export async function evict(look: Look, site: Site): Promise<boolean> {
+  // A Cluster that someone else is deleting loses its copies whatever holds them.
+  if (!isIntact(await findTarget(look))) return look.skip();
   settleReleases(look, site);
-  const copies = site.copies.filter((copy) => !hasLeft(copy));
+  const copies = site.copies.filter((copy) => !hasLeft(copy) && !goesWithCluster(look, site, copy));
   const unscheduled = site.works.filter((work) => work.origin === 'unscheduled' && !acceptsRemovalOf(look, work, site));
 
   const occupancy = new Occupancy();
@@ -36,12 +40,14 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
   }
 
   // A hold costs nothing, so a dependency gets one even before its loss is approved.
-  const unheld = copies.filter((copy) => copy.required && !copy.scheduled && !copy.hold);
-  for (const copy of unheld) startMove(look, site, copy);
+  const unheld = copies.filter((copy) => exposedOn(look, site, copy).length > 0);
+  for (const copy of unheld)
+    look.patch(copy.binding, evictionPatch(copy.binding, exposedOn(look, site, copy), look.summary.id, false));
   const underWay = releasesUnderWay(look);
   const cleared: Copy[] = [];
   for (const copy of copies) {
     const { hold, scheduled, required, foreignTask, work, binding } = copy;
+    if (unheld.includes(copy)) continue;
     if (!hold && !scheduled) {
       if (foreignTask) awaitForeignEviction(look, copy);
     } else if (hold && !scheduled && !required && (!work || work.metadata.deletionTimestamp)) {
@@ -64,7 +70,7 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
   );
   admit(look, site, { cleared: cleared.filter((copy) => !released.has(copy)), unheld, occupancy, total });
   // What still waits may be waiting on these.
-  for (const work of copies.length > 0 ? site.works : []) {
+  for (const work of copies.length > 0 && !look.standing.down ? site.works : []) {
     if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
     else if (!accounted.has(work) && site.bindingOf(work)) awaitWork(look, site, work);
   }
@@ -75,8 +81,43 @@ function acceptsOutages(look: Look, outages: Risk[]): boolean {
   return outages.map((risk) => look.acceptsOutage([risk], REMEDIES[risk.reason] ?? 'Fix the cause')).every(Boolean);
 }
 
+/** On an abandoned member no Work can finish, so a copy stays held until the Cluster takes it along. */
+function goesWithCluster(look: Look, site: Site, copy: Copy): boolean {
+  const { hold, scheduled, required, foreignTask, template } = copy;
+  if (!look.standing.abandoned || scheduled || required) return false;
+  if (!hold) return foreignTask !== undefined;
+  if (!acceptsOutages(look, outagesOf(copy, site, look.now))) return false;
+  const unready = whyNotReplaced(copy, site, look.now);
+  if (unready && !(look.isMemberLost && look.now - Date.parse(hold.since) >= BLOCKER_AFTER_MS)) return false;
+  if (unready)
+    look.ledger.put('receipt.warnings', {
+      object: template,
+      reason: unready.reason,
+      message: 'its replacement was not seen ready',
+    });
+  expectRelease(look, copy, site);
+  return true;
+}
+
+/** The other clusters of the batch, which are all cordoned by now. */
+function peersOf({ summary }: Look, site: Site): string[] {
+  return (summary.request.batch?.leaving ?? []).filter((name) => name !== site.name && site.leaving.has(name));
+}
+
+/** The leaving clusters on which nothing but its workloads keeps a dependency. */
+function exposedOn(look: Look, site: Site, { binding }: Copy): string[] {
+  const { requiredBy, clusters } = binding.spec;
+  const isExposed = (name: string): boolean =>
+    requiredBy.some((parent) => includes(parent.clusters, name)) && !includes(clusters, name) && !holdOn(binding, name);
+  return requiredBy.length === 0 ? [] : [site.name, ...peersOf(look, site)].filter(isExposed);
+}
+
 function startMove(look: Look, site: Site, copy: Copy): void {
-  look.patch(copy.binding, evictionPatch(copy.binding, site.name, look.summary.id, mustFreeze(copy, site)));
+  const { binding, template } = copy;
+  // A cordon does not stop a share from growing, so divided replicas leave all of a batch's clusters at once.
+  const together = isDivided(binding) && template.kind !== 'Job' && template.kind !== 'Pod';
+  const peers = together ? peersOf(look, site).filter((name) => includes(binding.spec.clusters, name)) : [];
+  look.patch(binding, evictionPatch(binding, [site.name, ...peers], look.summary.id, mustFreeze(copy, site)));
 }
 
 function awaitForeignEviction(look: Look, { template, foreignTask }: Copy): void {

@@ -23,6 +23,7 @@ export function memberPermissions(cluster: Cluster): Permission[] {
   const namespace = credentialsNamespaceOf(cluster);
   const verbs = ['get', 'delete'];
   return [
+    { ...kinds.DISRUPTION_BUDGET, verbs: ['list'] },
     { ...CLUSTER_ROLE_BINDING, verbs: ['list', ...verbs] },
     { ...CLUSTER_ROLE, verbs },
     { ...ROLE_BINDING, verbs: ['list'] },

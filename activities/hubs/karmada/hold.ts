@@ -35,28 +35,34 @@ export function holdOn({ spec }: Binding, cluster: string): Hold | undefined {
   }
 }
 
-/** Holds the copy and takes the cluster out of the schedule, in one write. */
-export function evictionPatch(binding: Binding, cluster: string, teardown: string, freeze: boolean): Patch {
-  const { clusters, suspension } = binding.spec;
-  const earlier = holdOn(binding, cluster);
-  const frozen = earlier?.frozen ?? (freeze && !suspension?.scheduling ? true : undefined);
-  const affinity = earlier?.affinity ?? binding.status.schedulerObservingAffinityName;
-  const undo = { teardown, copies: includes(clusters, cluster) ? clusters.length : undefined, frozen, affinity };
-  const full = JSON.stringify({ ...undo, shares: binding.spec.replicas > 0 ? clusters : undefined });
-  const task: Task = {
-    fromCluster: cluster,
-    replicas: clusters.find(({ name }) => name === cluster)?.replicas,
-    producer: PRODUCER,
-    reason: 'ClusterRemoval',
-    message: full.length <= LONGEST_MESSAGE ? full : JSON.stringify(undo),
-    suppressDeletion: true,
-    // Otherwise Karmada rewrites the list to fill it in.
-    creationTimestamp: new Date().toISOString().replace(/\.\d+/, ''),
-  };
+/** Holds the copies on these clusters and takes them out of the schedule, in one write. */
+export function evictionPatch(binding: Binding, from: string[], teardown: string, freeze: boolean): Patch {
+  const { clusters, suspension, gracefulEvictionTasks } = binding.spec;
+  const earlier = from.map((cluster) => holdOn(binding, cluster));
+  const frozen = earlier[0]?.frozen ?? (freeze && !suspension?.scheduling ? true : undefined);
+  const affinity = earlier[0]?.affinity ?? binding.status.schedulerObservingAffinityName;
+  const tasks = from.map((cluster): Task => {
+    const undo = { teardown, copies: includes(clusters, cluster) ? clusters.length : undefined, frozen, affinity };
+    const full = JSON.stringify({ ...undo, shares: binding.spec.replicas > 0 ? clusters : undefined });
+    return {
+      fromCluster: cluster,
+      replicas: clusters.find(({ name }) => name === cluster)?.replicas,
+      producer: PRODUCER,
+      reason: 'ClusterRemoval',
+      message: full.length <= LONGEST_MESSAGE ? full : JSON.stringify(undo),
+      suppressDeletion: true,
+      // Otherwise Karmada rewrites the list to fill it in.
+      creationTimestamp: new Date().toISOString().replace(/\.\d+/, ''),
+    };
+  });
+  const staying = clusters.filter(({ name }) => !from.includes(name));
   return {
     spec: {
-      ...(includes(clusters, cluster) && { clusters: clusters.filter(({ name }) => name !== cluster) }),
-      gracefulEvictionTasks: [...otherTasks(binding, cluster), task],
+      ...(staying.length < clusters.length && { clusters: staying }),
+      gracefulEvictionTasks: [
+        ...gracefulEvictionTasks.filter((task) => !earlier.some((hold) => hold?.task === task)),
+        ...tasks,
+      ],
       ...(frozen && { suspension: { scheduling: true } }),
     },
   };

@@ -28,6 +28,7 @@ export function marksFor(cluster: string): Marks {
       return isCopy(object) ? { doubt: "it has the hub's marks, but they were copied from another object" } : {};
     },
     isMark: (key) => MARK.test(key) && key !== PROTECTED,
+    isOwner: () => false,
     protectionOf: ({ metadata }) => (metadata.labels[PROTECTED] === 'Always' ? `the label ${PROTECTED}` : undefined),
   };
 }

@@ -18,3 +18,6 @@ export const CREDENTIALS_NAMESPACE = 'karmada-cluster';
 export function executionNamespaceOf(cluster: string): string {
   return `karmada-es-${cluster}`;
 }
+
+export const CLUSTER_FINALIZER = 'karmada.io/cluster-controller';
+export const WORK_FINALIZER = 'karmada.io/execution-controller';

@@ -1,6 +1,7 @@
 import { groupOf } from '../../../model/reference.js';
 import { meets, selects } from '../../../model/selector.js';
-import { type Affinity, type Binding, includes, type Toleration } from './binding.js';
+import { tolerates as toleratedBy } from '../taints.js';
+import { type Affinity, type Binding, includes } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
 
 const POLICY_LABELS = [
@@ -18,11 +19,7 @@ export function whyUnscheduled({ spec, metadata }: Binding): 'SchedulingSuspende
 }
 
 export function tolerates({ spec }: Binding, taint: Cluster['taints'][number]): boolean {
-  const covers = ({ key, operator, value, effect }: Toleration): boolean =>
-    (!effect || effect === taint.effect) &&
-    (!key || key === taint.key) &&
-    (operator === 'Exists' || (value ?? '') === (taint.value ?? ''));
-  return spec.placement?.clusterTolerations.some(covers) === true;
+  return toleratedBy(spec.placement?.clusterTolerations ?? [], taint);
 }
 
 /**

@@ -1,6 +1,7 @@
 import { referenceTo } from '../../kube/objects.js';
 import type { MemberView } from '../../member/view.js';
 import type { Look } from '../../survey/look.js';
+import { findTarget, isIntact } from '../../target.js';
 import { isDivided } from './binding.js';
 import { Budgets } from './budgets.js';
 import { fateOf } from './fate.js';
@@ -10,7 +11,9 @@ import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 import { deletedWith, isOrphan, outagesOfWork, placedBy } from './works.js';
 
 /** Forecasts with the same decisions that the eviction makes. */
-export async function plan({ ledger, hub, options, now }: Look, site: Site, member?: MemberView): Promise<void> {
+export async function plan(look: Look, site: Site, member?: MemberView): Promise<void> {
+  const { ledger, hub, options, now } = look;
+  if (!isIntact(await findTarget(look))) return;
   const budgets = new Budgets(hub.api, member, site);
   const copies = site.copies.filter((copy) => !hasLeft(copy));
   const stranded = new Set(copies.filter((copy) => !fateOf(copy, site, now).moves).map(({ binding }) => binding));
@@ -52,5 +55,5 @@ function copiesElsewhere({ binding }: Copy, site: Site): number {
   const most = binding.spec.placement?.spreadConstraints.find(
     ({ spreadByField }) => spreadByField === 'cluster',
   )?.maxGroups;
-  return Math.min(candidatesFor(binding, site.clusters, site.name).length, most || Infinity);
+  return Math.min(candidatesFor(binding, site.hosts, site.name).length, most || Infinity);
 }

@@ -3,7 +3,6 @@ import { runsPods } from '../../../model/roles.js';
 import { conditionOf } from '../../kube/objects.js';
 import type { Wait } from '../../survey/look.js';
 import { type CopyReport, isDispatchSuspended, isDivided, reportFrom, type Share } from './binding.js';
-import { isLiving } from './cluster.js';
 import type { Copy, Site } from './site.js';
 
 export type Unready = Pick<Wait, 'reason' | 'message' | 'remedy'>;
@@ -29,9 +28,13 @@ export function readyReplicasOf(report?: CopyReport): number {
 
 /** Karmada's own health may predate the scale-up, so the replicas are counted here. */
 export function whyNotReady(copy: Copy, site: Site, { name, replicas = 0 }: Share): Unready | undefined {
-  if (!isLiving(site.cluster(name))) {
+  if (!site.isHost(name)) {
     const remedy = `Bring ${name} back, or take it out of the placement.`;
-    return { reason: 'TargetNotReady', message: `its replacement is on ${name}, which is not ready`, remedy };
+    return {
+      reason: 'TargetNotReady',
+      message: `its replacement is on ${name}, which is ${site.leaving.has(name) ? 'leaving too' : 'not ready'}`,
+      remedy,
+    };
   }
   const problem = problemOf(copy, site, name, replicas);
   if (!problem) return undefined;

@@ -5,6 +5,8 @@ import type { KubeClient } from '../../kube/client.js';
 import { connect } from '../../kube/connect.js';
 import * as kinds from '../../kube/objects.js';
 import type { Permission } from '../../kube/permissions.js';
+import type { Look } from '../../survey/look.js';
+import { findOwnNamespace, findSuccessor } from '../../target.js';
 import type { Registration } from '../hub.js';
 import type { Cluster } from './cluster.js';
 import {
@@ -63,17 +65,17 @@ export async function findAll(api: KubeClient, references: Reference[]): Promise
   );
 }
 
-export async function readRegistration(api: KubeClient, cluster: Cluster): Promise<Registration> {
-  const { name, uid } = cluster.metadata;
+export async function readRegistration(look: Look, cluster: Cluster): Promise<Registration> {
+  const { api } = look.hub;
+  const { uid } = look.target;
+  const namespace = await findOwnNamespace(look);
+  if (await findSuccessor(look)) return { owned: namespace ? [namespace] : [], extra: [], kept: [] };
   const secrets = await findAll(api, secretsOf(cluster));
   const goesWithCluster = ({ metadata: { ownerReferences } }: kinds.Header): boolean =>
     ownerReferences.length > 0 && ownerReferences.every((owner) => owner.uid === uid);
   const reason = 'the Cluster does not own it, so others may use it';
   return {
-    owned: [
-      ...(await findAll(api, [{ ...kinds.NAMESPACE, name: executionNamespaceOf(name) }])),
-      ...secrets.filter(goesWithCluster),
-    ],
+    owned: [...(namespace ? [namespace] : []), ...secrets.filter(goesWithCluster)],
     extra: await findAll(api, agentRightsOf(cluster)),
     kept: secrets
       .filter((secret) => !goesWithCluster(secret))

@@ -1,15 +1,14 @@
 import { messageOf } from '../../../model/refusal.js';
 import { type Occupancy, type Role, roleOf, ROLES } from '../../../model/roles.js';
-import { referenceTo } from '../../kube/objects.js';
 import { lingeringAfter } from '../../member/clean.js';
 import { POD_KINDS } from '../../member/dependents.js';
 import { findLeftovers } from '../../member/evidence.js';
 import type { MemberView } from '../../member/view.js';
+import { awaitGone } from '../../stuck.js';
 import type { Look } from '../../survey/look.js';
 import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
 import { isDivided, targetsOf } from './binding.js';
 import { Budgets } from './budgets.js';
-import { isLiving } from './cluster.js';
 import { expectRelease, noteFrozen } from './fate.js';
 import { releasePatch } from './hold.js';
 import { whyUnscheduled } from './placement.js';
@@ -39,17 +38,25 @@ export async function release(look: Look, site: Site, held: Copy[], occupancy: O
   });
   if (replaced.length === 0) return released;
 
+  if (look.standing.down) {
+    // Nothing can be detached or counted there now, and a plain release takes effect if the member comes back.
+    for (const copy of replaced.filter(
+      ({ work, returns }) => look.isMemberLost && !returns && !(work && mustDetach(work, site)),
+    )) {
+      released.add(copy);
+      await letGo(look, site, copy);
+    }
+    return released;
+  }
+
   let member: MemberView | undefined;
   try {
     member = await look.member();
     if (member && replaced.some(({ role }) => role !== 'workload')) await addLingering(look, member, occupancy);
   } catch (error) {
-    // A member that the hub has lost too holds nothing that could be spared.
-    if (site.cluster(site.name)?.ready) {
-      const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
-      look.wait({ object: look.target, reason: 'MemberUnreachable', message: messageOf(error), remedy, atOnce: true });
-      return released;
-    }
+    const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
+    look.wait({ object: look.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
+    return released;
   }
 
   const budgets = new Budgets(look.hub.api, member, site);
@@ -87,7 +94,7 @@ export function whyNotReplaced(copy: Copy, site: Site, now: number): Unready | u
   if (short && !nowhere && !isDependency(copy)) return notScheduled;
 
   // Each share of divided replicas is needed. Of whole copies, those on dead clusters are not, if any other is left.
-  const living = targets.filter(({ name }) => isLiving(site.cluster(name)));
+  const living = targets.filter(({ name }) => site.isHost(name));
   const needed = nowhere || (!isDivided(binding) && living.length > 0) ? living : targets;
   return needed.map((share) => whyNotReady(copy, site, share)).find(Boolean);
 }
@@ -98,8 +105,7 @@ async function addLingering(look: Look, member: MemberView, occupancy: Occupancy
   const scan = await member.scanKinds([...running, ...POD_KINDS]);
   const terminating = (await findLeftovers(look, scan)).doomed.filter(({ metadata }) => metadata.deletionTimestamp);
   for (const object of [...terminating, ...lingeringAfter(look, scan, terminating)]) {
-    occupancy.add(roleOf(referenceTo(object)), object.metadata.namespace);
-    look.waitUntilGone(object, member.name);
+    if (awaitGone(look, object, { cluster: member.name })) occupancy.add(roleOf(object), object.metadata.namespace);
   }
 }
 

@@ -1,5 +1,6 @@
 import { isContainer } from '../../../model/roles.js';
-import { type Header, referenceTo } from '../../kube/objects.js';
+import type { Header } from '../../kube/objects.js';
+import { awaitGone } from '../../stuck.js';
 import type { Look } from '../../survey/look.js';
 import { isManaged } from './marks.js';
 import type { Site } from './site.js';
@@ -30,7 +31,8 @@ async function detach(look: Look, site: Site, work: Work): Promise<void> {
     awaitWork(look, site, work);
     // With the flag on, Karmada never finishes a Work whose object is missing or not its own.
     const hangs = work.preserves && !endangered && look.now - Date.parse(deletionTimestamp) > CACHE_LAG_MS;
-    if (hangs) look.patch(work, { spec: { preserveResourcesOnDeletion: false } });
+    if (hangs && !look.intents.some(({ object }) => object.uid === work.metadata.uid))
+      look.patch(work, { spec: { preserveResourcesOnDeletion: false } });
   } else if (work.preserves || !endangered) look.delete(work);
   else {
     const annotations = { [PRESERVED_BY]: look.summary.id };
@@ -55,21 +57,16 @@ async function hasManagedObjects(look: Look, work: Work): Promise<boolean> {
 }
 
 export function awaitWork(look: Look, site: Site, work: Work): void {
-  const { deletionTimestamp: since, finalizers } = work.metadata;
-  const cluster = site.cluster(site.name);
-  const object = referenceTo(work);
-  if (since && !cluster?.ready) {
-    const message = `${site.name} is not ready, so the hub cannot remove what it placed there`;
-    return look.wait({ object, reason: 'MemberNotReady', message, remedy: `Bring ${site.name} back.`, since });
-  }
-  const controller = since && cluster?.hasAgent ? `the agent in ${site.name}` : "Karmada's controller manager";
-  look.wait({
-    object,
+  const { deletionTimestamp } = work.metadata;
+  const controller =
+    deletionTimestamp && site.cluster(site.name)?.hasAgent
+      ? `the agent in ${site.name}`
+      : "Karmada's controller manager";
+  const unseen = look.facts.memberVisible === false && !look.summary.request.memberKubeconfig;
+  const hint = unseen && work.preserves ? ' If its object is missing in the member, pass --member-kubeconfig.' : '';
+  awaitGone(look, work, {
     reason: 'WorkNotFinalized',
-    message: since
-      ? `held by the finalizer ${finalizers.join(', ')}`
-      : 'its binding has let go of it, but it has not been deleted',
-    remedy: `Check the log of ${controller}, or the owner of any other finalizer.`,
-    since,
+    remedy: `Check the log of ${controller}, or the owner of any other finalizer.${hint}`,
+    alsoAbandons: unseen ? work.manifests.map(({ object }) => look.inMember(object)) : [],
   });
 }

@@ -5,7 +5,6 @@ import { conditionOf } from '../../kube/objects.js';
 import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
 import { dataLossOf } from '../manifest.js';
 import { type Binding, type CopyReport, isDispatchSuspended, isDivided, reportFrom, targetsOf } from './binding.js';
-import { isLiving } from './cluster.js';
 import { PROTECTED } from './names.js';
 import { candidatesFor, isPinned, whyUnscheduled } from './placement.js';
 import { readinessSignalOf } from './readiness.js';
@@ -46,7 +45,7 @@ export function schedulerRefusal(binding: Binding): string | undefined {
 
 /** Whether the living targets, the leaving cluster aside, are given all that should run. */
 function isCovered(binding: Binding, site: Site): boolean {
-  const targets = targetsOf(binding).filter(({ name }) => name !== site.name && isLiving(site.cluster(name)));
+  const targets = targetsOf(binding).filter(({ name }) => site.isHost(name));
   const replicas = targets.reduce((sum, share) => sum + (share.replicas ?? 0), 0);
   return targets.length > 0 && (!isDivided(binding) || replicas >= binding.spec.replicas);
 }
@@ -63,7 +62,7 @@ export function whyNowhere(copy: Copy, site: Site, now: number): Cause | undefin
       : { reason: unscheduled, message: `${cause}, so no replacement will come` };
   }
   const evicted = hold && !scheduled;
-  if (candidatesFor(binding, site.clusters, site.name).length === 0) {
+  if (candidatesFor(binding, site.hosts, site.name).length === 0) {
     const followsOthers = binding.spec.requiredBy.length > 0;
     if (isCovered(binding, site) && (followsOthers || (evicted && hasBeenScheduled(binding)))) return undefined;
     const message = isPinned(binding, site.name)
@@ -120,7 +119,7 @@ export function cautionsOf(copy: Copy, site: Site): Risk[] {
   const { binding, template, work, returns, foreignTask, keep, role } = copy;
   const candidates = isDependency(copy)
     ? []
-    : candidatesFor(binding, site.clusters, site.name).map(({ metadata }) => metadata.name);
+    : candidatesFor(binding, site.hosts, site.name).map(({ metadata }) => metadata.name);
   const others = targetsOf(binding).map(({ name }) => name);
   const suspended = [...new Set([...others, ...candidates])].filter((name) => isDispatchSuspended(binding, name));
   const unscheduled = copy.scheduled && whyUnscheduled(binding);

@@ -25,7 +25,7 @@ export async function rollBack(look: Look, site: Site): Promise<boolean> {
   for (const copy of held) {
     const { hold, work } = copy;
     if (!hold || !standing || !work || copy.scheduled) dropHold(look, site, copy);
-    else if (work.metadata.deletionTimestamp && !work.preserves) dropHold(look, site, copy);
+    else if (work.metadata.deletionTimestamp && (!work.preserves || !cluster?.ready)) dropHold(look, site, copy);
     else if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
     else if (isDependency(copy)) await rollBackDependency(look, site, copy);
     else if (isBetterOffMoved(look, site, copy)) await letGo(look, site, copy);

@@ -4,7 +4,7 @@ import { CORDON } from '../../claim.js';
 import { KEPT_BY_REQUEST } from '../../member/leftovers.js';
 import { operatorAccounts } from '../manifest.js';
 import { type Binding, bindingIdOf, includes, keyOf, type Task, templateOf } from './binding.js';
-import type { Cluster } from './cluster.js';
+import { type Cluster, isLiving } from './cluster.js';
 import { type Hold, holdOn } from './hold.js';
 import { tolerates } from './placement.js';
 import type { Work } from './work.js';
@@ -42,6 +42,8 @@ export class Site {
     readonly bindings: Binding[],
     readonly works: Work[],
     private readonly keepWorkloads: boolean,
+    /** This cluster, and the others that are leaving. */
+    readonly leaving: ReadonlySet<string> = new Set([name]),
   ) {
     this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
     this.bindingsByKey = new Map(bindings.map((binding) => [keyOf(binding.metadata), binding]));
@@ -55,6 +57,15 @@ export class Site {
 
   cluster(name: string): Cluster | undefined {
     return this.clustersByName.get(name);
+  }
+
+  /** Whether a copy there counts as a replacement. */
+  isHost(name: string): boolean {
+    return isLiving(this.cluster(name)) && !this.leaving.has(name);
+  }
+
+  get hosts(): Cluster[] {
+    return this.clusters.filter(({ metadata }) => this.isHost(metadata.name));
   }
 
   binding(reference: { namespace?: string; name: string }): Binding | undefined {

@@ -1,9 +1,10 @@
 import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import { type Header, NAMESPACE } from '../../kube/objects.js';
+import { type Header, NAMESPACE, SERVICE_ACCOUNT } from '../../kube/objects.js';
 import { linkOf } from './marks.js';
-import { BINDING_IDS } from './names.js';
+import { BINDING_IDS, CREDENTIALS_NAMESPACE, WORK_ID } from './names.js';
 import type { Site } from './site.js';
+import type { Work } from './work.js';
 
 const POLICIES = ['PropagationPolicy', 'ClusterPropagationPolicy'];
 const keyOf = (policyKind: string, field: string): string => `${policyKind.toLowerCase()}.karmada.io/${field}`;
@@ -37,6 +38,17 @@ async function hasItsPolicy(api: KubeClient, stray: Header): Promise<boolean> {
         if (!hasCode(error, 403)) throw error;
       });
     if (policy?.metadata.labels[keyOf(kind, 'permanent-id')] === id) return true;
+  }
+  return false;
+}
+
+/** Whether a cluster has the join account of that name, or an object of one of these very Works. */
+export async function showsWorks(member: KubeClient, cluster: string, works: Work[]): Promise<boolean> {
+  if (await member.get({ ...SERVICE_ACCOUNT, namespace: CREDENTIALS_NAMESPACE, name: `karmada-${cluster}` }))
+    return true;
+  for (const { id, manifests } of works.slice(0, 20)) {
+    const object = manifests[0] && (await member.get(manifests[0].object).catch(() => undefined));
+    if (id && object?.metadata.labels[WORK_ID] === id) return true;
   }
   return false;
 }

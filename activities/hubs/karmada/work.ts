@@ -16,6 +16,7 @@ import { CLUSTER, WORK_ID } from './names.js';
 const workSchema = headerSchema.extend({
   spec: z.object({
     preserveResourcesOnDeletion: z.boolean().nullish(),
+    suspendDispatching: z.boolean().nullish(),
     workload: z.object({ manifests: listOf(manifestSchema) }).prefault({}),
   }),
   status: z.object({ conditions: listOf(conditionSchema) }).prefault({}),
@@ -31,6 +32,7 @@ export interface Work extends Header {
   bindingId?: string;
   bindingKey?: string;
   preserves: boolean;
+  suspended: boolean;
   /** Karmada found somebody else's object in its place, and left it alone. */
   foundUnmanaged: boolean;
   manifests: Manifest[];
@@ -50,6 +52,7 @@ export function parseWork(object: KubeObject): Work {
     bindingId,
     bindingKey,
     preserves: spec.preserveResourcesOnDeletion === true,
+    suspended: spec.suspendDispatching === true,
     foundUnmanaged: applied?.status === 'False' && /will not manage this resource/.test(applied.message ?? ''),
     manifests: spec.workload.manifests,
   };

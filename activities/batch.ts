@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import type { Client } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { unapprovedDamage } from '../model/gates.js';
+import type { Ledger } from '../model/ledger.js';
+import type { Item, ListName, Roster } from '../model/lists.js';
+import type { Findings, Order, Page } from '../model/report.js';
+import { isStopping, type Summary } from '../model/summary.js';
+import { readTeardown, type TeardownRecord } from './history.js';
+import { DamageBook } from './survey/damage-book.js';
+import type { Observation } from './survey/observe.js';
+
+export type BatchStage = 'plan' | 'cordon' | 'unjoin' | 'rollBack';
+type Child = TeardownRecord & { item: Item };
+
+const MERGED: ListName[] = [
+  'plan.move',
+  'plan.delete',
+  'plan.keep',
+  'plan.risks',
+  'blockers',
+  'receipt.moved',
+  'receipt.deleted',
+  'receipt.kept',
+  'receipt.abandoned',
+  'receipt.staleSeries',
+  'receipt.warnings',
+];
+const QUIET_MS = 60_000;
+
+const hasPassed = ({ summary }: Child, step: string): boolean =>
+  !!summary.ended || summary.steps.some(({ name, state }) => name === step && ['done', 'skipped'].includes(state));
+const awaitsTurn = ({ summary }: Child): boolean => !summary.hasTurn && !isStopping(summary);
+const isBusy = (child: Child): boolean =>
+  !child.summary.ended &&
+  (child.hasUnseenRequest || !(child.summary.idle || (awaitsTurn(child) && hasPassed(child, 'cordon'))));
+
+/** Puts the roster into the batch's lists. */
+export function enlist({ items, passedOver }: Roster): Page {
+  return {
+    revision: randomUUID(),
+    changes: [
+      { list: 'items', put: items, drop: [] },
+      { list: 'passedOver', put: passedOver, drop: [] },
+    ],
+  };
+}
+
+/** Follows a batch's teardowns: gathers their lists and gates into one, and tells each when it may go on. */
+export class BatchObserver {
+  private readonly cache = new Map<string, TeardownRecord>();
+
+  async observe(
+    client: Client,
+    stage: BatchStage,
+    summary: Summary,
+    known: Ledger,
+    signal: AbortSignal,
+  ): Promise<Observation> {
+    for (const began = Date.now(); ;) {
+      const lookBegan = Date.now();
+      const observation = decide(stage, summary, known, await this.read(client, known));
+      const { done, idle, orders, progress } = observation.findings;
+      const shown = summary.steps.find(({ state }) => state === 'running')?.progress;
+      const changed =
+        idle !== summary.idle ||
+        (shown && !isDeepStrictEqual(progress, shown)) ||
+        observation.ledger.pagesSince(known).length > 0;
+      if (done || orders?.length || changed || Date.now() - began > QUIET_MS) return observation;
+      await sleep(Math.min(3000, Math.max(300, 2 * (Date.now() - lookBegan))), undefined, { signal });
+    }
+  }
+
+  private read(client: Client, known: Ledger): Promise<Child[]> {
+    return pLimit(4).map(known.sorted('items'), async (item) => {
+      const cached = this.cache.get(item.id);
+      const description = cached?.summary.ended
+        ? undefined
+        : await client.workflow.getHandle(item.id, item.runId).describe();
+      const unchanged =
+        cached && (!description || (cached.runId === description.runId && cached.events === description.historyLength));
+      const record = unchanged
+        ? cached
+        : await readTeardown(client, description ?? (await client.workflow.getHandle(item.id).describe()));
+      this.cache.set(item.id, record);
+      return { ...record, item };
+    });
+  }
+}
+
+function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Child[]): Observation {
+  const ledger = merge(known, children);
+  const open = children.filter((child) => !child.summary.ended);
+  const orders =
+    stage === 'rollBack'
+      ? cancelOrders(open)
+      : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open) : [])];
+  // Whoever repeats the command may have fixed something for any of them.
+  const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments };
+  if (summary.amendments > (summary.facts.amendmentsPassedOn ?? 0)) {
+    orders.push(
+      ...open.map(({ item }): Order => ({ id: item.id, signal: 'amend', payload: { by: summary.request.by } })),
+    );
+  }
+
+  const waiting = stage === 'plan' || stage === 'cordon' ? open.filter((child) => !hasPassed(child, stage)) : open;
+  const done = waiting.length === 0;
+  const progress = { done: children.length - waiting.length, total: children.length };
+  const findings: Findings = {
+    done,
+    idle: !done && orders.length === 0 && !open.some(isBusy),
+    intents: [],
+    orders,
+    facts,
+    progress,
+  };
+  return { ledger, findings: { ...findings, ...(done && stage === 'unjoin' && endingOf(children)) } };
+}
+
+function merge(known: Ledger, children: Child[]): Ledger {
+  const ledger = known.copy();
+  for (const list of MERGED) {
+    ledger.clear(list);
+    for (const child of children) for (const item of child.ledger.items(list)) ledger.put(list, item);
+  }
+  for (const { item, summary, runId } of children) {
+    // A later teardown may take the id, so an ended one is remembered by its run.
+    if (summary.ended) ledger.put('items', { ...item, runId });
+    if (summary.calledOff) ledger.put('receipt.kept', { ...item.target, reason: summary.calledOff.message });
+  }
+  for (const entry of known.items('passedOver'))
+    for (const list of ['plan.keep', 'receipt.kept'] as const) ledger.put(list, entry);
+  return ledger;
+}
+
+/** A teardown's gate is answered once the batch's own gate has approved all that it shows. */
+function answerGates(summary: Summary, ledger: Ledger, open: Child[]): Order[] {
+  const book = new DamageBook(summary, ledger);
+  let slots = summary.request.options.concurrency - open.filter(isBusy).length;
+  const orders = open.flatMap((child): Order[] => {
+    if (!child.summary.gate) return [];
+    const { name: gate, digest, through } = child.summary.gate;
+    const shown = unapprovedDamage(child.summary, child.ledger, gate).filter(({ round }) => round <= through);
+    const approved = shown.map(({ round: _round, ...damage }) => book.isApproved(gate, damage)).every(Boolean);
+    const signature = [...summary.approvedInAdvance, ...summary.approvals].findLast((given) => given.gate === gate);
+    // An approved outage sets evictions off, so it waits for a place as they do.
+    if (!approved || !signature || child.hasUnseenRequest || (gate === 'outage' && slots-- <= 0)) return [];
+    return [
+      { id: child.item.id, signal: 'approve', payload: { gate, digest, by: signature.by, reason: signature.reason } },
+    ];
+  });
+  book.dropBygone();
+  return orders;
+}
+
+/** One that waits at a gate or on a blocker takes no place, so it stops none of the others. */
+function giveTurns({ request }: Summary, open: Child[]): Order[] {
+  const slots = Math.max(0, request.options.concurrency - open.filter(isBusy).length);
+  const next = open.filter((child) => awaitsTurn(child) && !child.hasUnseenRequest).slice(0, slots);
+  return next.map(({ item }) => ({ id: item.id, signal: 'amend', payload: { by: request.by, proceed: true } }));
+}
+
+function cancelOrders(open: Child[]): Order[] {
+  const stoppable = open.filter(
+    ({ summary, hasUnseenRequest }) => !summary.cancel && !summary.pastPointOfNoReturn && !hasUnseenRequest,
+  );
+  return stoppable.map(({ item }) => ({ id: item.id, signal: 'cancel' }));
+}
+
+function endingOf(children: Child[]): Pick<Findings, 'failure' | 'calledOff'> {
+  const endedAs = (state: string): string =>
+    children
+      .filter(({ summary }) => summary.ended?.as === state && !summary.calledOff)
+      .map(({ item }) => item.target.name)
+      .join(', ')
+      .slice(0, 500);
+  if (endedAs('failed')) return { failure: { code: 'ItemsFailed', message: `Failed for ${endedAs('failed')}.` } };
+  return endedAs('cancelled')
+    ? { calledOff: { code: 'ItemsCancelled', message: `Cancelled for ${endedAs('cancelled')}.` } }
+    : {};
+}

@@ -1,0 +1,70 @@
+import { referenceTo } from '../../kube/objects.js';
+import { awaitGone, forceFinalizers } from '../../stuck.js';
+import type { Look } from '../../survey/look.js';
+import { findOwnNamespace, findSuccessor, findTarget, isIntact } from '../../target.js';
+import type { Downtime } from '../hub.js';
+import { hasLeft, type Heartbeats } from './cluster.js';
+import { removeEvictions } from './evictions.js';
+import { CLUSTER_FINALIZER } from './names.js';
+import { settleReleases } from './releases.js';
+import { undoEdits } from './restore.js';
+import type { Site } from './site.js';
+
+export async function downtime(look: Look, site: Site, heartbeats: Heartbeats): Promise<Downtime | undefined> {
+  const cluster = await findTarget(look);
+  if (isIntact(cluster)) return site.cluster(site.name)?.downtime;
+
+  const { works, internal } = site.contents;
+  const namespace = await findOwnNamespace(look);
+  const since = namespace?.metadata.deletionTimestamp;
+  if (!namespace) return undefined;
+  // The hub's own cleanup never reaches a namespace that is already Terminating.
+  if (since ?? !cluster?.metadata.finalizers.includes(CLUSTER_FINALIZER)) {
+    const held = works.some(({ metadata }) => metadata.finalizers.length > 0);
+    return held
+      ? { why: `nothing is left to release the Works in ${namespace.metadata.name}`, since, stuck: true }
+      : undefined;
+  }
+  // An agent stops its heartbeats once it has been told to leave, and then has to say that it left.
+  return !internal || hasLeft(internal) ? undefined : heartbeats.downtimeOf(internal, look.now);
+}
+
+/** Follows the hub's leave to its end, and puts back what unmoor edited. */
+export async function forget(look: Look, site: Site): Promise<boolean> {
+  const [cluster, namespace] = [await findTarget(look), await findOwnNamespace(look)];
+  const { works, internal } = site.contents;
+  if (namespace) {
+    const forcing = look.standing.down && look.standing.abandoned;
+    if (namespace.metadata.deletionTimestamp) {
+      for (const work of forcing ? works : []) forceFinalizers(look, work);
+    } else if (!cluster?.metadata.finalizers.includes(CLUSTER_FINALIZER)) look.delete(namespace);
+    // The hub's own way: with this gone, it releases every Work and deletes the namespace at once.
+    else if (forcing && internal) look.delete(internal);
+    awaitGone(look, namespace, { remedy: "Check KubeFleet's hub agent, and the namespace's conditions." });
+    return false;
+  }
+  // Whatever names a new cluster of that name is not ours.
+  if (await findSuccessor(look)) return true;
+
+  // The scheduler lets go of a cluster only once it is gone, and may leave its bindings behind.
+  settleReleases(look, site);
+  for (const { binding } of site.moves) {
+    if (!binding.metadata.deletionTimestamp) look.delete(binding);
+    else
+      look.wait({
+        object: referenceTo(binding),
+        reason: 'StillBound',
+        message: `it still names ${site.name}`,
+        remedy: "Check KubeFleet's hub agent.",
+      });
+  }
+  return site.moves.length === 0 && removeEvictions(look, site, []) && undoEdits(look, site, { awaitExtra: true });
+}
+
+export function rollBack(look: Look, site: Site): boolean {
+  // An eviction that is still pending could be carried out at any moment, so those go first.
+  if (!removeEvictions(look, site, [])) return false;
+  const done = undoEdits(look, site, { awaitExtra: false });
+  settleReleases(look, site, { final: done });
+  return done;
+}

@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import { conditionSchema, type Header, headerSchema, type KubeObject, listOf } from '../../kube/objects.js';
+import { type Manifest, manifestSchema } from '../manifest.js';
+import { PREFIX } from './names.js';
+
+const optional = z.string().optional();
+const conditions = listOf(conditionSchema.extend({ observedGeneration: z.number().optional() }));
+
+// Loose where a list is written back whole.
+const requirementSchema = z.looseObject({
+  key: z.string(),
+  operator: z.string(),
+  values: z.array(z.string()).optional(),
+});
+const termSchema = z.looseObject({
+  labelSelector: z
+    .looseObject({
+      matchLabels: z.record(z.string(), z.string()).optional(),
+      matchExpressions: z.array(requirementSchema).optional(),
+    })
+    .optional(),
+});
+export type Term = z.infer<typeof termSchema>;
+
+const placementSchema = headerSchema.extend({
+  spec: z.object({
+    policy: z
+      .object({
+        placementType: z.enum(['PickAll', 'PickN', 'PickFixed']).default('PickAll'),
+        numberOfClusters: z.number().default(0),
+        clusterNames: listOf(z.string()),
+        tolerations: listOf(z.object({ key: optional, operator: optional, value: optional, effect: optional })),
+        affinity: z
+          .object({
+            clusterAffinity: z
+              .object({
+                requiredDuringSchedulingIgnoredDuringExecution: z
+                  .object({ clusterSelectorTerms: listOf(termSchema) })
+                  .optional(),
+                preferredDuringSchedulingIgnoredDuringExecution: z.unknown().optional(),
+              })
+              .optional(),
+          })
+          .optional(),
+      })
+      .prefault({}),
+    strategy: z
+      .object({
+        type: optional,
+        rollingUpdate: z.object({ unavailablePeriodSeconds: z.number().default(60) }).prefault({}),
+        applyStrategy: z.object({ type: optional }).optional(),
+      })
+      .prefault({}),
+  }),
+});
+/** A ClusterResourcePlacement or ResourcePlacement. */
+export type Placement = z.infer<typeof placementSchema>;
+export const parsePlacement = (object: KubeObject): Placement => placementSchema.parse(object);
+
+export function termsOf({ spec }: Placement): Term[] {
+  return (
+    spec.policy.affinity?.clusterAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.clusterSelectorTerms ?? []
+  );
+}
+
+const bindingSchema = headerSchema.extend({
+  spec: z.object({
+    state: z.string(),
+    targetCluster: z.string(),
+    clusterDecision: z
+      .object({ clusterScore: z.object({ priorityScore: z.number().optional() }).optional() })
+      .optional(),
+  }),
+  status: z.object({ conditions }).prefault({}),
+});
+/** A ClusterResourceBinding or ResourceBinding. */
+export type Binding = z.infer<typeof bindingSchema>;
+export const parseBinding = (object: KubeObject): Binding => bindingSchema.parse(object);
+
+export function keyOf({ namespace, name }: { namespace?: string; name?: string }): string {
+  return `${namespace ?? ''}/${name}`;
+}
+
+export function placementKeyOf({ metadata }: Binding): string {
+  return keyOf({ namespace: metadata.namespace, name: metadata.labels[`${PREFIX}parent-CRP`] });
+}
+
+/** The scheduler counts it toward its placement. */
+export function isLive({ metadata, spec }: Binding): boolean {
+  return !metadata.deletionTimestamp && spec.state !== 'Unscheduled';
+}
+
+const workSchema = headerSchema.extend({
+  spec: z.object({ workload: z.object({ manifests: listOf(manifestSchema) }).prefault({}) }).prefault({}),
+});
+export interface Work extends Header {
+  bindingKey: string;
+  manifests: Manifest[];
+}
+
+export function parseWork(object: KubeObject): Work {
+  const { spec, ...header } = workSchema.parse(object);
+  const label = (name: string): string | undefined => header.metadata.labels[PREFIX + name];
+  const bindingKey = keyOf({ namespace: label('parent-placement-namespace'), name: label('parent-resource-binding') });
+  return { ...header, bindingKey, manifests: spec.workload.manifests };
+}
+
+const evictionSchema = headerSchema.extend({
+  spec: z.object({ placementName: z.string(), clusterName: z.string() }),
+  status: z.object({ conditions }).prefault({}),
+});
+export type Eviction = z.infer<typeof evictionSchema>;
+export const parseEviction = (object: KubeObject): Eviction => evictionSchema.parse(object);

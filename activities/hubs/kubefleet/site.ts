@@ -1,0 +1,130 @@
+import { selects } from '../../../model/selector.js';
+import { CORDON } from '../../claim.js';
+import { conditionOf } from '../../kube/objects.js';
+import type { Manifest } from '../manifest.js';
+import { tolerates } from '../taints.js';
+import type { Cluster, MemberRecord } from './cluster.js';
+import {
+  type Binding,
+  type Eviction,
+  isLive,
+  keyOf,
+  type Placement,
+  placementKeyOf,
+  termsOf,
+  type Work,
+} from './objects.js';
+
+/** A binding on the leaving cluster, and what it has put there. */
+export interface Move {
+  binding: Binding;
+  placement?: Placement;
+  manifests: Manifest[];
+}
+
+export interface Contents {
+  clusters: Cluster[];
+  placements: Placement[];
+  bindings: Binding[];
+  works: Work[];
+  evictions: Eviction[];
+  /** The names of the placements that have a disruption budget. */
+  budgets: string[];
+  internal?: MemberRecord;
+}
+
+/** The hub at one moment, as it bears on one leaving cluster. */
+export class Site {
+  /** Every binding that names the cluster, in any state. */
+  readonly moves: Move[];
+  private readonly clustersByName: Map<string, Cluster>;
+  private readonly bindingsByPlacement = new Map<string, Binding[]>();
+
+  constructor(
+    readonly name: string,
+    readonly contents: Contents,
+    /** This cluster, and the others that are leaving. */
+    private readonly leaving: ReadonlySet<string>,
+  ) {
+    const { clusters, placements, bindings, works } = contents;
+    this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
+    for (const binding of bindings) {
+      const siblings = this.bindingsByPlacement.get(placementKeyOf(binding)) ?? [];
+      this.bindingsByPlacement.set(placementKeyOf(binding), siblings);
+      siblings.push(binding);
+    }
+    const placementsByKey = new Map(placements.map((placement) => [keyOf(placement.metadata), placement]));
+    const manifests = new Map<string, Manifest[]>();
+    for (const work of works)
+      manifests.set(work.bindingKey, [...(manifests.get(work.bindingKey) ?? []), ...work.manifests]);
+    this.moves = bindings
+      .filter(({ spec }) => spec.targetCluster === name)
+      .map((binding) => ({
+        binding,
+        placement: placementsByKey.get(placementKeyOf(binding)),
+        manifests: manifests.get(keyOf(binding.metadata)) ?? [],
+      }))
+      .sort((a, b) => (keyOf(a.binding.metadata) < keyOf(b.binding.metadata) ? -1 : 1));
+  }
+
+  cluster(name: string): Cluster | undefined {
+    return this.clustersByName.get(name);
+  }
+
+  /** Whether a copy there counts as a replacement. A dead member's bindings stay Available. */
+  isHost(name: string): boolean {
+    const cluster = this.cluster(name);
+    return cluster?.ready === true && !cluster.metadata.deletionTimestamp && !this.leaving.has(name);
+  }
+
+  bindingsOf(placement: Placement): Binding[] {
+    return this.bindingsByPlacement.get(keyOf(placement.metadata)) ?? [];
+  }
+
+  elsewhere(placement: Placement): Binding[] {
+    return this.bindingsOf(placement).filter((binding) => isLive(binding) && this.isHost(binding.spec.targetCluster));
+  }
+
+  availableElsewhere(placement: Placement, now: number): number {
+    return this.elsewhere(placement).filter((binding) => isAvailable(binding, placement, now)).length;
+  }
+
+  /** The clusters that the scheduler could add. A forecast: it knows nothing of property selectors or spread. */
+  candidatesFor(placement: Placement): Cluster[] {
+    const { tolerations, placementType } = placement.spec.policy;
+    const taken = new Set(
+      this.bindingsOf(placement)
+        .filter(isLive)
+        .map(({ spec }) => spec.targetCluster),
+    );
+    const terms = termsOf(placement);
+    const fits = ({ metadata, taints }: Cluster): boolean =>
+      this.isHost(metadata.name) &&
+      !taken.has(metadata.name) &&
+      taints.every((taint) => tolerates(tolerations, taint)) &&
+      (terms.length === 0 || terms.some(({ labelSelector }) => selects(labelSelector ?? {}, metadata.labels)));
+    return placementType === 'PickFixed' ? [] : this.contents.clusters.filter(fits);
+  }
+}
+
+export function isAvailable({ spec, metadata, status }: Binding, placement: Placement, now: number): boolean {
+  const available = conditionOf(status.conditions, 'Available');
+  const current = status.conditions.some((it) => it === available && it.observedGeneration === metadata.generation);
+  if (spec.state !== 'Bound' || available?.status !== 'True' || !current) return false;
+  // For a kind that KubeFleet cannot check, it goes by the placement's own waiting time, and so does unmoor.
+  const waited = now - Date.parse(available.lastTransitionTime ?? '');
+  return (
+    !/Trackable/.test(available.reason ?? '') ||
+    waited >= placement.spec.strategy.rollingUpdate.unavailablePeriodSeconds * 1000
+  );
+}
+
+/** An evicted binding would come straight back. */
+export function ignoresCordon({ spec: { policy } }: Placement): boolean {
+  return policy.placementType === 'PickFixed' || tolerates(policy.tolerations, CORDON);
+}
+
+/** It only compares, so nothing in the member is its own. */
+export function appliesNothing(placement?: Placement): boolean {
+  return placement?.spec.strategy.applyStrategy?.type === 'ReportDiff';
+}

@@ -1,0 +1,101 @@
+import type { Entry } from '../model/lists.js';
+import { groupKind, type Reference } from '../model/reference.js';
+import { CREDENTIALS_FINALIZER } from './claim.js';
+import { type Header, referenceTo } from './kube/objects.js';
+import type { Look } from './survey/look.js';
+
+/** Each of these waits for some other object, which is the one to deal with. */
+const NEVER_FORCED = [
+  'foregroundDeletion',
+  'orphan',
+  'kubernetes.io/pvc-protection',
+  'kubernetes.io/pv-protection',
+  'customresourcecleanup.apiextensions.k8s.io',
+  CREDENTIALS_FINALIZER,
+];
+
+export interface Awaited {
+  cluster?: string;
+  reason?: string;
+  remedy?: string;
+  /** What may run on unseen if the finalizers are removed. */
+  alsoAbandons?: Reference[];
+}
+
+export function forcibleFinalizers(look: Look, { metadata }: Header): string[] {
+  return metadata.finalizers.filter(
+    (name) => !NEVER_FORCED.includes(name) && !look.hub.clusterFinalizers.includes(name),
+  );
+}
+
+export function finalizerEntries(look: Look, object: Header, cluster?: string): Entry[] {
+  const reference = referenceTo(object, cluster);
+  return forcibleFinalizers(look, object).map((finalizer) => ({
+    ...reference,
+    finalizer,
+    reason: `the finalizer ${finalizer} is released`,
+  }));
+}
+
+/** Puts each entry before the abandon gate, and says whether all are approved. */
+export function mayAbandon(look: Look, entries: Entry[]): boolean {
+  const approvals = entries.map(({ reason = '', ...object }) =>
+    look.damage.isApproved('abandon', {
+      ...object,
+      reason: object.finalizer ? 'Finalizer' : 'Unseen',
+      message: reason,
+    }),
+  );
+  return approvals.every(Boolean);
+}
+
+/** Removes the finalizers that the gate named, and no other. */
+export function forceFinalizers(look: Look, object: Header, cluster?: string): void {
+  const entries = finalizerEntries(look, object, cluster);
+  if (entries.length === 0) return;
+  for (const entry of entries) look.ledger.put('receipt.abandoned', entry);
+  const finalizers = object.metadata.finalizers.filter((name) => !entries.some(({ finalizer }) => finalizer === name));
+  look.patch(object, { metadata: { finalizers } }, cluster);
+}
+
+/**
+ * Waits for an object to go: as a blocker, and after --stuck-after at the abandon gate.
+ * False once it has been given up on, which is all that can be done for a Pod whose node does not answer.
+ */
+export function awaitGone(
+  look: Look,
+  object: Header,
+  { cluster, reason, remedy, alsoAbandons = [] }: Awaited = {},
+): boolean {
+  const { finalizers, deletionTimestamp: since } = object.metadata;
+  const reference = referenceTo(object, cluster);
+  const overdue = since !== undefined && look.now - Date.parse(since) >= look.options.stuckAfterMs;
+  const forcible = overdue ? finalizerEntries(look, object, cluster) : [];
+
+  if (overdue && finalizers.length === 0 && groupKind(object) === '/Pod') {
+    const entry = { ...reference, reason: 'its node has not stopped it, so it may still run' };
+    if (mayAbandon(look, [entry])) {
+      look.ledger.put('receipt.abandoned', entry);
+      return false;
+    }
+  }
+  const unseen = alsoAbandons.map((it) => ({ ...it, reason: 'it may still run' }));
+  if (forcible.length > 0 && mayAbandon(look, [...forcible, ...unseen])) {
+    for (const entry of unseen) look.ledger.put('receipt.abandoned', entry);
+    forceFinalizers(look, object, cluster);
+  }
+
+  const held = since !== undefined && finalizers.length > 0;
+  const usual = held
+    ? 'Check the controller that owns the finalizer.'
+    : 'Describe it: its conditions and events say what holds it. For a Pod, check its node.';
+  look.wait({
+    object: reference,
+    reason: reason ?? (held ? 'FinalizerPending' : 'StillPresent'),
+    message: held ? `held by the finalizer ${finalizers.join(', ')}` : 'it has not gone yet',
+    remedy: remedy ?? usual,
+    since,
+    atOnce: overdue,
+  });
+  return true;
+}

@@ -1,0 +1,97 @@
+import { referenceTo } from '../activities/kube/objects.js';
+import { findRemains } from '../activities/target.js';
+import { digestOf, teardownId } from '../model/digest.js';
+import { LARGEST_BATCH, type Roster } from '../model/lists.js';
+import { Refusal } from '../model/refusal.js';
+import { type TeardownRequest, unjoinOptionsSchema } from '../model/request.js';
+import { newSummary, type Summary } from '../model/summary.js';
+import { locateMember, type ReachedHub, withHub } from './hub-access.js';
+import { amendmentOf, parseInput, type UnjoinInput } from './inputs.js';
+import type { Draft } from './rehearse.js';
+import { didYouMean } from './suggest.js';
+
+type Target = TeardownRequest['target'];
+
+/** What a request to unjoin comes to on the hub as it is now. */
+export interface Selection {
+  hub: ReachedHub;
+  /** A teardown for each target that the hub has. */
+  drafts: Draft[];
+  /** The names that it does not have. */
+  missing: { name: string; refusal: Refusal }[];
+  batch?: { summary: Summary; roster: Roster };
+}
+
+const badUsage = (message: string): Refusal => new Refusal('BadUsage', message);
+
+function namesOf({ cluster, clusters, selector, uid, ...input }: UnjoinInput): string[] {
+  const names = [...new Set([...(cluster === undefined ? [] : [cluster]), ...(clusters ?? [])])].sort();
+  if ((names.length === 0) === (selector === undefined))
+    throw badUsage('Name the clusters to unjoin, or give a selector, but not both.');
+  // An empty selector matches every cluster.
+  if ([...names, selector].some((text) => text?.trim() === '')) throw badUsage('A cluster name or selector is empty.');
+  if (names.length !== 1 && (uid !== undefined || amendmentOf(input).memberKubeconfig)) {
+    throw badUsage('A UID or a member kubeconfig belongs to one cluster, so it cannot be given for several.');
+  }
+  return names;
+}
+
+export async function select(input: UnjoinInput): Promise<Selection> {
+  const { selector, uid } = input;
+  // Bad input is refused before anything is asked of the hub.
+  const [names, options, amendment] = [namesOf(input), parseInput(unjoinOptionsSchema, input), amendmentOf(input)];
+
+  return withHub(input, async (reached, hub, api) => {
+    const clusters = await hub.clusters(selector);
+    const known = clusters.map(({ metadata }) => metadata.name);
+    const isBatch = names.length !== 1;
+    const [targets, missing, passedOver]: [Target[], Selection['missing'], Roster['passedOver']] = [[], [], []];
+    for (const name of selector === undefined ? names : known) {
+      const cluster = clusters.find(({ metadata }) => metadata.name === name);
+      const current = cluster && { ...referenceTo(cluster), uid: cluster.metadata.uid };
+      // What an earlier cluster of the name has left comes first: the new one is removed only by its UID, or afterwards.
+      const remains = selector === undefined ? await findRemains(api, hub, name, cluster) : undefined;
+      const target = [remains, current].find((found) => found && (uid ?? found.uid) === found.uid);
+      const detail = cluster ? ` with the UID ${uid}.` : `.${didYouMean(name, known)}`;
+      if (!target)
+        missing.push({
+          name,
+          refusal: new Refusal('UnknownTarget', `The hub ${reached.name} has no cluster "${name}"${detail}`),
+        });
+      else if (isBatch && options.onlyDead && target === current && cluster?.ready)
+        passedOver.push({ ...target, reason: 'it is alive' });
+      else targets.push(target);
+    }
+    if (targets.length > LARGEST_BATCH)
+      throw badUsage(`${targets.length} clusters match; a batch takes at most ${LARGEST_BATCH}.`);
+
+    const summaryOf = (kind: 'unjoin' | 'batch', target: Target, batch?: TeardownRequest['batch']): Summary => {
+      const request = { ...amendment, hub: { id: reached.id, name: reached.name }, target, options, batch };
+      const id = teardownId(kind, reached.id, kind === 'batch' ? { ...target, name: 'unjoin' } : target);
+      return newSummary(id, kind, request, new Date().toISOString());
+    };
+    // Repeating a command must find its batch, whichever of its clusters are left by then.
+    const list = {
+      ...hub.clusterKind,
+      kind: `${hub.clusterKind.kind}List`,
+      name: (selector ?? names.join(',')).slice(0, 200),
+    };
+    const summary = isBatch
+      ? summaryOf('batch', { ...list, uid: digestOf([...names, `-l ${selector} ${options.onlyDead}`]) })
+      : undefined;
+    const inBatch = summary && { id: summary.id, leaving: options.onlyDead ? [] : targets.map(({ name }) => name) };
+    const member = locateMember(input, reached.source);
+    const drafts = targets.map((target) => ({
+      summary: summaryOf('unjoin', target, inBatch),
+      hub: reached.source,
+      member,
+    }));
+    const items = drafts.map(({ summary: { id, request } }) => ({ id, target: request.target }));
+    return {
+      hub: reached,
+      drafts,
+      missing,
+      batch: summary && { summary, roster: { items, passedOver: passedOver.slice(0, LARGEST_BATCH) } },
+    };
+  });
+}

@@ -1,0 +1,155 @@
+import { isDeepStrictEqual } from 'node:util';
+import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { preflight, sightMember } from '../activities/preflight.js';
+import { teardownIdPrefix } from '../model/digest.js';
+import { Ledger } from '../model/ledger.js';
+import {
+  type Amendment,
+  taskQueueOf,
+  unjoinOptionsSchema,
+  WORKFLOW_TASK_TIMEOUT,
+  WORKFLOW_TYPES,
+} from '../model/request.js';
+import { type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import { isOpen, present, type Teardown } from '../model/teardown.js';
+import type { Backend, Log } from './backend.js';
+import { locateMember, type ReachedHub } from './hub-access.js';
+import { amendmentOf, type JoinInput, parseInput, type UnjoinInput } from './inputs.js';
+import type { Snapshot } from './records.js';
+import { type Draft, rehearse } from './rehearse.js';
+import type { Selection } from './selection.js';
+
+/** Starts the teardown of a selection, or joins the one that it has. Returns its id, or a batch that has nothing to do. */
+export async function startOrJoin(
+  backend: Backend,
+  selection: Selection,
+  input: UnjoinInput,
+  log: Log,
+): Promise<string | Teardown> {
+  const { hub, drafts, missing, batch } = selection;
+  const summary = batch?.summary ?? drafts[0]?.summary;
+  const earlier = (name: string): Promise<Snapshot | undefined> => lastTeardownOf(backend, hub, name, input.uid);
+  let existing = summary ? await backend.records.find(summary.id) : await earlier(missing[0]?.name ?? '');
+
+  const completed = existing?.teardown.state === 'completed' && !batch;
+  if (!(existing && isOpen(existing.teardown)) && !completed) {
+    for (const { name, refusal } of missing) {
+      if (!(batch ? (input.ignoreNotFound ?? (await earlier(name))) : existing)) throw refusal;
+    }
+    if (summary && drafts.length > 0) {
+      if (await start(backend, summary, drafts, existing !== undefined, batch?.roster)) return summary.id;
+      existing = await backend.records.find(summary.id);
+    } else if (batch && !existing) return emptyBatch(batch);
+  }
+  if (!existing) throw new Error('The teardown was started by another request, but cannot be found.');
+  if (!isOpen(existing.teardown)) return existing.teardown.id;
+
+  const { id, options } = existing.teardown;
+  const asked = parseInput(unjoinOptionsSchema, input);
+  for (const name of Object.keys(options) as (keyof typeof options)[]) {
+    if (isDeepStrictEqual(asked[name], options[name])) continue;
+    log(
+      `Warning: ${id} is already open with ${name} ${JSON.stringify(options[name])}, so ${JSON.stringify(asked[name])} is ignored.`,
+    );
+  }
+  // Asked for by name, a teardown no longer waits for its batch, which may be lost.
+  await join(backend, existing.summary, hub, input, { proceed: true });
+  return id;
+}
+
+/** Has an open teardown go on with this request's approvals and kubeconfigs. */
+export async function join(
+  backend: Backend,
+  summary: Summary,
+  hub: Pick<ReachedHub, 'source'> | undefined,
+  input: JoinInput,
+  extra: Partial<Amendment> = {},
+): Promise<void> {
+  const member = hub && locateMember(input, hub.source);
+  const draft = hub && {
+    summary: { ...summary, request: { ...summary.request, memberKubeconfig: true } },
+    hub: hub.source,
+    member,
+  };
+  if (draft && member) await rehearse([draft], sightMember);
+  if (draft) await remember(backend, draft);
+  await backend.client.workflow
+    .getHandle(summary.id)
+    .signal('amend', { ...amendmentOf(input), ...extra })
+    .catch((error: unknown) => {
+      // It has just ended.
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    });
+}
+
+async function remember({ known }: Backend, { summary: { request }, hub, member }: Draft): Promise<void> {
+  await known.remember('hubs', request.hub.id, hub);
+  if (member) await known.remember('members', request.target.uid, member);
+}
+
+async function start(
+  backend: Backend,
+  summary: Summary,
+  drafts: Draft[],
+  again: boolean,
+  roster?: object,
+): Promise<boolean> {
+  try {
+    // What the plan step would refuse is refused here, so that a refused request leaves no record.
+    await rehearse(drafts, preflight, await backend.serverId());
+  } catch (error) {
+    // What looks like someone else's removal may be the teardown of a request that was a moment quicker.
+    if ((await backend.records.describe(summary.id))?.status.name === 'RUNNING') return false;
+    throw error;
+  }
+  return launch(backend, { ...(drafts[0] as Draft), summary }, again, roster);
+}
+
+/** False if another request started it first. */
+export async function launch(backend: Backend, draft: Draft, again: boolean, roster?: object): Promise<boolean> {
+  const { summary } = draft;
+  const { request } = summary;
+  await remember(backend, draft);
+  try {
+    await backend.client.workflow.start(WORKFLOW_TYPES[summary.kind], {
+      workflowId: summary.id,
+      taskQueue: taskQueueOf(request.hub.id),
+      args: roster ? [request, null, roster] : [request],
+      memo: { [SUMMARY_MEMO]: summary },
+      workflowIdReusePolicy: again ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+    });
+    return true;
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    throw error;
+  }
+}
+
+function emptyBatch({ summary, roster }: NonNullable<Selection['batch']>): Teardown {
+  const ledger = new Ledger();
+  for (const entry of roster.passedOver) ledger.put('receipt.kept', entry);
+  for (const step of summary.steps) step.state = 'skipped';
+  return { ...present({ ...summary, ended: { as: 'completed', at: summary.startedAt } }, ledger, Infinity), items: [] };
+}
+
+/** For a cluster that is gone: the open teardown of that name on that hub, else the last that ended. */
+async function lastTeardownOf(
+  { records }: Backend,
+  hub: ReachedHub,
+  name: string,
+  uid?: string,
+): Promise<Snapshot | undefined> {
+  let last: Snapshot | undefined;
+  for (const id of await records.ids(teardownIdPrefix('unjoin', name))) {
+    const description = await records.describe(id);
+    if (!description || (last && description.closeTime)) continue;
+    const snapshot = await records.read(description);
+    const { request } = snapshot.summary;
+    if (request.hub.id !== hub.id || request.target.name !== name || (uid ?? request.target.uid) !== request.target.uid)
+      continue;
+    if (isOpen(snapshot.teardown)) return snapshot;
+    last = snapshot;
+  }
+  return last;
+}

@@ -1,0 +1,68 @@
+import { KubeError } from '../activities/kube/errors.js';
+import { requireMember } from '../activities/verify-abandoned.js';
+import { teardownId } from '../model/digest.js';
+import { Refusal } from '../model/refusal.js';
+import { unjoinOptionsSchema } from '../model/request.js';
+import { newSummary } from '../model/summary.js';
+import { isOpen } from '../model/teardown.js';
+import type { Backend } from './backend.js';
+import { locateMember, type ReachedHub } from './hub-access.js';
+import { amendmentOf, parseInput, type VerifyInput } from './inputs.js';
+import type { Snapshot } from './records.js';
+import { rehearse } from './rehearse.js';
+import { join, launch } from './start.js';
+
+/** Starts a verification of a finished unjoin's member, or joins the open one. Returns its id. */
+export async function startVerification(
+  backend: Backend,
+  unjoin: Snapshot,
+  hub: Pick<ReachedHub, 'source'>,
+  input: VerifyInput,
+): Promise<string> {
+  const { id: of, kind, state } = unjoin.teardown;
+  if (kind !== 'unjoin' || state !== 'completed') {
+    throw new Refusal(
+      'NotVerifiable',
+      `Only a completed unjoin can be verified, and ${of} is a ${state} ${kind}.${kind === 'batch' ? ' Name one of its items.' : ''}`,
+    );
+  }
+  const member = locateMember(input, hub.source);
+  if (!member) throw new Refusal('BadUsage', 'Pass --member-kubeconfig: the hub no longer has a way into the member.');
+
+  const { request: earlier, facts } = unjoin.summary;
+  const id = teardownId('verify', earlier.hub.id, earlier.target);
+  const last = await backend.records.find(id);
+  if (last && isOpen(last.teardown)) {
+    if (last.summary.request.verifies?.delete !== (input.delete ?? false)) {
+      throw new Refusal(
+        'AlreadyOpen',
+        `${id} is open ${input.delete ? 'without' : 'with'} --delete. Resume or cancel it first.`,
+      );
+    }
+    await join(backend, last.summary, hub, input);
+    return id;
+  }
+
+  // Once a member has been cleaned, only an earlier verification can still say which cluster it is.
+  const verifies = {
+    id: of,
+    runId: unjoin.runId,
+    memberId: facts.memberId ?? last?.summary.facts.memberId,
+    delete: input.delete ?? false,
+  };
+  const options = parseInput(unjoinOptionsSchema, {
+    stuckAfterMs: input.stuckAfterMs,
+    keepWorkloads: earlier.options.keepWorkloads,
+  });
+  const request = { ...amendmentOf(input), hub: earlier.hub, target: earlier.target, options, verifies };
+  const draft = { summary: newSummary(id, 'verify', request, new Date().toISOString()), hub: hub.source, member };
+  await rehearse([draft], (look) =>
+    requireMember(look).catch((error: unknown) => {
+      throw error instanceof KubeError
+        ? new Refusal('MemberUnreachable', `Cannot look into the member: ${error.message}`)
+        : error;
+    }),
+  );
+  await launch(backend, draft, true);
+  return id;
+}

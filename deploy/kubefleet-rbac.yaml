@@ -1,0 +1,52 @@
+# The least that unmoor needs on a KubeFleet hub. The guard rail admits a ServiceAccount where it refuses people.
+# See docs/kubefleet.md for how to get a kubeconfig for it.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: unmoor
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: unmoor
+  namespace: unmoor
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unmoor
+rules:
+  # The hub's identity, and seeing a member's namespace go.
+  - apiGroups: ['']
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [cluster.kubernetes-fleet.io]
+    resources: [memberclusters]
+    verbs: [get, list, watch, patch, delete]
+  # Heartbeats. Deleting one is KubeFleet's own way of forcing a dead member's leave.
+  - apiGroups: [cluster.kubernetes-fleet.io]
+    resources: [internalmemberclusters]
+    verbs: [list, watch, delete]
+  # Starting a replacement first.
+  - apiGroups: [placement.kubernetes-fleet.io]
+    resources: [clusterresourceplacements, resourceplacements]
+    verbs: [list, watch, patch]
+  # Works are patched only to abandon them, and deleted only if they are orphans.
+  - apiGroups: [placement.kubernetes-fleet.io]
+    resources: [clusterresourcebindings, resourcebindings, works]
+    verbs: [list, watch, patch, delete]
+  - apiGroups: [placement.kubernetes-fleet.io]
+    resources: [clusterresourceplacementevictions]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [placement.kubernetes-fleet.io]
+    resources: [clusterresourceplacementdisruptionbudgets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: unmoor
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: unmoor }
+subjects:
+  - { kind: ServiceAccount, name: unmoor, namespace: unmoor }

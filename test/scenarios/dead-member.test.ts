@@ -1,0 +1,173 @@
+import * as kinds from '../../activities/kube/objects.js';
+import * as make from '../../sandbox/manifests.js';
+import { CONFIG_MAP, eventually, HOLD, names, Scenario, stepOf } from '../support/scenario.js';
+
+const s = new Scenario();
+const JOIN_BINDING = { ...kinds.CLUSTER_ROLE_BINDING, name: 'karmada-controller-manager:karmada-member1' };
+const isReady = async () =>
+  (await s.cluster()).status.conditions.find(({ type }) => type === 'Ready').status === 'True';
+
+async function killMember1() {
+  await s.fleet.kill(s.member1);
+  await eventually('the hub to notice', async () => !(await isReady()));
+}
+
+test('workloads move at once, the rest waits for the abandon gate, and verify cleans the member when it is back', async () => {
+  await s.create(make.configMap(s.ns, 'settings'));
+  await s.propagate([s.app('web', { configMap: 'settings' })], { propagateDeps: true });
+  await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
+  await s.member1.api.create(make.configMap(s.ns, 'mine'));
+  const work = await s.work(s.app('web'));
+  await s.hold(s.hub, work);
+  await killMember1();
+
+  const { code, json } = await s.cli('unjoin', 'member1', '--yes', '--dead-after', '1s');
+
+  expect([code, json.gate.name]).toEqual([3, 'abandon']);
+  expect(names(json.receipt.moved)).toEqual(['Deployment/web']);
+  expect(await s.pods(s.member2)).toHaveLength(2);
+  const shown = json.gate.objects;
+  expect(shown.filter(({ uid }) => uid === work.metadata.uid).map(({ finalizer }) => finalizer)).toEqual([
+    'karmada.io/execution-controller',
+    HOLD,
+  ]);
+  expect(names(shown.filter(({ cluster }) => cluster))).toEqual(
+    expect.arrayContaining([
+      'Deployment/web',
+      'Deployment/pinned',
+      'ConfigMap/settings',
+      'ServiceAccount/karmada-member1',
+    ]),
+  );
+  expect(await s.cluster()).toBeDefined();
+
+  const approved = await s.cli('approve', json.id, '--digest', json.gate.digest, '--strict');
+
+  const { state, receipt } = approved.json;
+  expect([approved.code, state, receipt.verification, receipt.safeToDestroy]).toEqual([
+    4,
+    'completed',
+    'unverified',
+    false,
+  ]);
+  expect(receipt.approvals.map(({ gate }) => gate)).toEqual(['plan', 'abandon']);
+  expect(names(receipt.abandoned)).toEqual(
+    expect.arrayContaining(['Deployment/web', 'Deployment/pinned', names([JOIN_BINDING])[0]]),
+  );
+  expect(names(receipt.deleted)).not.toContain('Deployment/pinned');
+  expect([await s.cluster(), await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1')]).toEqual([
+    undefined,
+    undefined,
+  ]);
+  for (const { spec } of await s.bindings())
+    expect(JSON.stringify([spec.clusters, spec.gracefulEvictionTasks])).not.toContain('member1');
+
+  await s.fleet.revive(s.member1);
+  await expect(s.unmoor.verify(json.id, { memberKubeconfig: s.member2.kubeconfig })).rejects.toMatchObject({
+    code: 'WrongMember',
+  });
+  const checked = await s.cli('verify', json.id, '--member-kubeconfig', s.member1.kubeconfig);
+  expect([checked.code, checked.json.kind, checked.json.receipt.verification]).toEqual([0, 'verify', 'unverified']);
+  expect(names(checked.json.receipt.abandoned)).toEqual(
+    expect.arrayContaining(['Deployment/web', names([JOIN_BINDING])[0]]),
+  );
+  expect(await s.pods(s.member1)).toHaveLength(3);
+
+  const { id } = await s.unmoor.verify(json.id, {
+    memberKubeconfig: s.member1.kubeconfig,
+    delete: true,
+    approve: ['plan'],
+  });
+  expect((await s.ended(id)).receipt).toMatchObject({ verification: 'verified', abandoned: [] });
+  expect(await s.pods(s.member1)).toEqual([]);
+  expect([
+    await s.has(s.member1, JOIN_BINDING),
+    await s.has(s.member1, CONFIG_MAP, 'settings'),
+    await s.has(s.member1, CONFIG_MAP, 'mine'),
+  ]).toEqual([false, false, true]);
+  await s.fleet.join(s.member1);
+}, 400_000);
+
+test('a member that is down for less than --dead-after is never forced, and is cleaned once it is back', async () => {
+  await s.propagate([s.app('web')]);
+  await killMember1();
+
+  const id = await s.empty({ approve: ['plan', 'outage', 'abandon'], deadAfterMs: 3_600_000 });
+  const waiting = await s.when(
+    id,
+    'the wait for the member',
+    ({ state, receipt }) => state === 'waiting' && receipt.moved.length === 1,
+  );
+
+  expect([waiting.gate, waiting.blockers.map(({ reason }) => reason)]).toEqual([null, ['MemberDown']]);
+  expect((await s.work(s.app('web'))).metadata.finalizers).toEqual(['karmada.io/execution-controller']);
+  await s.fleet.revive(s.member1);
+  const { receipt } = await s.atGate(id, 'final');
+  expect(receipt).toMatchObject({ verification: 'verified', abandoned: [], approvals: [{ gate: 'plan' }] });
+  expect(await s.pods(s.member1)).toEqual([]);
+}, 400_000);
+
+test('one that dies halfway is asked about, and one that then comes back no longer is', async () => {
+  await s.propagate([s.app('web')]);
+  const id = await s.empty({ deadAfterMs: 0 });
+  await s.atGate(id, 'final');
+
+  await killMember1();
+  await s.unmoor.resume(id);
+  const { gate } = await s.atGate(id, 'abandon');
+  expect(names(gate.objects)).toContain('ServiceAccount/karmada-member1');
+  expect(names(gate.objects)).not.toContain('Deployment/web');
+
+  await s.fleet.revive(s.member1);
+  expect((await s.atGate(id, 'final')).receipt.verification).toBe('verified');
+}, 400_000);
+
+test('an object stuck in a living member is a blocker, and then its one finalizer is asked about', async () => {
+  const web = s.app('web');
+  await s.propagate([web]);
+  await s.hold(s.member1, web);
+
+  const id = await s.empty({ stuckAfterMs: 13_000 });
+  const blocked = await s.blockedOn(id, 'FinalizerPending');
+  expect([stepOf(blocked), blocked.gate]).toEqual(['verify-member-cleanup', null]);
+
+  const { gate } = await s.atGate(id, 'abandon');
+  expect(gate.objects).toMatchObject([{ kind: 'Deployment', name: 'web', cluster: 'member1', finalizer: HOLD }]);
+  await s.unmoor.approve(id);
+  expect((await s.atGate(id, 'final')).receipt.abandoned).toMatchObject([{ name: 'web', finalizer: HOLD }]);
+  expect(await s.pods(s.member1)).toEqual([]);
+});
+
+test('a Cluster that was forced away with its namespace stuck is picked up', async () => {
+  await s.propagate([s.app('web')]);
+  await s.hold(s.hub, await s.work(s.app('web')));
+  const cluster = await s.cluster();
+  await s.remove(s.hub, cluster);
+  await eventually('its namespace to hang', async () => (await s.work(s.app('web'))).metadata.deletionTimestamp);
+  await s.patch(s.hub, cluster, { metadata: { finalizers: null } });
+
+  const id = await s.unjoin({ deadAfterMs: 0 });
+  const { gate, plan } = await s.atGate(id, 'abandon');
+
+  expect(plan.risks.map(({ reason }) => reason)).toContain('HalfRemoved');
+  expect(gate.objects.map(({ finalizer }) => finalizer)).toContain(HOLD);
+  await s.unmoor.approve(id);
+  const { state, receipt } = await s.ended(id);
+  expect([state, names(receipt.deleted)]).toEqual(['completed', ['Namespace/karmada-es-member1']]);
+  expect((await s.unmoor.unjoin({ cluster: 'member1', kubeconfig: s.hub.kubeconfig })).id).toBe(id);
+  await s.fleet.join(s.member1);
+});
+
+test('a teardown that was terminated after its point of no return is adopted, and revokes the credentials', async () => {
+  await s.propagate([s.app('web')]);
+  const free = await s.hold(s.hub, await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1'));
+  const id = await s.unjoin();
+  await eventually('the Cluster to be deleted', async () => (await s.cluster()).metadata.deletionTimestamp);
+  await s.temporal.workflow.getHandle(id).terminate();
+  await free();
+
+  const { state, receipt } = await s.ended(await s.unjoin());
+
+  expect([state, receipt.verification]).toEqual(['completed', 'verified']);
+  expect([await s.cluster(), await s.has(s.member1, JOIN_BINDING)]).toEqual([undefined, false]);
+});

@@ -1,0 +1,74 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { parse, parseAllDocuments } from 'yaml';
+import { SERVICE_ACCOUNT } from '../../activities/kube/objects.js';
+import * as place from '../../sandbox/manifests-kubefleet.js';
+import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
+import { type KubeFleet, openKubeFleet } from './kubefleet.js';
+import { eventually, Scenario } from './scenario.js';
+
+export const MEMBER1 = { ...kinds.MEMBER_CLUSTER, name: 'member1' };
+export const MEMBER1_SPACE = { apiVersion: 'v1', kind: 'Namespace', name: 'fleet-member-member1' };
+
+export class KubeFleetScenario extends Scenario<KubeFleet> {
+  constructor() {
+    super({ open: openKubeFleet });
+  }
+
+  /** Places the test's namespace, with a Deployment `web`. A PickN lands on member1 alone, and could go anywhere. */
+  async placeWeb(policy, copies: number) {
+    const placement = place.clusterPlacement(this.ns, [place.selectNamespace(this.ns)], policy);
+    await this.create(this.app('web'));
+    await this.steered(policy?.placementType === 'PickN', placement, copies);
+    return placement;
+  }
+
+  /** Creates a placement and waits for its copies, with the other members closed meanwhile if `toMember1`. */
+  async steered(toMember1: boolean, placement, copies: number) {
+    const taint = async (taints) => {
+      for (const name of toMember1 ? ['member2', 'member3'] : [])
+        await this.hub.api.patch({ ...MEMBER1, name }, { spec: { taints } });
+    };
+    await taint([{ key: 'test.unmoor.io/steer', effect: 'NoSchedule' }]);
+    await new Promise((resolve) => setTimeout(resolve, toMember1 ? 500 : 0));
+    await this.create(placement);
+    await eventually('its copies to be available', async () => {
+      const available = ({ status }) =>
+        status?.conditions?.some((it) => it.type === 'Available' && it.status === 'True');
+      return (await this.bindingsOf(placement)).filter(available).length === copies;
+    });
+    await taint(null);
+  }
+
+  async bindingsOf({ metadata: { namespace, name } }): Promise<any[]> {
+    return this.hub.api.list(namespace ? kinds.BINDING : kinds.CLUSTER_BINDING, {
+      namespace,
+      labelSelector: `kubernetes-fleet.io/parent-CRP=${name}`,
+    });
+  }
+  async targetsOf(placement) {
+    return (await this.bindingsOf(placement)).map(({ spec }) => spec.targetCluster).sort();
+  }
+  works(): Promise<any[]> {
+    return this.hub.api.list(kinds.WORK, { namespace: MEMBER1_SPACE.name });
+  }
+
+  /** Applies the shipped manifest, and returns a kubeconfig for its ServiceAccount. */
+  async shippedKubeconfig() {
+    const manifest = await readFile(new URL('../../deploy/kubefleet-rbac.yaml', import.meta.url), 'utf8');
+    for (const object of parseAllDocuments(manifest).map((document) => document.toJS())) {
+      if (!(await this.has(this.hub, object))) await this.create(object);
+    }
+    const account = await this.hub.api.pathOf({ ...SERVICE_ACCOUNT, namespace: 'unmoor', name: 'unmoor' });
+    const { status }: any = await this.hub.api.transport.json({
+      method: 'POST',
+      path: `${account}/token`,
+      body: { spec: {} },
+    });
+    const config = parse(await readFile(this.hub.kubeconfig, 'utf8'));
+    config.users[0].user = { token: status.token };
+    const file = path.join(this.stateDir, 'shipped.kubeconfig');
+    await writeFile(file, JSON.stringify(config));
+    return file;
+  }
+}

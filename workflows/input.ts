@@ -1,0 +1,16 @@
+import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
+import { z } from 'zod';
+import { requestSchema, type TeardownKind } from '../model/request.js';
+import { newSummary, type Summary } from '../model/summary.js';
+import { now } from './signals.js';
+
+/** Anyone can start a workflow, so bad input fails it instead of its tasks, which would be retried for ever. */
+export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
+  const { data, error } = schema.safeParse(input);
+  if (error) throw ApplicationFailure.nonRetryable(z.prettifyError(error), 'BadRequest');
+  return data;
+}
+
+export function summaryFor(kind: TeardownKind, input: unknown): Summary {
+  return newSummary(workflowInfo().workflowId, kind, parseInput(requestSchema, input), now());
+}

@@ -1,0 +1,46 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
+import { type Roster, rosterSchema } from '../model/lists.js';
+import { WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
+import { newSummary, type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import type { Teardown } from '../model/teardown.js';
+import { readers } from './activities.js';
+import { parseInput, summaryFor } from './input.js';
+import { now } from './signals.js';
+import { TeardownRun } from './teardown-run.js';
+
+/** Takes several members out, with one plan and one gate. Each has a teardown of its own, which outlives any run of this. */
+export async function unjoinBatch(input: unknown, resumed?: Summary | null, rosterInput?: unknown): Promise<Teardown> {
+  const summary = resumed ?? summaryFor('batch', input);
+  const roster = resumed ? undefined : parseInput(rosterSchema, rosterInput);
+  const batch = new TeardownRun(summary);
+
+  return batch.drive(async () => {
+    if (roster) {
+      await startTeardowns(summary, roster);
+      batch.record(await readers.enlist(roster));
+    }
+    await batch.step('plan', readers.planBatch);
+    await batch.step('cordon', readers.cordonBatch);
+    await batch.step('unjoin', readers.unjoinBatch);
+  }, readers.rollBackBatch);
+}
+
+async function startTeardowns({ id: batchId, request: common }: Summary, { items }: Roster): Promise<void> {
+  // The dead are no place to move to anyway, and one that turns out to be alive stays.
+  const leaving = common.options.onlyDead ? [] : items.map(({ target }) => target.name);
+  for (const { id, target } of items) {
+    const request = { ...common, target, approve: [], batch: { id: batchId, leaving } };
+    await startChild(WORKFLOW_TYPES.unjoin, {
+      workflowId: id,
+      args: [request],
+      memo: { [SUMMARY_MEMO]: newSummary(id, 'unjoin', request, now()) },
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+      parentClosePolicy: ParentClosePolicy.ABANDON,
+      cancellationType: ChildWorkflowCancellationType.ABANDON,
+    }).catch((error: unknown) => {
+      // The batch follows a teardown that is already open.
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    });
+  }
+}

@@ -1,0 +1,16 @@
+import type { Summary } from '../model/summary.js';
+import type { Teardown } from '../model/teardown.js';
+import { readers } from './activities.js';
+import { summaryFor } from './input.js';
+import { TeardownRun } from './teardown-run.js';
+
+/** Looks in a member for what a finished teardown abandoned, and removes it if asked to. */
+export async function verifyMember(input: unknown, resumed?: Summary): Promise<Teardown> {
+  const teardown = new TeardownRun(resumed ?? summaryFor('verify', input));
+
+  return teardown.drive(async () => {
+    await teardown.step('plan', readers.planVerification);
+    await teardown.passPointOfNoReturn();
+    await teardown.step('verify-member-cleanup', readers.verifyAbandoned);
+  });
+}
