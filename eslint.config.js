@@ -6,7 +6,10 @@ const folders = (...names) => ({
   message: 'Imports run one way: client, worker → workflows, activities → model.',
 });
 const io = { regex: '^(node:|@kubernetes/|@temporalio/(client|worker|activity))', message: 'No I/O in this layer.' };
-const adapters = { regex: '(^|/)(karmada|kubefleet)/', message: 'Only activities/hubs/ knows a hub’s kinds and labels.' };
+const adapters = {
+  regex: '(^|/)(karmada|kubefleet)/',
+  message: 'Only activities/hubs/ knows a hub’s kinds and labels.',
+};
 const layer = (files, ...patterns) => ({
   files,
   rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },

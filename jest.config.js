@@ -10,6 +10,7 @@ export default {
   roots: ['test'],
   globalSetup: './test/support/fleet-setup.mjs',
   globalTeardown: './test/support/fleet-teardown.mjs',
+  testSequencer: './test/support/sequencer.mjs',
   testMatch: ['**/*.test.ts'],
   testTimeout: 180_000,
 };

@@ -92,11 +92,13 @@ export class BatchObserver {
 
 function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Child[]): Observation {
   const ledger = merge(known, children);
-  const open = children.filter((child) => !child.summary.ended);
+  // A teardown that was already open is followed, but is not the batch's to call off or to hold back.
+  const isOwn = (child: Child): boolean => child.summary.request.batch?.id === summary.id;
+  const open = children.filter((child) => !child.summary.ended && (stage !== 'rollBack' || isOwn(child)));
   const orders =
     stage === 'rollBack'
       ? cancelOrders(open)
-      : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open) : [])];
+      : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open.filter(isOwn)) : [])];
   // Whoever repeats the command may have fixed something for any of them.
   const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments };
   if (summary.amendments > (summary.facts.amendmentsPassedOn ?? 0)) {
@@ -140,7 +142,8 @@ function answerGates(summary: Summary, ledger: Ledger, open: Child[]): Order[] {
   const book = new DamageBook(summary, ledger);
   let slots = summary.request.options.concurrency - open.filter(isBusy).length;
   const orders = open.flatMap((child): Order[] => {
-    if (!child.summary.gate) return [];
+    // An approval for the dead must not pass to a teardown that would remove the living too.
+    if (!child.summary.gate || (summary.request.options.onlyDead && !child.summary.request.options.onlyDead)) return [];
     const { name: gate, digest, through } = child.summary.gate;
     const shown = unapprovedDamage(child.summary, child.ledger, gate).filter(({ round }) => round <= through);
     const approved = shown.map(({ round: _round, ...damage }) => book.isApproved(gate, damage)).every(Boolean);

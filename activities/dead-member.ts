@@ -24,9 +24,10 @@ export interface Evidence {
 /** Probes the member, unless the hub is sure of it. With --only-dead, one that turns out to be alive is left alone. */
 export async function gatherEvidence(look: Look): Promise<Evidence> {
   const downtime = await look.hub.downtime(look);
-  const healthy = !downtime && isIntact(await findTarget(look));
+  const intact = isIntact(await findTarget(look));
+  const healthy = !downtime && intact;
   const evidence = healthy ? { visible: false } : { downtime, ...(await probe(look)) };
-  if (look.options.onlyDead && !look.summary.pastPointOfNoReturn && (healthy || evidence.visible)) {
+  if (look.options.onlyDead && (intact || !look.summary.pastPointOfNoReturn) && (healthy || evidence.visible)) {
     throw new CallOff('MemberAlive', `${look.target.name} is alive, so --only-dead leaves it alone.`);
   }
   return evidence;
@@ -68,7 +69,10 @@ export async function weighAbandonment(look: Look): Promise<boolean> {
 
   // Time that the hub has seen it down counts. Where there is nothing to probe, there is nothing to wait for.
   const now = new Date(look.now).toISOString();
-  const since = facts.downSince ?? downtime?.since ?? (downtime || probeError ? now : new Date(0).toISOString());
+  // While the hub still follows it, its word counts: the member may have been back while no worker ran.
+  const hubsWord = isIntact(await findTarget(look)) ? downtime?.since : undefined;
+  const since =
+    hubsWord ?? facts.downSince ?? downtime?.since ?? (downtime || probeError ? now : new Date(0).toISOString());
   const patience = downtime?.stuck ? Math.min(options.deadAfterMs, options.stuckAfterMs) : options.deadAfterMs;
   const left = Date.parse(since) + patience - look.now;
   facts.downSince = since;

@@ -27,6 +27,8 @@ export function isIntact(cluster?: MemberCluster): boolean {
 export async function findOwnNamespace(look: Look): Promise<Header | undefined> {
   const { hub, facts, target } = look;
   const namespace = await hub.api.get({ ...NAMESPACE, name: hub.namespace, uid: facts.hubNamespaceUid });
+  // Both hubs give a new cluster the namespace that they find, unless it is on its way out.
+  if (!namespace?.metadata.deletionTimestamp && (await findSuccessor(look))) return undefined;
   if (!namespace || facts.hubNamespaceUid) return namespace;
   const { uid, ownerReferences } = namespace.metadata;
   const owner = ownerReferences[0]?.uid;
@@ -79,7 +81,8 @@ export async function findRemains(
   if (!namespace) return undefined;
   const { uid, ownerReferences, deletionTimestamp } = namespace.metadata;
   const owner = ownerReferences[0]?.uid;
-  const olderThanCurrent = !!deletionTimestamp && deletionTimestamp < (current?.metadata.creationTimestamp ?? '');
-  const isLeftOver = !current || (owner ? owner !== current.metadata.uid : olderThanCurrent);
+  const predates = ({ metadata }: MemberCluster, deleted: string): boolean =>
+    owner ? owner !== metadata.uid : deleted <= (metadata.creationTimestamp ?? '');
+  const isLeftOver = !current || (deletionTimestamp !== undefined && predates(current, deletionTimestamp));
   return isLeftOver ? { ...hub.clusterKind, name, uid: owner ?? uid } : undefined;
 }

@@ -34,8 +34,8 @@ export async function verify(look: Look, options?: { withContainers: boolean }):
       !placed.keep && !(isContainer(placed) && hub.sparesContainers) && !stillPlaced.has(addressOf(placed));
     if (settled && !ledger.find('receipt.kept', placed)) ledger.drop('inventory', placed);
   }
-  const forced = ledger.items('receipt.abandoned').some(({ cluster }) => cluster);
-  look.facts.verification = member ? 'verified' : forced ? 'unverified' : 'attested';
+  const givenUp = ledger.items('receipt.abandoned').some(({ cluster, finalizer }) => cluster && !finalizer);
+  look.facts.verification = givenUp ? 'unverified' : member ? 'verified' : 'attested';
   return true;
 }
 

@@ -8,10 +8,16 @@ const UPSTREAM_SETTINGS = ['HUB_KUBECONFIG', 'MEMBER1_KUBECONFIG', 'MEMBER2_KUBE
 const given = process.argv.slice(2).filter((argument) => argument !== '--upstream');
 const upstream = process.argv.includes('--upstream');
 
+const KUBEFLEET_SETTING = 'UNMOOR_TEST_KUBEFLEET_HUB_AGENT';
+const upstreamTests = [];
 if (upstream) {
   const missing = UPSTREAM_SETTINGS.map((name) => `UNMOOR_TEST_${name}`).filter((name) => !process.env[name]);
-  if (missing.length > 0) {
-    console.error(`Set ${missing.join(', ')} to a throw-away Karmada fleet. See docs/sandbox.md.`);
+  if (missing.length === 0) upstreamTests.push('test/scenarios/[^/]*$', 'test/sandbox/(traps|dead-members)');
+  if (process.env[KUBEFLEET_SETTING]) upstreamTests.push('kubefleet');
+  if (upstreamTests.length === 0 || (missing.length > 0 && process.env.UNMOOR_TEST_HUB_KUBECONFIG)) {
+    console.error(
+      `Set ${missing.join(', ')} to a throw-away Karmada fleet, or ${KUBEFLEET_SETTING}. See docs/sandbox.md.`,
+    );
     process.exit(2);
   }
 } else {
@@ -22,13 +28,13 @@ if (upstream) {
 installAndBuild();
 if (!upstream && given.length === 0) run('npm', 'run', '--silent', 'lint');
 const { findProgram } = await import('../dist/worker/programs/index.js');
-for (const program of upstream ? ['temporal'] : ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager']) {
+for (const program of ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager']) {
   await findProgram(program, console.error);
 }
 
 const folder = mkdtempSync(path.join(tmpdir(), 'unmoor-results-'));
 const results = path.join(folder, 'results.json');
-const selection = upstream && given.length === 0 ? ['test/scenarios', 'test/sandbox/traps'] : given;
+const selection = given.length > 0 ? given : upstreamTests;
 // Scenarios mostly wait, so more of them fit than there are cores. A real fleet takes one at a time.
 const options = [upstream ? '--runInBand' : '--maxWorkers=3', '--json', `--outputFile=${results}`];
 const { status } = spawnSync('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });

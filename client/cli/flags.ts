@@ -34,6 +34,7 @@ const LONGEST_MS = 2 ** 31 - 1;
 
 /** As kubectl writes them: 90s, 10m, 1h30m. */
 export function parseDuration(text: string): number {
+  if (text === '0') return 0;
   const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h|d)/g)];
   const ms = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ''] ?? 0), 0);
   if (parts.length === 0 || parts.map(([part]) => part).join('') !== text || ms > LONGEST_MS) {

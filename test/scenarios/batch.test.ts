@@ -78,3 +78,14 @@ test.each([
 ])('%j is refused', async (input, message) => {
   await expect(s.unjoin(input)).rejects.toMatchObject({ name: 'Refusal', message: expect.stringContaining(message) });
 });
+
+test('cancelling a batch leaves alone a teardown that was open before it', async () => {
+  const earlier = await s.empty();
+  await s.atGate(earlier, 'final');
+  const id = await s.unjoin({ ...both, approve: [] });
+  await s.atGate(id, 'plan');
+
+  await s.unmoor.cancel(id);
+
+  expect((await s.ended(id)).items.map(({ state }) => state)).toEqual(['waiting', 'cancelled']);
+});

@@ -171,3 +171,34 @@ test('a teardown that was terminated after its point of no return is adopted, an
   expect([state, receipt.verification]).toEqual(['completed', 'verified']);
   expect([await s.cluster(), await s.has(s.member1, JOIN_BINDING)]).toEqual([undefined, false]);
 });
+
+test('a new cluster that is given the old namespace loses nothing', async () => {
+  const cluster = await s.cluster();
+  const leftBehind = `${s.ns}-gone`;
+  await s.create(make.namespace(`karmada-es-${leftBehind}`));
+  const id = await s.unjoin({ cluster: leftBehind, approve: [] });
+  await s.atGate(id, 'plan');
+
+  await s.create({
+    apiVersion: cluster.apiVersion,
+    kind: 'Cluster',
+    metadata: { name: leftBehind },
+    spec: { syncMode: 'Push', id: leftBehind },
+  });
+  await s.unmoor.resume(id, { approve: ['plan', 'abandon'] });
+
+  expect((await s.ended(id)).failure.code).toBe('TargetGone');
+  expect((await s.read(s.hub, kinds.NAMESPACE, `karmada-es-${leftBehind}`)).metadata.deletionTimestamp).toBeUndefined();
+});
+
+test('with --only-dead, a member that comes back at the gate is put back in service', async () => {
+  await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
+  await killMember1();
+  const id = await s.unjoin({ onlyDead: true, deadAfterMs: 0 });
+  await s.atGate(id, 'abandon');
+
+  await s.fleet.revive(s.member1);
+
+  expect(await s.ended(id)).toMatchObject({ state: 'cancelled', calledOff: { code: 'MemberAlive' } });
+  expect([await s.marksOfUnmoor(), (await s.pods(s.member1)).length]).toEqual([[], 2]);
+}, 400_000);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { openCluster } from '../../sandbox/clients.js';
 import { order } from '../../sandbox/control.js';
-import { launch, type SandboxAddress, type SandboxOptions } from '../../sandbox/launch.js';
+import { launch, type SandboxAddress, type SandboxOptions, shutDown } from '../../sandbox/launch.js';
 import { HUB, kubeconfigFile } from '../../sandbox/layout.js';
 import { join } from '../../sandbox/stand-ins/karmada/join.js';
 import type { Backend } from './fleet.js';
@@ -11,11 +11,14 @@ import type { Backend } from './fleet.js';
 export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise<SandboxAddress> {
   const registry = process.env.UNMOOR_TEST_SANDBOXES;
   if (!registry) throw new Error('openFleet needs the globalSetup of jest.config.js.');
-  const file = path.join(registry, `${process.pid}-${options.hub ?? 'karmada'}.json`);
-  const known: SandboxAddress | undefined = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
-  if (known && existsSync(known.directory)) return known;
+  const file = path.join(registry, `${process.pid}.json`);
+  const hub = options.hub ?? 'karmada';
+  const known = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+  if (known?.kindOfHub === hub && existsSync(known.directory)) return known;
+  // Even an idle sandbox costs a good part of a core.
+  if (known) await shutDown(known);
   const address = await launch({ ...(process.env.UNMOOR_TEST_OWN_CRDS && { upstreamCrds: false }), ...options });
-  writeFileSync(file, JSON.stringify(address));
+  writeFileSync(file, JSON.stringify({ ...address, kindOfHub: hub }));
   return address;
 }
 

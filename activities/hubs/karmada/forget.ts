@@ -42,7 +42,7 @@ export async function forget(look: Look, site: Site): Promise<boolean> {
   const cluster = await findTended(look, site);
   const namespace = await findOwnNamespace(look);
   if (namespace) {
-    if (!cluster && !namespace.metadata.deletionTimestamp) look.delete(namespace);
+    if (!cluster && !namespace.metadata.deletionTimestamp && look.isFresh()) look.delete(namespace);
     for (const work of site.works) {
       if (look.standing.down && look.standing.abandoned) force(look, work, cluster);
       else awaitWork(look, site, work);

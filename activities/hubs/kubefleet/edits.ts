@@ -41,11 +41,11 @@ export function isRaised(placement: Placement): boolean {
 }
 
 /** The count is not part of the policy's hash, so raising it moves nothing else. */
-export function surgePatch(placement: Placement, cluster: string, availableElsewhere: number): Patch {
+export function surgePatch(placement: Placement, cluster: string, copiesElsewhere: number): Patch {
   const edits = editsOf(placement);
   const { numberOfClusters } = placement.spec.policy;
   const [base = numberOfClusters, others] = isRaised(placement) ? [edits.base, edits.surges] : [undefined, {}];
-  const need = Math.min(base, Math.max(availableElsewhere, ...Object.values(others).map((surge) => surge.need)) + 1);
+  const need = Math.min(base, Math.max(copiesElsewhere, ...Object.values(others).map((surge) => surge.need)) + 1);
   const surges = { ...others, [cluster]: { need, since: new Date().toISOString() } };
   return patchOf({ ...edits, base, surges }, { numberOfClusters: numberOfClusters + 1 });
 }

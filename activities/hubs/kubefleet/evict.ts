@@ -13,10 +13,11 @@ import { expectRelease, settleReleases } from './releases.js';
 import { endSurge } from './restore.js';
 import { lossesIn, outagesOf, shortfallOf, surgeOf } from './risks.js';
 import { appliesNothing, ignoresCordon, isAvailable, type Move, type Site } from './site.js';
-import { awaitWork } from './works.js';
+import { awaitWork, orphansOf } from './works.js';
 
 const REMEDIES: Record<string, string> = {
   NoPlacement: 'Give its placement another cluster',
+  OneCopyFewer: 'Give its placement another cluster',
   DataLoss: 'Copy its data first',
   Collateral: 'Move what else is in it, or pass --member-kubeconfig if it was not seen',
 };
@@ -92,7 +93,7 @@ async function advance(look: Look, site: Site, move: Move, wave: { slots: number
   if (applies && placement.spec.policy.placementType === 'PickN' && !shortfall && !surgeOf(placement, site)) {
     // What others need must reach the new cluster before them, so it takes no place in the wave.
     if (accepts(look, lossesIn(manifests)) && (needed || wave.slots-- > 0)) {
-      look.patch(placement, surgePatch(placement, site.name, site.availableElsewhere(placement, look.now)));
+      look.patch(placement, surgePatch(placement, site.name, site.elsewhere(placement).length));
     }
     return false;
   }
@@ -158,8 +159,9 @@ function isNeeded(site: Site, { binding, manifests }: Move): boolean {
   const own = manifests.map(({ object }) => object);
   const namespaces = new Set(own.filter(({ kind }) => kind === NAMESPACE.kind).map(({ name }) => name));
   const runs = (object: (typeof own)[number]): boolean => ['workload', 'custom'].includes(roleOf(object));
+  const orphans = new Set(orphansOf(site));
   const others = site.contents.works
-    .filter(({ bindingKey }) => bindingKey !== keyOf(binding.metadata))
+    .filter((work) => work.bindingKey !== keyOf(binding.metadata) && !orphans.has(work))
     .map((work) => work.manifests.map(({ object }) => object));
   return others.some((objects) => {
     // Two that both carry containers would wait for each other.

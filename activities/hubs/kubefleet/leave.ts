@@ -37,9 +37,12 @@ export async function forget(look: Look, site: Site): Promise<boolean> {
     const forcing = look.standing.down && look.standing.abandoned;
     if (namespace.metadata.deletionTimestamp) {
       for (const work of forcing ? works : []) forceFinalizers(look, work);
-    } else if (!cluster?.metadata.finalizers.includes(CLUSTER_FINALIZER)) look.delete(namespace);
-    // The hub's own way: with this gone, it releases every Work and deletes the namespace at once.
-    else if (forcing && internal) look.delete(internal);
+    } else if (!cluster?.metadata.finalizers.includes(CLUSTER_FINALIZER)) {
+      if (look.isFresh()) look.delete(namespace);
+    } else if (forcing && internal) {
+      // The hub's own way: with this gone, it releases every Work and deletes the namespace at once.
+      look.delete(internal);
+    }
     awaitGone(look, namespace, { remedy: "Check KubeFleet's hub agent, and the namespace's conditions." });
     return false;
   }

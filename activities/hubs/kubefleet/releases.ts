@@ -8,7 +8,11 @@ const RELEASE = 'release';
 /** The lines of a plan or receipt for what a binding has placed. */
 export function entriesOf({ manifests, placement }: Move, site: Site): { moves: boolean; entries: Entry[] } {
   const objects = appliesNothing(placement) ? [] : manifests.map(({ object }) => object);
-  const moves = placement !== undefined && site.elsewhere(placement).length + site.candidatesFor(placement).length > 0;
+  const moves =
+    placement !== undefined &&
+    site.elsewhere(placement).length +
+      (placement.spec.policy.placementType === 'PickN' ? site.candidatesFor(placement).length : 0) >
+      0;
   return {
     moves,
     entries: moves

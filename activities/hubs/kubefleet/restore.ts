@@ -32,13 +32,15 @@ export function endSurge(look: Look, site: Site, placement: Placement, { awaitEx
       return wait('the scheduler may add one more copy');
   } else if (isRaised(placement)) {
     const age = (binding: Binding): string =>
-      [isDemoted(binding), binding.metadata.creationTimestamp, !isAvailable(binding, placement, look.now)].join();
-    const extra = live
+      [binding.metadata.creationTimestamp, !isAvailable(binding, placement, look.now)].join();
+    const others = live
       .filter(({ spec }) => spec.targetCluster !== site.name)
-      .sort((a, b) => (age(a) < age(b) ? 1 : -1))[0];
-    if (extra && !isDemoted(extra)) {
+      .sort((a, b) => (age(a) < age(b) ? 1 : -1));
+    // Another teardown's extra copy may be demoted and not yet dropped, so they are counted.
+    const [extra, next] = [others.find(isDemoted), others.find((binding) => !isDemoted(binding))];
+    if (next && others.filter(isDemoted).length < live.length - (count - 1)) {
       const clusterScore = { affinityScore: LOWEST_SCORE, priorityScore: LOWEST_SCORE };
-      return look.patch(extra, { spec: { clusterDecision: { clusterScore } } });
+      return look.patch(next, { spec: { clusterDecision: { clusterScore } } });
     }
     if (extra && awaitExtra && !isAvailable(extra, placement, look.now) && waited < STUCK_MS)
       return wait('one more copy is starting');

@@ -23,14 +23,16 @@ export function shortfallOf(placement: Placement, site: Site, now: number): Risk
   const surge = surgeOf(placement, site);
   const noCandidate = site.candidatesFor(placement).length === 0;
   const short = {
-    PickAll: others === 0 && noCandidate,
+    PickAll: others === 0,
     // The forecast may be wrong, so the scheduler gets only so long.
     PickN: surge ? others < surge.need && (noCandidate || now - Date.parse(surge.since) >= STUCK_MS) : noCandidate,
     PickFixed: true,
   }[placementType];
   const cause = placementType === 'PickFixed' ? 'its clusters are fixed by name' : 'no other ready cluster fits';
   const message = `${cause}, so it would run ${others === 0 ? 'nowhere' : 'on one cluster fewer'}`;
-  return short ? { object: referenceTo(placement), reason: 'NoPlacement', message } : undefined;
+  // Approving the one does not approve the other.
+  const reason = others === 0 ? 'NoPlacement' : 'OneCopyFewer';
+  return short ? { object: referenceTo(placement), reason, message } : undefined;
 }
 
 /** What needs approval before a replacement may even start. */
@@ -83,7 +85,9 @@ export async function outagesOf(
   const { placementType } = placement.spec.policy;
   const hasBudget = !placement.metadata.namespace && site.contents.budgets.includes(placement.metadata.name);
   const reconsiders =
-    placementType !== 'PickFixed' && ignoresCordon(placement) && (placementType === 'PickN' || hasBudget);
+    placementType !== 'PickFixed' &&
+    ignoresCordon(placement) &&
+    (placementType === 'PickN' || hasBudget || site.wouldDropOthers(placement));
   const message =
     'it tolerates the cordon, so its policy is edited: that reconsiders every cluster, and asks no budget';
   const shortfall = shortfallOf(placement, site, look.now);

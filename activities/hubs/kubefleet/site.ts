@@ -89,22 +89,38 @@ export class Site {
     return this.elsewhere(placement).filter((binding) => isAvailable(binding, placement, now)).length;
   }
 
+  /** A copy stays when its cluster stops fitting, but only until the policy changes. */
+  wouldDropOthers(placement: Placement): boolean {
+    const others = this.bindingsOf(placement).filter(
+      (binding) => isLive(binding) && !this.leaving.has(binding.spec.targetCluster),
+    );
+    const unforeseeable = termsOf(placement).some((term) => 'propertySelector' in term);
+    return others.some(({ spec }) => {
+      const cluster = this.cluster(spec.targetCluster);
+      return unforeseeable || !cluster?.ready || !admits(placement, cluster);
+    });
+  }
+
   /** The clusters that the scheduler could add. A forecast: it knows nothing of property selectors or spread. */
   candidatesFor(placement: Placement): Cluster[] {
-    const { tolerations, placementType } = placement.spec.policy;
+    const { placementType } = placement.spec.policy;
     const taken = new Set(
       this.bindingsOf(placement)
         .filter(isLive)
         .map(({ spec }) => spec.targetCluster),
     );
-    const terms = termsOf(placement);
-    const fits = ({ metadata, taints }: Cluster): boolean =>
-      this.isHost(metadata.name) &&
-      !taken.has(metadata.name) &&
-      taints.every((taint) => tolerates(tolerations, taint)) &&
-      (terms.length === 0 || terms.some(({ labelSelector }) => selects(labelSelector ?? {}, metadata.labels)));
+    const fits = (cluster: Cluster): boolean =>
+      this.isHost(cluster.metadata.name) && !taken.has(cluster.metadata.name) && admits(placement, cluster);
     return placementType === 'PickFixed' ? [] : this.contents.clusters.filter(fits);
   }
+}
+
+function admits(placement: Placement, { metadata, taints }: Cluster): boolean {
+  const terms = termsOf(placement);
+  return (
+    taints.every((taint) => tolerates(placement.spec.policy.tolerations, taint)) &&
+    (terms.length === 0 || terms.some(({ labelSelector }) => selects(labelSelector ?? {}, metadata.labels)))
+  );
 }
 
 export function isAvailable({ spec, metadata, status }: Binding, placement: Placement, now: number): boolean {

@@ -101,7 +101,12 @@ export interface Binding extends Header {
     targetCluster: string;
     resourceSnapshotName: string;
     schedulingPolicySnapshotName: string;
-    clusterDecision: { clusterName: string; selected: boolean; reason: string };
+    clusterDecision: {
+      clusterName: string;
+      selected: boolean;
+      reason: string;
+      clusterScore?: { priorityScore?: number };
+    };
   };
   status?: Conditions;
 }

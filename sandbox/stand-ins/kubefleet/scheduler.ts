@@ -55,12 +55,15 @@ async function schedule(hub: Hub, placement: Placement): Promise<void> {
     return isTargeted(binding) && samePolicy && !!member && !isDeleting(member);
   };
 
+  const scoreOf = ({ clusterDecision }: Binding['spec']): number => clusterDecision.clusterScore?.priorityScore ?? 0;
   // In the order in which a lower count drops them: blind to taints and readiness.
   const standing = bindings
     .filter(isCurrent)
     .sort(
       ({ spec: a }, { spec: b }) =>
-        Number(a.state === 'Bound') - Number(b.state === 'Bound') || a.targetCluster.localeCompare(b.targetCluster),
+        Number(a.state === 'Bound') - Number(b.state === 'Bound') ||
+        scoreOf(a) - scoreOf(b) ||
+        a.targetCluster.localeCompare(b.targetCluster),
     )
     .map(({ spec }) => spec.targetCluster);
   const hasCopy = (name: string): number => Number(bindings.some((it) => it === bindingFor(name) && isTargeted(it)));

@@ -99,9 +99,12 @@ test('what an old cluster left is removed without touching the new one of its na
   ]);
 }, 400_000);
 
-test('of 50 dead and 5 live dev clusters, one command and one approval remove exactly the 50', async () => {
+// More than move at once. The full 50 take a minute or two, so they run against the real agents.
+const DEAD = process.env.UNMOOR_TEST_KUBEFLEET_HUB_AGENT ? 50 : 12;
+
+test(`of ${DEAD} dead and 5 live dev clusters, one command and one approval remove exactly the dead`, async () => {
   const labels = { env: 'dev' };
-  const [dead, live] = [50, 5].map((length, kind) =>
+  const [dead, live] = [DEAD, 5].map((length, kind) =>
     Array.from({ length }, (_, index) => `t-${kind ? 'live' : 'dead'}-${index}`),
   );
   for (const name of live) await s.fleet.join(s.member2, { name, labels });

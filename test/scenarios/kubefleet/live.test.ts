@@ -111,7 +111,7 @@ test('a cancel takes back the replacement that never became ready, not the copy 
 }, 400_000);
 
 test.each([
-  ['PickFixed', place.pickFixed('member1', 'member2'), 2, ['NoPlacement']],
+  ['PickFixed', place.pickFixed('member1', 'member2'), 2, ['OneCopyFewer']],
   ['a PickAll that tolerates the cordon', { ...place.pickAll(), tolerations: [{ operator: 'Exists' }] }, 3, []],
 ])(
   '%s is edited to let go, and is as it was afterwards',
