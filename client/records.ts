@@ -36,14 +36,14 @@ export class Records {
     return description && this.read(description);
   }
 
-  /** A batch's teardowns are many histories to read, so they come only `withItems`. */
+  /** A batch's teardowns are many histories to read, so while it is open they come only `withItems`. */
   async read(description: WorkflowExecutionDescription, { full = false, withItems = false } = {}): Promise<Snapshot> {
     const run = await readTeardown(this.client, description);
     const { summary, ledger, runId, hasUnseenRequest } = run;
     const teardown = present(summary, ledger, listLimit(full));
     if (teardown.cancel && !teardown.cancel.by)
       Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run));
-    if (summary.kind === 'batch' && withItems) {
+    if (summary.kind === 'batch' && (withItems || summary.ended)) {
       const items = await pLimit(4).map(ledger.sorted('items'), async (item) => {
         const child = await this.describe(item.id, item.runId);
         return child ? [(await this.read(child, { full })).teardown] : [];

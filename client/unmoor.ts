@@ -154,10 +154,7 @@ export class Unmoor {
         const description = await this.describe(id);
         const version = `${description.runId} ${description.historyLength}`;
         if (version !== seen) {
-          const { teardown, awaitsAnswer } = await records.read(description, {
-            full,
-            withItems: description.closeTime !== undefined,
-          });
+          const { teardown, awaitsAnswer } = await records.read(description, { full });
           const first = seen === '';
           [seen, unreachable] = [version, false];
           if (first && isOpen(teardown)) await this.ensureWorker(description.taskQueue);

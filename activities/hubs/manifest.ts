@@ -78,9 +78,9 @@ export function dataLossOf(object: Reference, manifest?: Manifest): Omit<Risk, '
   return claims ? { reason, message: `the data in its volumes does not follow it: ${claims}` } : undefined;
 }
 
-/** The accounts that may change the custom resources among these. What runs as one of them finalizes those resources. */
-export function operatorAccounts(manifests: Manifest[]): Set<string> {
-  const groups = new Set(manifests.filter(({ object }) => isCustom(object)).map(({ object }) => groupOf(object)));
+/** The accounts that may change the custom resources that are or were placed. What runs as one of them finalizes those resources. */
+export function operatorAccounts(manifests: Manifest[], placedBefore: Reference[]): Set<string> {
+  const groups = new Set([...manifests.map(({ object }) => object), ...placedBefore].filter(isCustom).map(groupOf));
   const roles = manifests.filter(({ changes }) => changes?.some((group) => groups.has(group)));
   const addresses = new Set(roles.map(({ object }) => addressOf(object)));
   return new Set(manifests.flatMap(({ binds }) => (binds && addresses.has(binds.role) ? binds.accounts : [])));

@@ -101,7 +101,7 @@ async function confirmIdentity(
   } else if (!way.usesHubCredentials) {
     // Where no trace is due, any cluster would look clean. That is true of the member only if it was never given anything.
     const untouched = summary.kind === 'unjoin' && !summary.counts.inventory && !summary.counts['receipt.moved'];
-    if (reached === summary.request.hub.id || !((await hub.recognises(way.api)) ?? untouched)) {
+    if (!((await hub.recognises(way.api)) ?? (untouched && reached !== summary.request.hub.id))) {
       throw refuse(`that shows no trace of being ${name}`);
     }
   }

@@ -8,6 +8,7 @@ import type { Departure } from '../hubs/hub.js';
 import { type Header, referenceTo } from '../kube/objects.js';
 import type { MemberView } from '../member/view.js';
 import { DamageBook } from './damage-book.js';
+import { BLOCKER_AFTER_MS } from './patience.js';
 import type { Session } from './session.js';
 
 /** Something a step waits for. It becomes a blocker after a while, or at once if waiting alone will not end it. */
@@ -74,6 +75,21 @@ export class Look {
   /** Whatever still runs there is out of everyone's reach. */
   get isMemberLost(): boolean {
     return this.standing.down && this.standing.unseen;
+  }
+
+  /** A lost member's copy serves nobody, so once it is abandoned, a replacement that is stuck holds nothing up. */
+  givesUpWaiting(waitedMs: number): boolean {
+    const stuck = waitedMs >= BLOCKER_AFTER_MS && !this.session.patience.isAdvancing;
+    return this.isMemberLost && this.standing.abandoned && stuck;
+  }
+
+  /** Reports progress as what is left of the most that the running step has had to do. */
+  countDown(remaining: number): Progress {
+    const total = Math.max(
+      remaining,
+      this.summary.steps.find(({ state }) => state === 'running')?.progress?.total ?? 0,
+    );
+    return (this.progress = { done: total - remaining, total });
   }
 
   /** Done, as the step does not apply. */

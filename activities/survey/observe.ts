@@ -90,6 +90,7 @@ async function observeOnce(
   try {
     const { look, done } = await lookOnce(session, step, known, fresh);
     const refused = look.intents.flatMap((intent) => waitOnRefusal(look, intent));
+    patience.noteProgress(look.progress?.done);
     const allBlocked = record(look.ledger, done ? [] : [...look.waits, ...refused]);
     const intents = batchOf(look.intents.filter((intent) => patience.standingOf(intent) !== 'recent'));
     const idle = !done && allBlocked && refused.length === look.intents.length;

@@ -6,10 +6,12 @@ import type { Wait } from './look.js';
 export const BLOCKER_AFTER_MS = 10_000;
 /** Time for a write to show in the watch cache, and between tries of one that is refused. */
 const RETRY_AFTER_MS = 3_000;
+const ADVANCING_MS = 5_000;
 
 /** Remembers how long things have been waited on, and which writes were just tried. */
 export class Patience {
   private waitingSince = new Map<string, string>();
+  private readonly progress: { done?: number; at: number } = { at: 0 };
   private readonly firstAsked = new Map<string, number>();
   private readonly tried = new Map<string, { resourceVersion: string; at: number }>();
   private readonly refusals = new Map<string, RefusedWrite>();
@@ -29,7 +31,22 @@ export class Patience {
       this.waitingSince.set(key, blocker.since);
       return shown || atOnce || now.getTime() - Date.parse(blocker.since) >= BLOCKER_AFTER_MS ? [blocker] : [];
     });
-    return { blockers, allBlocked: blockers.length === waits.length && !waits.some(({ imminent }) => imminent) };
+    return {
+      blockers,
+      allBlocked:
+        blockers.length === waits.length &&
+        !waits.some(({ imminent, atOnce }) => imminent ?? (!atOnce && this.isAdvancing)),
+    };
+  }
+
+  noteProgress(done = 0): void {
+    if (done > (this.progress.done ?? done)) this.progress.at = Date.now();
+    this.progress.done = done;
+  }
+
+  /** Replacements that are slow, but keep arriving, are not stuck. */
+  get isAdvancing(): boolean {
+    return Date.now() - this.progress.at < ADVANCING_MS;
   }
 
   /** For how long this worker has been asking about it. */

@@ -2,7 +2,6 @@ import type { Risk } from '../../../model/lists.js';
 import { Occupancy, roleOf, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { Look } from '../../survey/look.js';
-import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
 import { findTarget, isIntact } from '../../target.js';
 import { includes, isDivided, keyOf } from './binding.js';
 import { expectRelease, releasesUnderWay, settleReleases } from './fate.js';
@@ -55,12 +54,7 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
     } else if (acceptsOutages(look, outagesOf(copy, site, look.now))) cleared.push(copy);
   }
 
-  const done = look.ledger.size('receipt.moved') + look.ledger.size('receipt.deleted');
-  const total = Math.max(
-    done + copies.length,
-    look.summary.steps.find(({ name }) => name === 'evict-bindings')?.progress?.total ?? 0,
-  );
-  look.progress = { done: total - copies.length, total };
+  const { total } = look.countDown(copies.length);
 
   const released = await release(
     look,
@@ -88,7 +82,7 @@ function goesWithCluster(look: Look, site: Site, copy: Copy): boolean {
   if (!hold) return foreignTask !== undefined;
   if (!acceptsOutages(look, outagesOf(copy, site, look.now))) return false;
   const unready = whyNotReplaced(copy, site, look.now);
-  if (unready && !(look.isMemberLost && look.now - Date.parse(hold.since) >= BLOCKER_AFTER_MS)) return false;
+  if (unready && !look.givesUpWaiting(look.now - Date.parse(hold.since))) return false;
   if (unready)
     look.ledger.put('receipt.warnings', {
       object: template,

@@ -72,7 +72,15 @@ function depart(
     const placed = (await hasOwnWorks(look)) ? await works.items() : [];
     const bound = (await Promise.all(bindings.map((mirror) => mirror.items()))).flat();
     const all = await clusters.items();
-    return new Site(name, all, bound, placed, look.options.keepWorkloads, leavingAmong(look, all));
+    return new Site(
+      name,
+      all,
+      bound,
+      placed,
+      look.options.keepWorkloads,
+      leavingAmong(look, all),
+      look.ledger.items('inventory'),
+    );
   });
 
   return {

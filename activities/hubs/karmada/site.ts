@@ -44,11 +44,15 @@ export class Site {
     private readonly keepWorkloads: boolean,
     /** This cluster, and the others that are leaving. */
     readonly leaving: ReadonlySet<string> = new Set([name]),
+    placedBefore: Reference[] = [],
   ) {
     this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
     this.bindingsByKey = new Map(bindings.map((binding) => [keyOf(binding.metadata), binding]));
     this.bindingsById = new Map(bindings.map((binding) => [bindingIdOf(binding), binding]));
-    this.operators = operatorAccounts(works.flatMap(({ manifests }) => manifests));
+    this.operators = operatorAccounts(
+      works.flatMap(({ manifests }) => manifests),
+      placedBefore,
+    );
     const worksByBinding = new Map(works.map((work) => [this.bindingOf(work), work]));
     this.copies = bindings
       .flatMap((binding) => this.copyOf(binding, worksByBinding.get(binding)))

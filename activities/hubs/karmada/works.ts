@@ -67,11 +67,7 @@ export async function finalizeWorks(look: Look, site: Site): Promise<boolean> {
     }
   }
   settleOrphans(look, site);
-  const total = Math.max(
-    remaining.length,
-    look.summary.steps.find(({ state }) => state === 'running')?.progress?.total ?? 0,
-  );
-  look.progress = { done: total - remaining.length, total };
+  look.countDown(remaining.length);
   return remaining.length === 0;
 }
 

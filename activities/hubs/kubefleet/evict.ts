@@ -3,7 +3,6 @@ import { isContainer, roleOf } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import { conditionOf, NAMESPACE, referenceTo } from '../../kube/objects.js';
 import type { Look } from '../../survey/look.js';
-import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
 import { findSuccessor, findTarget, isIntact } from '../../target.js';
 import { acceptsUnreplaced } from './applied-works.js';
 import { avoidPatch, editsOf, surgePatch } from './edits.js';
@@ -24,17 +23,14 @@ const REMEDIES: Record<string, string> = {
 
 /** Replacement first wherever KubeFleet allows it, and the outage gate where it does not. */
 export async function evict(look: Look, site: Site): Promise<boolean> {
+  if (await findSuccessor(look)) return look.skip();
   // A leave cleans nothing up, which is just what keeping the workloads takes.
-  if (look.options.keepWorkloads || (await findSuccessor(look))) return look.skip();
+  if (look.options.keepWorkloads) return true;
   if (!isIntact(await findTarget(look))) return (await acceptsUnreplaced(look, site, true)) && look.skip();
   settleReleases(look, site);
 
   const standing = site.moves.filter(({ binding }) => !binding.metadata.deletionTimestamp);
-  const total = Math.max(
-    standing.length,
-    look.summary.steps.find(({ name }) => name === 'evict-bindings')?.progress?.total ?? 0,
-  );
-  look.progress = { done: total - standing.length, total };
+  const { total } = look.countDown(standing.length);
   const ages = standing
     .flatMap(({ placement }) => (placement && surgeOf(placement, site)) ?? [])
     .map(({ since }) => look.now - Date.parse(since));
@@ -134,7 +130,7 @@ function isReplaced(look: Look, site: Site, placement: Placement, short: boolean
   const waited = surge
     ? look.now - Date.parse(surge.since)
     : look.session.patience.ageOf(`ready ${placement.metadata.uid}`);
-  if (look.isMemberLost && look.standing.abandoned && waited >= BLOCKER_AFTER_MS) {
+  if (look.givesUpWaiting(waited)) {
     look.ledger.put('receipt.warnings', {
       object: referenceTo(placement),
       reason: 'ReplacementNotReady',

@@ -145,6 +145,28 @@ test('--keep-workloads leaves the same Pods, free of KubeFleet', async () => {
   expect([ownerReferences, Object.keys(annotations).filter((key) => key.includes('fleet'))]).toEqual([[], []]);
 }, 400_000);
 
+test('--keep-workloads needs no way into the member, and asks for nothing more', async () => {
+  await s.placeWeb(place.pickFixed('member1'), 1);
+
+  const { state, receipt } = await s.ended(await s.unjoin({ keepWorkloads: true }));
+
+  expect([state, receipt.verification, receipt.approvals.length]).toEqual(['completed', 'attested', 1]);
+  expect(names(receipt.kept)).toEqual(expect.arrayContaining(['Deployment/web', `AppliedWork/${s.ns}-work`]));
+  expect(await s.pods(s.member1)).toHaveLength(2);
+}, 400_000);
+
+test('in a batch, nothing moves onto a cluster that is leaving too', async () => {
+  const placement = await s.placeWeb(place.pickN(1), 1);
+  const shortfalls = await s.capacity({ web: 2 });
+
+  // Left to itself, the scheduler would pick member3.
+  const id = await s.empty({ cluster: undefined, clusters: ['member1', 'member3'], approve: ['plan', 'outage'] });
+  const { gate } = await s.when(id, 'both to be empty', (teardown) => teardown.gate?.objects.length === 2);
+
+  expect([gate.name, await s.targetsOf(placement), await shortfalls()]).toEqual(['final', ['member2'], []]);
+  expect(await s.has(s.fleet.members[2], make.namespace(s.ns))).toBe(false);
+}, 400_000);
+
 test('the object that holds a Work is named, and only its finalizer is asked about', async () => {
   await s.placeWeb(place.pickAll(), 3);
   await s.hold(s.member1, s.app('web'));

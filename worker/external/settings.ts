@@ -1,0 +1,87 @@
+import { readFile } from 'node:fs/promises';
+import { createSecureContext } from 'node:tls';
+import type { TLSConfig } from '@temporalio/client';
+import { z } from 'zod';
+import { messageOf, Refusal } from '../../model/refusal.js';
+import type { TemporalServer } from '../temporal.js';
+
+const Address = z
+  .string()
+  .regex(/^(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?$/i)
+  .refine((address) => URL.canParse(`grpc://${address}`));
+const ApiKey = z
+  .string()
+  .trim()
+  .regex(/^[ -~]+$/);
+const UiUrl = z.url({ protocol: /^https?$/ }).transform((url) => url.replace(/\/+$/, ''));
+
+/** Temporal's standard environment variables. */
+export async function readSettings(env: NodeJS.ProcessEnv): Promise<Omit<TemporalServer, 'embedded' | 'release'>> {
+  const address = setting(env, 'TEMPORAL_ADDRESS', Address, 'HOST:PORT, such as temporal.example.com:7233') ?? '';
+  const apiKey = setting(env, 'TEMPORAL_API_KEY', ApiKey, 'one line of ASCII text');
+  const tls = await readTls(env, apiKey !== undefined);
+  return {
+    address,
+    namespace: env.TEMPORAL_NAMESPACE || 'default',
+    uiUrl: setting(env, 'UNMOOR_TEMPORAL_UI', UiUrl, 'an http or https URL'),
+    connectionOptions: { address, tls, apiKey },
+  };
+}
+
+async function readTls(env: NodeJS.ProcessEnv, hasApiKey: boolean): Promise<TLSConfig | boolean> {
+  const enabled = flag(env, 'TEMPORAL_TLS');
+  if (enabled === false) return false;
+  if (flag(env, 'TEMPORAL_TLS_DISABLE_HOST_VERIFICATION')) {
+    throw badSetting(
+      'TEMPORAL_TLS_DISABLE_HOST_VERIFICATION is not supported. Unset it, and set TEMPORAL_TLS_SERVER_NAME and ' +
+        'TEMPORAL_TLS_SERVER_CA_CERT_PATH to match the server’s certificate.',
+    );
+  }
+  const crt = await readPem(env, 'TEMPORAL_TLS_CLIENT_CERT', 'TEMPORAL_TLS_CERT');
+  const key = await readPem(env, 'TEMPORAL_TLS_CLIENT_KEY', 'TEMPORAL_TLS_KEY');
+  const serverRootCACertificate = await readPem(env, 'TEMPORAL_TLS_SERVER_CA_CERT', 'TEMPORAL_TLS_CA');
+  const serverNameOverride = env.TEMPORAL_TLS_SERVER_NAME || undefined;
+  const clientCertPair = crt || key ? checkedPair(crt, key) : undefined;
+  if (!clientCertPair && !serverRootCACertificate && !serverNameOverride) return enabled ?? hasApiKey;
+  return { clientCertPair, serverRootCACertificate, serverNameOverride };
+}
+
+/** From NAME_PATH or NAME_DATA, or from the Temporal CLI's older OLD_NAME or OLD_NAME_DATA. */
+async function readPem(env: NodeJS.ProcessEnv, name: string, oldName: string): Promise<Buffer | undefined> {
+  const pathSetting = [`${name}_PATH`, oldName].find((candidate) => env[candidate]);
+  const dataSetting = [`${name}_DATA`, `${oldName}_DATA`].find((candidate) => env[candidate]);
+  if (pathSetting && dataSetting) throw badSetting(`Set only one of ${pathSetting} and ${dataSetting}.`);
+  if (dataSetting) return Buffer.from(env[dataSetting] ?? '');
+  if (!pathSetting) return undefined;
+  return readFile(env[pathSetting] ?? '').catch(({ code }: NodeJS.ErrnoException) => {
+    // Not the error's message: it quotes the value, which by mistake may be the key itself.
+    throw badSetting(`The file in ${pathSetting} cannot be read (${code}). Give the path of a PEM file.`);
+  });
+}
+
+function checkedPair(crt?: Buffer, key?: Buffer): TLSConfig['clientCertPair'] {
+  const fix = 'Set TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH to a matching pair of PEM files.';
+  if (!crt || !key) throw badSetting(`The Temporal client ${crt ? 'key' : 'certificate'} is missing. ${fix}`);
+  try {
+    createSecureContext({ cert: crt, key });
+  } catch (error) {
+    throw badSetting(`The Temporal client certificate and key are unusable (${messageOf(error)}). ${fix}`);
+  }
+  return { crt, key };
+}
+
+function flag(env: NodeJS.ProcessEnv, name: string): boolean | undefined {
+  return setting(env, name, z.stringbool(), 'true or false');
+}
+
+/** A bad value is never quoted, as it may hold a secret. */
+function setting<T>(env: NodeJS.ProcessEnv, name: string, schema: z.ZodType<T>, expected: string): T | undefined {
+  if (!env[name]) return undefined;
+  const parsed = schema.safeParse(env[name]);
+  if (!parsed.success) throw badSetting(`${name} must be ${expected}.`);
+  return parsed.data;
+}
+
+function badSetting(message: string): Refusal {
+  return new Refusal('BadSetting', message);
+}
