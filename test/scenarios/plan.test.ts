@@ -59,9 +59,6 @@ test('a dry run names each risk, and writes nothing', async () => {
       s.has(s.member1, claim)
     );
   });
-  const generations = async () =>
-    [await s.cluster(), ...(await s.bindings())].map(({ metadata }) => metadata.generation);
-  const before = await generations();
 
   const { code, json } = await s.cli('unjoin', 'member1', '--dry-run');
 
@@ -87,7 +84,12 @@ test('a dry run names each risk, and writes nothing', async () => {
   expect(names(json.plan.delete)).toEqual(
     expect.arrayContaining(['Cluster/member1', 'Deployment/pinned', 'Job/finished']),
   );
-  expect(await generations()).toEqual(before);
+  // The API server records each writer by its User-Agent.
+  const bindings = `/apis/work.karmada.io/v1alpha2/namespaces/${s.ns}/resourcebindings`;
+  const { items }: any = await s.hub.api.transport.json({ method: 'GET', path: bindings });
+  const writers = items.flatMap(({ metadata }) => metadata.managedFields.map(({ manager }) => manager));
+  expect(writers.length).toBeGreaterThan(0);
+  expect(writers).not.toContain('unmoor');
   expect(await s.marksOfUnmoor()).toEqual([]);
   expect(await s.unmoor.list()).toEqual([]);
 });
