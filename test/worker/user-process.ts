@@ -12,7 +12,10 @@ const FIXTURES = 'test/worker/fixtures';
 export async function buildUserProgram(folder: string) {
   const inside = (source: string) => readdirSync(source).map((file) => join(source, file));
   const sources = ['model/refusal.ts', 'worker/temporal.ts', 'worker/ports.ts'];
-  for (const source of [...sources, ...inside('worker/embedded'), ...inside('worker/programs')]) {
+  for (const source of [
+    ...sources,
+    ...['embedded', 'external', 'programs'].flatMap((name) => inside(`worker/${name}`)),
+  ]) {
     const target = join(folder, source.replace(/ts$/, 'js'));
     mkdirSync(dirname(target), { recursive: true });
     writeFileSync(target, transformFileSync(source, { jsc: { target: 'es2022' } }).code);
