@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { metricsOptionsSchema } from './metrics-options.js';
 import { referenceSchema } from './reference.js';
 
 export const GATES = ['plan', 'outage', 'abandon', 'final'] as const;
@@ -28,16 +29,6 @@ export const WORKFLOW_TASK_TIMEOUT = '5s';
 export const personSchema = z.string().trim().min(1).max(256);
 export const reasonSchema = z.string().max(2000);
 
-const SECRET_PARAMETER = /token|secret|passw|key|sig|auth/i;
-function carriesCredentials({ username, password, searchParams }: URL): boolean {
-  return username !== '' || password !== '' || [...searchParams.keys()].some((name) => SECRET_PARAMETER.test(name));
-}
-const metricsUrlSchema = z
-  .url({ protocol: /^https?$/, error: 'expected an http or https URL', abort: true })
-  .refine((url) => !carriesCredentials(new URL(url)), {
-    error: 'it may not carry credentials, as it is stored in the workflow history',
-  });
-
 /** What a teardown is to do. Fixed when it starts. */
 export const unjoinOptionsSchema = z.object({
   wave: z
@@ -46,7 +37,7 @@ export const unjoinOptionsSchema = z.object({
     .default('100'),
   keepWorkloads: z.boolean().default(false),
   requireApproval: z.array(z.literal('final')).default([]),
-  metricsUrls: z.array(metricsUrlSchema).max(50).default([]),
+  ...metricsOptionsSchema.shape,
   takeOver: z.boolean().default(false),
   deadAfterMs: z.int().nonnegative().default(300_000),
   stuckAfterMs: z.int().nonnegative().default(300_000),

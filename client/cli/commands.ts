@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import type { Command } from 'commander';
 import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type Unmoor } from '../index.js';
 import { approvalsOf, type Flags } from './flags.js';
 import { follow } from './follow.js';
@@ -18,13 +19,16 @@ export interface Invocation {
 /** Resolves to the exit code. */
 export type Handler = (invocation: Invocation, argument: string) => Promise<number>;
 
-function joinInputOf(flags: Flags): JoinInput {
+/** Adds a subcommand to the program. */
+export type AddCommand = (usage: string, description: string, handler: Handler) => Command;
+
+export function joinInputOf(flags: Flags): JoinInput {
   const { kubeconfig, context, memberKubeconfig, memberContext, reason } = flags;
   return { kubeconfig, context, memberKubeconfig, memberContext, reason, approve: approvalsOf(flags) };
 }
 
 /** Follows the teardown unless told not to, and prints where it stands. */
-async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
+export async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
   const { full = false, detach, reason, stateDir } = flags;
   const teardown = detach
     ? await unmoor.status(id, { full })
@@ -36,7 +40,7 @@ async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: str
   return teardown;
 }
 
-function exitCode(teardown: Teardown, flags: Flags): number {
+export function exitCode(teardown: Teardown, flags: Flags): number {
   return flags.detach && isOpen(teardown) ? EXIT.ok : exitCodeOf(teardown, flags);
 }
 
