@@ -25,7 +25,10 @@ export class KnownClusters implements KubeconfigLookup {
     }
   }
 
-  async remember(role: ClusterRole, uid: string, source: KubeconfigSource): Promise<void> {
+  /** A hub's settings outlast a command that is given only its kubeconfig, as open teardowns may need them. */
+  async remember(role: ClusterRole, uid: string, given: KubeconfigSource): Promise<void> {
+    const earlier = await this.find(role, uid).catch(() => undefined);
+    const source = { ...given, settings: given.settings ?? earlier?.settings };
     const file = this.fileOf(role, uid);
     const draft = `${file}.${randomUUID()}`;
     await mkdir(path.dirname(file), { recursive: true, mode: 0o700 });

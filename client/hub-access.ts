@@ -1,16 +1,23 @@
 import { hostname, userInfo } from 'node:os';
+import { configuredMember, sourceOf } from '../activities/configured.js';
 import { detectHub } from '../activities/hubs/detect.js';
 import type { Hub } from '../activities/hubs/hub.js';
 import type { KubeClient } from '../activities/kube/client.js';
 import { connect } from '../activities/kube/connect.js';
 import { hasCode, KubeError } from '../activities/kube/errors.js';
 import { type KubeconfigSource, locateKubeconfig, readCredentials } from '../activities/kube/kubeconfig.js';
+import type { HubConfig } from '../model/config.js';
 import { Refusal } from '../model/refusal.js';
+import { findConfig, hubIn } from '../worker/config.js';
 
-/** A kubeconfig, found as kubectl would find it. */
+/** A hub of the config file, or else a kubeconfig, found as kubectl would find it. */
 export interface HubLocation {
   kubeconfig?: string;
   context?: string;
+  /** The config file. Default: UNMOOR_CONFIG, unless `kubeconfig` or `context` is given. */
+  config?: string;
+  /** A hub's name in it. Default: its only hub. */
+  hub?: string;
 }
 
 export interface MemberLocation {
@@ -22,6 +29,8 @@ export interface ReachedHub {
   id: string;
   name: string;
   source: KubeconfigSource;
+  /** Set if it is a hub of the config file. */
+  config?: HubConfig;
 }
 
 export function localUser(): string {
@@ -34,8 +43,33 @@ export function localUser(): string {
 }
 
 /** The context is pinned, so that a later `kubectl config use-context` changes nothing. */
-function pin(source: KubeconfigSource): Required<KubeconfigSource> {
-  return { files: source.files, context: readCredentials(source).context };
+function pin(source: KubeconfigSource): KubeconfigSource & { context: string } {
+  return { ...source, context: readCredentials(source).context };
+}
+
+/** Reads files only. */
+export function locateHub({ kubeconfig, context, config: file, hub }: HubLocation): Omit<ReachedHub, 'id'> {
+  const byKubeconfig = (kubeconfig ?? context) !== undefined;
+  const all = byKubeconfig && (file ?? hub) === undefined ? undefined : findConfig(file);
+  if (hub !== undefined && !all) throw new Refusal('BadUsage', '--hub needs a config file: pass --config.');
+  if (!all || (hub === undefined && Object.keys(all.hubs).length === 0)) {
+    const source = pin(locateKubeconfig(kubeconfig, context));
+    return { name: source.context, source };
+  }
+  if (byKubeconfig)
+    throw new Refusal('BadUsage', 'Choose the hub by --config and --hub, or by --kubeconfig and --context, not both.');
+  const { name, config } = hubIn(all, hub);
+  const settings = { members: config.members, metrics: config.metrics };
+  return { name, source: { ...pin(sourceOf(config)), settings }, config };
+}
+
+/** For a process that serves many: the one hub that is named, else all of the config's, else KUBECONFIG's. */
+export function hubsAt(where: HubLocation): HubLocation[] {
+  const { kubeconfig, context, hub } = where;
+  if ((kubeconfig ?? context ?? hub) !== undefined) return [where];
+  const all = findConfig(where.config);
+  const named = Object.keys(all?.hubs ?? {}).map((name) => ({ config: all?.file, hub: name }));
+  return named.length === 0 && process.env.KUBECONFIG ? [where] : named;
 }
 
 export function refusalFor(error: unknown): unknown {
@@ -50,11 +84,11 @@ export async function withHub<T>(
   where: HubLocation,
   work: (reached: ReachedHub, hub: Hub, api: KubeClient) => T | Promise<T>,
 ): Promise<T> {
-  const source = pin(locateKubeconfig(where.kubeconfig, where.context));
-  const api = connect(source);
+  const located = locateHub(where);
+  const api = connect(located.source);
   try {
     const hub = await detectHub(api);
-    return await work({ id: await api.identity(), name: source.context, source }, hub, api);
+    return await work({ ...located, id: await api.identity() }, hub, api);
   } catch (error) {
     throw refusalFor(error);
   } finally {
@@ -66,12 +100,18 @@ export function reachHub(where: HubLocation): Promise<ReachedHub> {
   return withHub(where, (reached) => reached);
 }
 
-/** The member's kubeconfig, if one was given. A context alone is looked up in the hub's. */
+/** The member's kubeconfig, if one was given, else the config's for that cluster. A context alone is looked up in the hub's. */
 export function locateMember(
   { memberKubeconfig, memberContext }: MemberLocation,
   hub: KubeconfigSource,
+  cluster?: string,
 ): KubeconfigSource | undefined {
-  if (memberKubeconfig === undefined && memberContext === undefined) return undefined;
+  if (memberKubeconfig === undefined && memberContext === undefined) {
+    const configured = cluster === undefined ? undefined : configuredMember(hub, cluster);
+    return configured && pin(configured);
+  }
+  if (memberKubeconfig === undefined && hub.inCluster)
+    throw new Refusal('BadUsage', '--member-context needs --member-kubeconfig, as the hub has no kubeconfig.');
   return pin({
     files: memberKubeconfig === undefined ? hub.files : locateKubeconfig(memberKubeconfig).files,
     context: memberContext,

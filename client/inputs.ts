@@ -1,7 +1,8 @@
 import type { z } from 'zod';
+import { type MetricsOptions, metricsOptionsSchema } from '../model/metrics-options.js';
 import { Refusal } from '../model/refusal.js';
 import { type Amendment, amendmentSchema, type GateName, type unjoinOptionsSchema } from '../model/request.js';
-import { type HubLocation, localUser, type MemberLocation } from './hub-access.js';
+import { type HubLocation, localUser, type MemberLocation, type ReachedHub } from './hub-access.js';
 
 /** What a request brings, whether it starts a teardown or joins one. */
 export interface JoinInput extends HubLocation, MemberLocation {
@@ -29,11 +30,30 @@ export interface VerifyInput extends JoinInput {
   stuckAfterMs?: number;
 }
 
+export type MetricsInput = z.input<typeof metricsOptionsSchema>;
+
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const { data, error } = schema.safeParse(input);
   const [issue] = error?.issues ?? [];
   if (issue) throw new Refusal('BadUsage', `Bad ${String(issue.path[0] ?? 'input')}: ${issue.message}.`);
   return data as T;
+}
+
+/** What was asked for, and what the hub's config adds. */
+export function metricsOptionsFor({ config }: Pick<ReachedHub, 'config'>, input: MetricsInput): MetricsOptions {
+  const asked = parseInput(metricsOptionsSchema, input);
+  const { urls = [], prometheus, controller } = config?.metrics ?? {};
+  const prometheusUrl = asked.prometheusUrl ?? prometheus?.url;
+  const options = parseInput(metricsOptionsSchema, {
+    metricsUrls: [...new Set([...urls, ...asked.metricsUrls])],
+    prometheusUrl,
+    prometheusLabels: asked.prometheusLabels ?? prometheus?.labels,
+    controller: asked.controller ?? controller,
+    restartController: (asked.restartController ?? controller?.restart) || undefined,
+  });
+  if ((options.restartController ?? options.controller) && !controller)
+    throw new Refusal('BadUsage', "To restart the controller, name it under the hub's metrics.controller in --config.");
+  return options;
 }
 
 export function amendmentOf({

@@ -6,7 +6,7 @@ import { Refusal } from '../model/refusal.js';
 import { type TeardownRequest, unjoinOptionsSchema } from '../model/request.js';
 import { newSummary, type Summary } from '../model/summary.js';
 import { locateMember, type ReachedHub, withHub } from './hub-access.js';
-import { amendmentOf, parseInput, type UnjoinInput } from './inputs.js';
+import { amendmentOf, metricsOptionsFor, parseInput, type UnjoinInput } from './inputs.js';
 import type { Draft } from './rehearse.js';
 import { didYouMean } from './suggest.js';
 
@@ -19,7 +19,7 @@ export interface Selection {
   drafts: Draft[];
   /** The names that it does not have. */
   missing: { name: string; refusal: Refusal }[];
-  batch?: { summary: Summary; roster: Roster };
+  batch?: { summary: Summary; roster: Roster & { withKubeconfig: string[] } };
 }
 
 const badUsage = (message: string): Refusal => new Refusal('BadUsage', message);
@@ -39,9 +39,10 @@ function namesOf({ cluster, clusters, selector, uid, ...input }: UnjoinInput): s
 export async function select(input: UnjoinInput): Promise<Selection> {
   const { selector, uid } = input;
   // Bad input is refused before anything is asked of the hub.
-  const [names, options, amendment] = [namesOf(input), parseInput(unjoinOptionsSchema, input), amendmentOf(input)];
+  const [names, asked, amendment] = [namesOf(input), parseInput(unjoinOptionsSchema, input), amendmentOf(input)];
 
   return withHub(input, async (reached, hub, api) => {
+    const options = { ...asked, ...metricsOptionsFor(reached, input) };
     const clusters = await hub.clusters(selector);
     const known = clusters.map(({ metadata }) => metadata.name);
     const isBatch = names.length !== 1;
@@ -80,18 +81,19 @@ export async function select(input: UnjoinInput): Promise<Selection> {
       ? summaryOf('batch', { ...list, uid: digestOf([...names, `-l ${selector} ${options.onlyDead}`]) })
       : undefined;
     const inBatch = summary && { id: summary.id, leaving: options.onlyDead ? [] : targets.map(({ name }) => name) };
-    const member = locateMember(input, reached.source);
-    const drafts = targets.map((target) => ({
-      summary: summaryOf('unjoin', target, inBatch),
-      hub: reached.source,
-      member,
-    }));
+    const drafts = targets.map((target): Draft => {
+      const draft = { summary: summaryOf('unjoin', target, inBatch), hub: reached.source };
+      const member = locateMember(input, reached.source, target.name);
+      draft.summary.request.memberKubeconfig = member !== undefined;
+      return { ...draft, member };
+    });
+    const withKubeconfig = drafts.filter(({ member }) => member).map((draft) => draft.summary.id);
     const items = drafts.map(({ summary: { id, request } }) => ({ id, target: request.target }));
     return {
       hub: reached,
       drafts,
       missing,
-      batch: summary && { summary, roster: { items, passedOver: passedOver.slice(0, LARGEST_BATCH) } },
+      batch: summary && { summary, roster: { items, passedOver: passedOver.slice(0, LARGEST_BATCH), withKubeconfig } },
     };
   });
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { preflight, sightMember } from '../activities/preflight.js';
 import { teardownIdPrefix } from '../model/digest.js';
@@ -14,7 +13,7 @@ import { type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { isOpen, present, type Teardown } from '../model/teardown.js';
 import type { Backend, Log } from './backend.js';
 import { locateMember, type ReachedHub } from './hub-access.js';
-import { amendmentOf, type JoinInput, parseInput, type UnjoinInput } from './inputs.js';
+import { amendmentOf, type JoinInput, metricsOptionsFor, parseInput, type UnjoinInput } from './inputs.js';
 import type { Snapshot } from './records.js';
 import { type Draft, rehearse } from './rehearse.js';
 import type { Selection } from './selection.js';
@@ -45,11 +44,11 @@ export async function startOrJoin(
   if (!isOpen(existing.teardown)) return existing.teardown.id;
 
   const { id, options } = existing.teardown;
-  const asked = parseInput(unjoinOptionsSchema, input);
-  for (const name of Object.keys(options) as (keyof typeof options)[]) {
-    if (isDeepStrictEqual(asked[name], options[name])) continue;
+  const asked = { ...parseInput(unjoinOptionsSchema, input), ...metricsOptionsFor(hub, input) };
+  for (const name of Object.keys({ ...options, ...asked }) as (keyof typeof options)[]) {
+    if (JSON.stringify(asked[name]) === JSON.stringify(options[name])) continue;
     log(
-      `Warning: ${id} is already open with ${name} ${JSON.stringify(options[name])}, so ${JSON.stringify(asked[name])} is ignored.`,
+      `Warning: ${id} is already open with ${name} ${JSON.stringify(options[name] ?? null)}, so ${JSON.stringify(asked[name] ?? null)} is ignored.`,
     );
   }
   // Asked for by name, a teardown no longer waits for its batch, which may be lost.
@@ -65,7 +64,8 @@ export async function join(
   input: JoinInput,
   extra: Partial<Amendment> = {},
 ): Promise<void> {
-  const member = hub && locateMember(input, hub.source);
+  const member =
+    hub && locateMember(input, hub.source, summary.kind === 'batch' ? undefined : summary.request.target.name);
   const draft = hub && {
     summary: { ...summary, request: { ...summary.request, memberKubeconfig: true } },
     hub: hub.source,
@@ -75,7 +75,7 @@ export async function join(
   if (draft) await remember(backend, draft);
   await backend.client.workflow
     .getHandle(summary.id)
-    .signal('amend', { ...amendmentOf(input), ...extra })
+    .signal('amend', { ...amendmentOf(input), memberKubeconfig: member !== undefined, ...extra })
     .catch((error: unknown) => {
       // It has just ended.
       if (!(error instanceof WorkflowNotFoundError)) throw error;
@@ -102,7 +102,9 @@ async function start(
     if ((await backend.records.describe(summary.id))?.status.name === 'RUNNING') return false;
     throw error;
   }
-  return launch(backend, { ...(drafts[0] as Draft), summary }, again, roster);
+  if (!roster) return launch(backend, drafts[0] as Draft, again);
+  for (const draft of drafts.filter(({ member }) => member)) await remember(backend, draft);
+  return launch(backend, { summary, hub: (drafts[0] as Draft).hub }, again, roster);
 }
 
 /** False if another request started it first. */

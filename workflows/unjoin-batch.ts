@@ -1,6 +1,7 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
-import { type Roster, rosterSchema } from '../model/lists.js';
+import { z } from 'zod';
+import { rosterSchema } from '../model/lists.js';
 import { WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
 import { newSummary, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import type { Teardown } from '../model/teardown.js';
@@ -9,10 +10,14 @@ import { parseInput, summaryFor } from './input.js';
 import { now } from './signals.js';
 import { TeardownRun } from './teardown-run.js';
 
+/** `withKubeconfig` lists the teardowns for whose member the config gives a kubeconfig. */
+const batchRosterSchema = rosterSchema.extend({ withKubeconfig: z.array(z.string()).default([]) });
+type Roster = z.infer<typeof batchRosterSchema>;
+
 /** Takes several members out, with one plan and one gate. Each has a teardown of its own, which outlives any run of this. */
 export async function unjoinBatch(input: unknown, resumed?: Summary | null, rosterInput?: unknown): Promise<Teardown> {
   const summary = resumed ?? summaryFor('batch', input);
-  const roster = resumed ? undefined : parseInput(rosterSchema, rosterInput);
+  const roster = resumed ? undefined : parseInput(batchRosterSchema, rosterInput);
   const batch = new TeardownRun(summary);
 
   return batch.drive(async () => {
@@ -26,11 +31,15 @@ export async function unjoinBatch(input: unknown, resumed?: Summary | null, rost
   }, readers.rollBackBatch);
 }
 
-async function startTeardowns({ id: batchId, request: common }: Summary, { items }: Roster): Promise<void> {
+async function startTeardowns(
+  { id: batchId, request: common }: Summary,
+  { items, withKubeconfig }: Roster,
+): Promise<void> {
   // The dead are no place to move to anyway, and one that turns out to be alive stays.
   const leaving = common.options.onlyDead ? [] : items.map(({ target }) => target.name);
   for (const { id, target } of items) {
-    const request = { ...common, target, approve: [], batch: { id: batchId, leaving } };
+    const memberKubeconfig = withKubeconfig.includes(id);
+    const request = { ...common, target, memberKubeconfig, approve: [], batch: { id: batchId, leaving } };
     await startChild(WORKFLOW_TYPES.unjoin, {
       workflowId: id,
       args: [request],

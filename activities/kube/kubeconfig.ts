@@ -1,14 +1,25 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { type Document, parseAllDocuments } from 'yaml';
 import { z } from 'zod';
-import { messageOf, Refusal } from '../../model/refusal.js';
+import { hubSettingsSchema } from '../../model/config.js';
+import { Refusal } from '../../model/refusal.js';
+import { readTextFile, readYamlDocuments } from '../yaml-file.js';
 import { listOf } from './objects.js';
 
 /** Where credentials are, never what they are. */
-export const kubeconfigSourceSchema = z.object({ files: z.array(z.string()), context: z.string().optional() });
+export const kubeconfigSourceSchema = z.object({
+  files: z.array(z.string()),
+  context: z.string().optional(),
+  /** The service account of the Pod that unmoor runs in, instead of files. */
+  inCluster: z.boolean().optional(),
+  /** For a hub of the config file: the ways to its members and metrics. */
+  settings: hubSettingsSchema.optional(),
+});
 export type KubeconfigSource = z.infer<typeof kubeconfigSourceSchema>;
+
+export const IN_CLUSTER: KubeconfigSource = { files: [], inCluster: true };
+const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 // YAML reads a name such as 2024 as a number.
 const name = z.union([z.string(), z.number()]).transform(String);
@@ -37,6 +48,7 @@ export interface Credentials {
 }
 
 const refuse = (message: string): Refusal => new Refusal('BadKubeconfig', message);
+const readText = (file: string): string => readTextFile(file, 'BadKubeconfig');
 
 /** The files kubectl would read. */
 export function locateKubeconfig(file?: string, context?: string, env = process.env): KubeconfigSource {
@@ -49,7 +61,8 @@ export function locateKubeconfig(file?: string, context?: string, env = process.
 }
 
 /** Merges as kubectl does: the first file to define a name, or the current context, wins. */
-export function readCredentials({ files, context: wanted }: KubeconfigSource): Credentials {
+export function readCredentials({ files, context: wanted, inCluster }: KubeconfigSource): Credentials {
+  if (inCluster) return inClusterCredentials();
   const configs = files.map(readFile);
   const where = files.join(', ');
   const contexts = configs.flatMap((config) => config.contexts);
@@ -72,38 +85,32 @@ export function readCredentials({ files, context: wanted }: KubeconfigSource): C
   };
 }
 
+export function contextsIn(file: string): string[] {
+  return readFile(file).contexts.map((entry) => entry.name);
+}
+
+/** The token is read on every call, as the kubelet replaces it. */
+export function inClusterCredentials(env = process.env, folder = SERVICE_ACCOUNT_FOLDER): Credentials {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  if (!host || !port) {
+    throw refuse('No kubeconfig is configured, and unmoor does not run in a Pod: KUBERNETES_SERVICE_HOST is not set.');
+  }
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  return {
+    context: 'in-cluster',
+    cluster: { server, 'certificate-authority': path.join(folder, 'ca.crt') },
+    user: { token: readText(path.join(folder, 'token')).trim() },
+  };
+}
+
 function readFile(file: string): KubeconfigFile {
-  // The parser's own messages and warnings quote the line, which may hold a token.
-  const documents = parseAllDocuments(readText(file), { merge: true, uniqueKeys: false, logLevel: 'error' });
-  const error = documents.flatMap((document) => document.errors)[0];
-  if (error) throw refuse(`${file} is not valid YAML: ${error.code} at line ${error.linePos?.[0].line ?? 1}.`);
-  const contents = documents.map((document) => contentOf(document, file)).filter((content) => content !== null);
+  const contents = readYamlDocuments(file, { code: 'BadKubeconfig', allowDuplicateKeys: true });
   if (contents.length > 1) throw refuse(`${file} holds ${contents.length} documents; a kubeconfig is one.`);
   const parsed = fileSchema.safeParse(contents[0] ?? {});
   if (!parsed.success)
     throw refuse(`${file} is not a kubeconfig: ${z.prettifyError(parsed.error).replace(/\s+/g, ' ')}`);
   anchorPaths(parsed.data, path.dirname(file));
   return parsed.data;
-}
-
-function contentOf(document: Document, file: string): unknown {
-  try {
-    return document.toJS();
-  } catch {
-    throw refuse(`${file} is not valid YAML: an alias cannot be resolved. Quote any value that starts with "*".`);
-  }
-}
-
-function readText(file: string): string {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(file);
-  } catch (error) {
-    throw refuse(`Cannot read ${file}: ${messageOf(error)}`);
-  }
-  // PowerShell's ">" writes UTF-16.
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
 }
 
 function anchorPaths(config: KubeconfigFile, folder: string): void {

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
+import { hubsAt } from '../hub-access.js';
 import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type Unmoor } from '../index.js';
-import { approvalsOf, type Flags } from './flags.js';
+import { approvalsOf, type Flags, metricsInputOf } from './flags.js';
 import { follow } from './follow.js';
 import { EXIT, exitCodeOf, leftoverWarnings, nextSteps } from './outcome.js';
 import { renderHistory, renderList, renderPlan, renderTeardown } from './render.js';
@@ -23,8 +24,8 @@ export type Handler = (invocation: Invocation, argument: string) => Promise<numb
 export type AddCommand = (usage: string, description: string, handler: Handler) => Command;
 
 export function joinInputOf(flags: Flags): JoinInput {
-  const { kubeconfig, context, memberKubeconfig, memberContext, reason } = flags;
-  return { kubeconfig, context, memberKubeconfig, memberContext, reason, approve: approvalsOf(flags) };
+  const { kubeconfig, context, config, hub, memberKubeconfig, memberContext, reason } = flags;
+  return { kubeconfig, context, config, hub, memberKubeconfig, memberContext, reason, approve: approvalsOf(flags) };
 }
 
 /** Follows the teardown unless told not to, and prints where it stands. */
@@ -46,8 +47,15 @@ export function exitCode(teardown: Teardown, flags: Flags): number {
 
 export const unjoin: Handler = async (invocation) => {
   const { unmoor, terminal, flags, args: clusters } = invocation;
-  const { full = false, metricsUrl: metricsUrls, deadAfter: deadAfterMs, stuckAfter: stuckAfterMs } = flags;
-  const input: UnjoinInput = { ...flags, ...joinInputOf(flags), clusters, metricsUrls, deadAfterMs, stuckAfterMs };
+  const { full = false, deadAfter: deadAfterMs, stuckAfter: stuckAfterMs } = flags;
+  const input: UnjoinInput = {
+    ...flags,
+    ...joinInputOf(flags),
+    ...metricsInputOf(flags),
+    clusters,
+    deadAfterMs,
+    stuckAfterMs,
+  };
   let teardown: Teardown;
   try {
     teardown = await (flags.dryRun ? unmoor.planUnjoin(input, { full }) : unmoor.unjoin(input, { full }));
@@ -114,9 +122,8 @@ export const history: Handler = async ({ unmoor, terminal }, id) => {
 };
 
 export const worker: Handler = async ({ unmoor, terminal, flags, signal }) => {
-  const { kubeconfig, context } = flags;
-  const hub = (kubeconfig ?? context ?? process.env.KUBECONFIG) ? { kubeconfig, context } : undefined;
-  const { stopped } = await unmoor.work(hub);
+  for (const hub of hubsAt(flags)) await unmoor.work(hub);
+  const { stopped } = await unmoor.work();
   const location = await unmoor.location();
   terminal.result(location, [
     `Working for the hubs in ${location.stateDir}, on Temporal at ${location.address}. Ctrl-C stops.`,

@@ -1,6 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { millisecondsOf } from '../../model/duration.js';
 import { type GateName, GATES } from '../../model/request.js';
 import type { JoinInput } from '../index.js';
+import type { MetricsInput } from '../inputs.js';
 import type { Demands } from './outcome.js';
 
 export interface Flags extends Omit<JoinInput, 'by'>, Demands {
@@ -17,6 +19,8 @@ export interface Flags extends Omit<JoinInput, 'by'>, Demands {
   keepWorkloads?: boolean;
   requireApproval?: 'final'[];
   metricsUrl?: string[];
+  prometheus?: string;
+  restartController?: boolean;
   uid?: string;
   ignoreNotFound?: boolean;
   takeOver?: boolean;
@@ -28,19 +32,16 @@ export interface Flags extends Omit<JoinInput, 'by'>, Demands {
   delete?: boolean;
 }
 
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 /** Node's timers overflow beyond this. */
 const LONGEST_MS = 2 ** 31 - 1;
 
 /** As kubectl writes them: 90s, 10m, 1h30m. */
 export function parseDuration(text: string): number {
-  if (text === '0') return 0;
-  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h|d)/g)];
-  const ms = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ''] ?? 0), 0);
-  if (parts.length === 0 || parts.map(([part]) => part).join('') !== text || ms > LONGEST_MS) {
+  const ms = millisecondsOf(text);
+  if (ms === undefined || ms > LONGEST_MS) {
     throw new InvalidArgumentError('Expected a duration with a unit, such as 90s, 10m or 1h30m, of at most 24d.');
   }
-  return Math.round(ms);
+  return ms;
 }
 
 /** A flag that takes a comma-separated list of these names, and may be repeated. */
@@ -54,7 +55,7 @@ function namesAmong<T extends string>(allowed: readonly T[]): (text: string, ear
 }
 
 /** An unset shell variable gives an empty value, which must not fall back to a default cluster or folder. */
-function nonEmpty(text: string): string {
+export function nonEmpty(text: string): string {
   if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
   return text;
 }
@@ -71,6 +72,8 @@ export function withGlobalFlags(command: Command): Command {
     .option('--state-dir <folder>', 'where the embedded Temporal keeps its state (UNMOOR_STATE_DIR)', nonEmpty)
     .option('--kubeconfig <file>', 'the hub, found as kubectl would find it', nonEmpty)
     .option('--context <name>', "the hub's context in that file", nonEmpty)
+    .option('--config <file>', 'a file of named hubs (UNMOOR_CONFIG)', nonEmpty)
+    .option('--hub <name>', 'the hub of that name in the config file', nonEmpty)
     .option('--full', 'show lists in full');
 }
 
@@ -97,8 +100,21 @@ export function withStartFlags(command: Command): Command {
   return withJoinFlags(command).option('--stuck-after <duration>', description, parseDuration);
 }
 
+export function withMetricsFlags(command: Command): Command {
+  const another = (url: string, urls: string[] = []): string[] => [...urls, url];
+  return command
+    .option('--metrics-url <url>', "where a removed cluster's series may linger (repeatable)", another)
+    .option('--prometheus <url>', 'a Prometheus to ask which of them are still live')
+    .option('--restart-controller', "restart the config's metrics.controller, if it has stale series")
+    .option('--no-restart-controller', 'do not, whatever the config says');
+}
+
+export function metricsInputOf({ metricsUrl, prometheus, restartController }: Flags): MetricsInput {
+  return { metricsUrls: metricsUrl, prometheusUrl: prometheus, restartController };
+}
+
 export function withUnjoinFlags(command: Command): Command {
-  return withStartFlags(command)
+  return withMetricsFlags(withStartFlags(command))
     .option('-l, --selector <selector>', 'the clusters with these labels', nonEmpty)
     .option('--only-dead', 'skip any member that is alive or comes back')
     .option(
@@ -111,10 +127,6 @@ export function withUnjoinFlags(command: Command): Command {
     .option('--wave <size>', 'bindings in flight at once: N or N% (default: 100)')
     .option('--keep-workloads', "leave everything running in the member, free of the hub's marks")
     .option('--require-approval <gate>', 'final: ask again before the point of no return', namesAmong(['final']))
-    .option('--metrics-url <url>', "where the cluster's series may linger (repeatable)", (url, urls: string[] = []) => [
-      ...urls,
-      url,
-    ])
     .option('--uid <uid>', 'only the cluster with this UID', nonEmpty)
     .option('--ignore-not-found', 'exit 0 if there is no such cluster')
     .option('--take-over', 'adopt a teardown that another Temporal server has claimed');

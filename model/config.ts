@@ -1,0 +1,138 @@
+import { z } from 'zod';
+import { millisecondsOf } from './duration.js';
+import { controllerSchema, labelValuesSchema, metricsUrlSchema } from './metrics-options.js';
+import { personSchema } from './request.js';
+
+export const API_ROLES = ['view', 'request', 'approve'] as const;
+export type ApiRole = (typeof API_ROLES)[number];
+
+/** Stands for a member's name in a path or context. */
+export const CLUSTER_PLACEHOLDER = '{cluster}';
+/** In `members`, the key for every member that has none of its own. */
+export const OTHER_MEMBERS = '*';
+
+/** Strict, so that a misspelt key is a mistake and not a setting that silently does nothing. */
+function keys<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape).join(', ');
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? `unknown key "${issue.keys[0]}"; expected one of ${known}` : undefined,
+  });
+}
+
+/** A key with nothing under it, as when its lines are commented out, counts as left out. */
+function section<T extends z.ZodType>(schema: T, empty: unknown = {}): z.ZodType<z.output<T>> {
+  return z.preprocess((given) => given ?? empty, schema);
+}
+
+const text = z.string().trim().min(1, 'expected some text, but it is empty');
+// YAML reads a name such as 2024 as a number.
+const name = z.preprocess((given) => (Number.isInteger(given) ? String(given) : given), text);
+const notEnforced = z
+  .never({ error: 'this version of unmoor does not enforce it, so it refuses to run with it. Remove the key' })
+  .optional();
+const duration = z
+  .unknown()
+  .transform((given) => (typeof given === 'string' ? millisecondsOf(given) : undefined))
+  .pipe(z.int({ error: 'expected a duration with a unit, such as 90s, 10m or 1h30m' }));
+
+/** `locate` makes a path of the config file's absolute. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the type's definition
+function schemasFor(locate: (path: string) => string) {
+  const file = text.transform(locate);
+  const cluster = { kubeconfig: file.optional(), context: name.optional() };
+  const contextNeedsFile = z.refine<{ kubeconfig?: string; context?: string }>(
+    ({ kubeconfig, context }) => kubeconfig !== undefined || context === undefined,
+    { path: ['context'], error: 'a context needs a kubeconfig; leave out both to use the in-cluster account' },
+  );
+  const credentials = {
+    tokenFile: file.optional(),
+    caFile: file.optional(),
+    certFile: file.optional(),
+    keyFile: file.optional(),
+    serverName: text.optional(),
+  };
+  const certificateNeedsKey = z.refine<{ certFile?: string; keyFile?: string }>(
+    ({ certFile, keyFile }) => (certFile === undefined) === (keyFile === undefined),
+    'expected both certFile and keyFile, or neither',
+  );
+
+  const member = z.preprocess(
+    (given) => (typeof given === 'string' ? { kubeconfig: given } : given),
+    keys({ kubeconfig: file, context: name.optional() }),
+  );
+  const members = z
+    .preprocess(
+      (given) => (typeof given === 'string' ? { [OTHER_MEMBERS]: given } : (given ?? {})),
+      z.record(z.string(), member),
+    )
+    .refine(
+      ({ [OTHER_MEMBERS]: others }) => !others || `${others.kubeconfig}${others.context}`.includes(CLUSTER_PLACEHOLDER),
+      `expected ${CLUSTER_PLACEHOLDER} in a pattern, as in members/${CLUSTER_PLACEHOLDER}.kubeconfig`,
+    );
+
+  const metrics = keys({
+    urls: section(z.array(metricsUrlSchema).max(50), []),
+    ...credentials,
+    controller: keys({ ...cluster, ...controllerSchema.shape, restart: z.boolean().default(false) })
+      .check(contextNeedsFile)
+      .optional(),
+    prometheus: z
+      .preprocess(
+        (given) => (typeof given === 'string' ? { url: given } : given),
+        keys({ url: metricsUrlSchema, labels: labelValuesSchema.optional(), ...credentials }).check(
+          certificateNeedsKey,
+        ),
+      )
+      .optional(),
+  }).check(certificateNeedsKey);
+
+  const standing = keys({
+    selector: text,
+    /** In milliseconds. */
+    deadFor: duration,
+    maxPerDay: z.int().positive().optional(),
+    owner: personSchema,
+  });
+  const hub = keys({
+    ...cluster,
+    members,
+    metrics: section(metrics),
+    protect: notEnforced,
+    approvals: section(
+      keys({
+        twoPerson: z.preprocess((given) => (given === false ? undefined : given), notEnforced),
+        standing: section(z.array(standing), []),
+      }),
+    ),
+  }).check(contextNeedsFile);
+
+  const token = keys({ name, tokenFile: file, roles: z.array(z.enum(API_ROLES)).min(1, 'expected at least one role') });
+  const tokens = z
+    .array(token)
+    .refine((all) => new Set(all.map((one) => one.name)).size === all.length, 'two tokens have the same name');
+  const hubName = z.string().regex(/^[a-z0-9][\w.-]{0,62}$/i, 'expected a name of letters, digits, ".", "_" and "-"');
+  const config = keys({
+    // An empty hub is not a `section`: lines lost by mistake must not turn it into the cluster that unmoor runs in.
+    hubs: section(z.record(hubName, hub)),
+    receipts: notEnforced,
+    api: section(keys({ tokens: section(tokens, []) })),
+  });
+  return { config, settings: z.object({ members, metrics }) };
+}
+
+type Schemas = ReturnType<typeof schemasFor>;
+
+export function configSchemaFor(locate: (path: string) => string): Schemas['config'] {
+  return schemasFor(locate).config;
+}
+
+/** The part of a hub's config that activities need. The state folder keeps it, beside the hub's kubeconfig path. */
+export const hubSettingsSchema = schemasFor((path) => path).settings;
+export type HubSettings = z.output<Schemas['settings']>;
+
+export type ConfigContent = z.output<Schemas['config']>;
+export type HubConfig = ConfigContent['hubs'][string];
+export type MetricsConfig = HubConfig['metrics'];
+export type StandingApproval = HubConfig['approvals']['standing'][number];
+export type ApiToken = ConfigContent['api']['tokens'][number];
