@@ -9,6 +9,8 @@ const resourceSchema = z.object({
   kind: z.string(),
   namespaced: z.boolean(),
   verbs: listOf(z.string()),
+  singularName: z.string().optional(),
+  shortNames: z.array(z.string()).nullish(),
 });
 const resourceListSchema = z.object({ resources: listOf(resourceSchema) });
 const groupListSchema = z.object({
