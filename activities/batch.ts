@@ -9,6 +9,7 @@ import type { Item, ListName, Roster } from '../model/lists.js';
 import type { Findings, Order, Page } from '../model/report.js';
 import { isStopping, type Summary } from '../model/summary.js';
 import { readTeardown, type TeardownRecord } from './history.js';
+import { sum } from './metrics/gone.js';
 import { DamageBook } from './survey/damage-book.js';
 import type { Observation } from './survey/observe.js';
 
@@ -25,7 +26,6 @@ const MERGED: ListName[] = [
   'receipt.deleted',
   'receipt.kept',
   'receipt.abandoned',
-  'receipt.staleSeries',
   'receipt.warnings',
 ];
 const QUIET_MS = 60_000;
@@ -127,6 +127,9 @@ function merge(known: Ledger, children: Child[]): Ledger {
     ledger.clear(list);
     for (const child of children) for (const item of child.ledger.items(list)) ledger.put(list, item);
   }
+  ledger.clear('receipt.staleSeries');
+  for (const stale of sum(children.flatMap((child) => child.ledger.items('receipt.staleSeries'))))
+    ledger.put('receipt.staleSeries', stale);
   for (const { item, summary, runId } of children) {
     // A later teardown may take the id, so an ended one is remembered by its run.
     if (summary.ended) ledger.put('items', { ...item, runId });

@@ -1,28 +1,74 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import type { Restart } from '../model/metrics-options.js';
+import type { Reference } from '../model/reference.js';
 import { messageOf } from '../model/refusal.js';
-import { countSeries } from './metrics/scrape.js';
+import { referenceToController } from './metrics/controller.js';
+import { findGoneSeries, sum } from './metrics/gone.js';
+import { decideRestart, watchRestart } from './metrics/restart.js';
+import { retrying } from './metrics/scrape.js';
+import { type MetricsSources, metricsSourcesOf } from './metrics/sources.js';
 import type { Look } from './survey/look.js';
 import { findSuccessor } from './target.js';
 
-const ATTEMPTS = 3;
+const ROLLOUT_PAUSE_MS = 500;
+const FIRST_TRY_MS = 3000;
 
-/** Reports the series that still name the cluster. An endpoint that is down is a warning, and holds nothing up. */
+/**
+ * Reports the series that still name the cluster, or a batch's clusters. If asked to, it restarts the controller that
+ * holds them, and looks again. An endpoint that is down, or a restart that fails, is a warning and holds nothing up.
+ */
 export async function clearMetrics(look: Look): Promise<boolean> {
-  if (!look.isFresh()) return false;
+  const { ledger, facts, options, summary } = look;
+  const isBatch = summary.kind === 'batch';
+  const targets = isBatch ? ledger.sorted('items').map(({ target }) => target) : [look.target];
+  const [first = look.target] = targets;
   // Its series are the new cluster's now.
-  if (await findSuccessor(look)) return look.skip();
-  const { ledger, target } = look;
-  const match = { labels: look.hub.seriesLabels, value: target.name };
+  const hasSuccessor = !isBatch && (await findSuccessor(look)) !== undefined;
+  const sources = await metricsSourcesOf(look.session.surroundings.kubeconfigs, summary.request.hub.id, options);
+  const controller = options.controller ? referenceToController(options.controller) : first;
+  if (facts.restart && !(await isRestartOver(look, sources, facts.restart, controller, hasSuccessor))) return false;
+  if (!look.isFresh()) return false;
 
-  async function scrape(source: string, attempt = 1): Promise<void> {
-    try {
-      for (const series of await countSeries(source, match)) ledger.put('receipt.staleSeries', { source, ...series });
-    } catch (error) {
-      if (attempt < ATTEMPTS) return sleep(500).then(() => scrape(source, attempt + 1));
-      const message = `${source} was not checked for stale series: ${messageOf(error)}`;
-      ledger.put('receipt.warnings', { object: target, reason: 'MetricsUnreachable', message });
-    }
+  ledger.clear('receipt.staleSeries');
+  if (hasSuccessor) return facts.restart?.begun ?? look.skip();
+  const { series, warnings, restartWouldHelp } = await findGoneSeries(sources, {
+    labels: look.hub.seriesLabels,
+    among: targets.map(({ name }) => name),
+    existing: async () => (await look.hub.api.list(first, { metadataOnly: true })).map(({ metadata }) => metadata.name),
+  });
+  for (const stale of sum([...series.values()].flat())) ledger.put('receipt.staleSeries', stale);
+
+  // A batch restarts it once, when all of its teardowns have ended.
+  if (options.restartController && restartWouldHelp && !facts.restart && !summary.request.batch) {
+    facts.restart = await retrying({}, () => decideRestart(sources)).catch((error: unknown) => {
+      const message = `it was not restarted: ${messageOf(error)}`;
+      return void ledger.put('receipt.warnings', { object: controller, reason: 'RestartFailed', message });
+    });
+    if (facts.restart) return false;
   }
-  await Promise.all(look.options.metricsUrls.map((source) => scrape(source)));
+  for (const message of warnings)
+    ledger.put('receipt.warnings', { object: first, reason: 'MetricsUnreachable', message });
   return true;
+}
+
+async function isRestartOver(
+  look: Look,
+  sources: MetricsSources,
+  decided: Restart,
+  object: Reference,
+  hasSuccessor: boolean,
+): Promise<boolean> {
+  // A worker that was away for longer than the limit still gets to make the write.
+  const limitMs = look.session.patience.ageOf('restart') < FIRST_TRY_MS ? Infinity : look.options.stuckAfterMs;
+  const { restart, intent, waitingFor, outcome } = await watchRestart(sources, decided, limitMs);
+  look.facts.restart = restart;
+  if (intent && hasSuccessor) return true;
+  if (outcome) {
+    look.ledger.put('receipt.warnings', { object, ...outcome });
+    return true;
+  }
+  if (intent) look.intents.push(intent);
+  const remedy = "Look at the Deployment's Pods. After --stuck-after, the teardown ends without waiting for it.";
+  look.wait({ object, reason: 'ControllerRestarting', message: waitingFor ?? '', remedy });
+  look.pauseMs = ROLLOUT_PAUSE_MS;
+  return false;
 }

@@ -7,6 +7,9 @@ import { referenceTo } from './kube/objects.js';
 import { takeInventory } from './member/evidence.js';
 import { forecastMember } from './member/forecast.js';
 import type { MemberView } from './member/view.js';
+import { referenceToController } from './metrics/controller.js';
+import { checkRestart } from './metrics/restart.js';
+import { metricsSourcesOf } from './metrics/sources.js';
 import { preflight, protectionsOf, type Sight } from './preflight.js';
 import { TeardownFailure } from './survey/endings.js';
 import type { Look } from './survey/look.js';
@@ -36,6 +39,7 @@ export async function plan(look: Look): Promise<boolean> {
   await planRegistration(look);
   await planGrant(look, sight.member);
   await planStanding(look, sight, downtime);
+  await planRestart(look);
   if (sight.member) await forecastMember(look, sight.member);
   return isPlanApproved(look);
 }
@@ -83,6 +87,16 @@ export async function planGrant({ ledger, hub, target }: Look, member?: MemberVi
     ledger.put('plan.delete', { ...referenceTo(object, target.name), reason: 'joining left it there' });
   }
   for (const entry of kept) ledger.put('plan.keep', entry);
+}
+
+async function planRestart({ ledger, options, session: { surroundings }, summary }: Look): Promise<void> {
+  const { controller, restartController } = options;
+  if (!controller || !restartController) return;
+  // A dry run refuses what a start would.
+  if (surroundings.serverId === undefined)
+    await checkRestart(await metricsSourcesOf(surroundings.kubeconfigs, summary.request.hub.id, options));
+  const message = 'if it holds stale series at the end, it is restarted once, by rollout, which resets its counters';
+  ledger.put('plan.risks', { object: referenceToController(controller), reason: 'ControllerRestart', message });
 }
 
 async function planStanding(look: Look, { member, memberError }: Sight, downtime?: Downtime): Promise<void> {

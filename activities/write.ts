@@ -2,6 +2,8 @@ import pLimit from 'p-limit';
 import { messageOf } from '../model/refusal.js';
 import type { Intent, RefusedWrite } from '../model/report.js';
 import { hasCode, KubeError } from './kube/errors.js';
+import { writeToHost } from './metrics/restart.js';
+import { metricsSourcesOf } from './metrics/sources.js';
 import type { Session } from './survey/session.js';
 
 const CONCURRENT_WRITES = 8;
@@ -13,13 +15,20 @@ export async function write(
   confirmAttempt: () => Promise<void>,
 ): Promise<RefusedWrite[]> {
   const refused: RefusedWrite[] = [];
-  await pLimit(CONCURRENT_WRITES).map(intents, async ({ object, resourceVersion, patch, create }) => {
+  await pLimit(CONCURRENT_WRITES).map(intents, async (intent) => {
+    const { object, resourceVersion, patch, create } = intent;
     const { uid } = object;
     const refuse = (error: unknown): undefined => {
       const changedMeanwhile = hasCode(error, 409) || (error instanceof KubeError && error.objectAbsent);
       const reason = error instanceof KubeError ? error.reason : 'WriteFailed';
       if (!changedMeanwhile) refused.push({ uid, reason, message: messageOf(error) });
     };
+    if (intent.inHost) {
+      const { hub, options } = session.summary.request;
+      const sources = await metricsSourcesOf(session.surroundings.kubeconfigs, hub.id, options);
+      await confirmAttempt();
+      return void (await writeToHost(sources, intent).catch(refuse));
+    }
     const api = await session.clientFor(object).catch(refuse);
     if (!api) return;
     await confirmAttempt();

@@ -53,6 +53,8 @@ export function metricsOptionsFor({ config }: Pick<ReachedHub, 'config'>, input:
   });
   if ((options.restartController ?? options.controller) && !controller)
     throw new Refusal('BadUsage', "To restart the controller, name it under the hub's metrics.controller in --config.");
+  if (options.restartController && options.metricsUrls.length === 0 && !options.controller?.port)
+    throw new Refusal('BadUsage', 'A restart needs series to look for: set metrics.urls or metrics.controller.port.');
   return options;
 }
 

@@ -1,4 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { checkRestart } from '../activities/metrics/restart.js';
 import { preflight, sightMember } from '../activities/preflight.js';
 import { teardownIdPrefix } from '../model/digest.js';
 import { Ledger } from '../model/ledger.js';
@@ -36,6 +37,7 @@ export async function startOrJoin(
       if (!(batch ? (input.ignoreNotFound ?? (await earlier(name))) : existing)) throw refusal;
     }
     if (summary && drafts.length > 0) {
+      await checkRestart({ options: summary.request.options, config: hub.config?.metrics });
       if (await start(backend, summary, drafts, existing !== undefined, batch?.roster)) return summary.id;
       existing = await backend.records.find(summary.id);
     } else if (batch && !existing) return emptyBatch(batch);

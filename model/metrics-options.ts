@@ -41,3 +41,14 @@ export const metricsOptionsSchema = z.object({
   restartController: z.boolean().optional(),
 });
 export type MetricsOptions = z.infer<typeof metricsOptionsSchema>;
+
+/** A decision to restart the controller, and how far it has come. */
+export const restartSchema = z.object({
+  /** The Deployment's UID and its mark of the last restart, as they were at the decision. */
+  uid: z.string(),
+  replaces: z.string(),
+  decidedAt: z.string(),
+  begun: z.boolean().optional(),
+  waitingSince: z.string().optional(),
+});
+export type Restart = z.infer<typeof restartSchema>;

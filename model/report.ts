@@ -13,6 +13,8 @@ export interface Intent {
   patch?: { metadata?: object; spec?: object; status?: object };
   /** The spec of an object to create. Its name is the condition, and stands in for its UID. */
   create?: object;
+  /** It goes to the cluster that runs the hub's controller. */
+  inHost?: boolean;
 }
 
 /** What a batch tells one of its teardowns. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { restartSchema } from './metrics-options.js';
 import {
   type Amendment,
   gateNameSchema,
@@ -50,6 +51,7 @@ export const factsSchema = z.object({
   /** The write that ends the hub's access has been decided, so a 401 now means revoked. */
   revoking: z.boolean().optional(),
   safeToDestroy: z.boolean().optional(),
+  restart: restartSchema.optional(),
 });
 export type Facts = z.infer<typeof factsSchema>;
 
@@ -99,6 +101,7 @@ export const summarySchema = z.object({
 export type Summary = z.infer<typeof summarySchema>;
 
 export function newSummary(id: string, kind: TeardownKind, request: TeardownRequest, now: string): Summary {
+  const restarts = kind === 'batch' && request.options.restartController;
   const summary: Summary = {
     format: 1,
     id,
@@ -107,7 +110,7 @@ export function newSummary(id: string, kind: TeardownKind, request: TeardownRequ
     amendments: 0,
     request,
     startedAt: now,
-    steps: STEPS[kind].map((name) => ({ name, state: 'pending' })),
+    steps: [...STEPS[kind], ...(restarts ? ['clear-metrics'] : [])].map((name) => ({ name, state: 'pending' })),
     idle: false,
     planDigest: '',
     gate: null,

@@ -2,6 +2,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
 import { z } from 'zod';
 import { rosterSchema } from '../model/lists.js';
+import type { Report, SurveyInput } from '../model/report.js';
 import { WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
 import { newSummary, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import type { Teardown } from '../model/teardown.js';
@@ -28,7 +29,14 @@ export async function unjoinBatch(input: unknown, resumed?: Summary | null, rost
     await batch.step('plan', readers.planBatch);
     await batch.step('cordon', readers.cordonBatch);
     await batch.step('unjoin', readers.unjoinBatch);
+    await batch.step('clear-metrics', clearMetrics);
   }, readers.rollBackBatch);
+}
+
+/** A survey lists the hub's namespace for its target, and a batch's target, such as a selector, is no valid name. */
+function clearMetrics({ summary, refused }: SurveyInput): Promise<Report> {
+  const request = { ...summary.request, target: { ...summary.request.target, name: 'batch' } };
+  return readers.clearMetrics({ summary: { ...summary, request }, refused });
 }
 
 async function startTeardowns(

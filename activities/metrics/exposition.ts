@@ -4,6 +4,23 @@ export interface Series {
   labels: [name: string, value: string][];
 }
 
+/** A line of a page. A comment has no series. */
+export interface Line {
+  text: string;
+  series?: Series;
+}
+
+export interface Page {
+  contentType: string;
+  lines: Line[];
+}
+
+export interface SeriesCount {
+  cluster: string;
+  metric: string;
+  count: number;
+}
+
 const QUOTED = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
 const NUMBER = String.raw`[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)`;
 const METRIC_NAME = /[a-z_:][\w:]*/iy;
@@ -48,24 +65,50 @@ function unquote(text: string): string {
   return text.slice(1, -1).replace(/\\(["\\n])/g, (_, escaped: string) => (escaped === 'n' ? '\n' : escaped));
 }
 
-/** Every series of a scraped page. Throws on anything else, since a page that was not understood is not clean. */
-export function* seriesIn(page: string, contentType: string): Generator<Series> {
+/** Throws on anything but metrics, since a page that was not understood is not clean. */
+export function parsePage(page: string, contentType: string): Page {
+  const lines: Line[] = [];
   const isOpenMetrics = /^application\/openmetrics-text/i.test(contentType);
   let looksLikeMetrics = /^text\/plain;.*version=/i.test(contentType);
-  let lastLine = '';
   for (const [index, untrimmed] of page.split(/\r\n?|\n/).entries()) {
     const line = untrimmed.trim();
     if (line === '') continue;
-    lastLine = line;
     if (line.startsWith('#')) {
       looksLikeMetrics ||= /^#[ \t]*(HELP|TYPE|EOF)\b/.test(line);
+      lines.push({ text: line });
       continue;
     }
     const series = parseSample(line);
     if (!series) throw new Error(`it is not a Prometheus metrics page (line ${index + 1} is not a sample)`);
     looksLikeMetrics = true;
-    yield series;
+    lines.push({ text: line, series });
   }
-  if (isOpenMetrics && lastLine !== '# EOF') throw new Error('the page is cut short (no "# EOF")');
+  if (isOpenMetrics && lines.at(-1)?.text !== '# EOF') throw new Error('the page is cut short (no "# EOF")');
   if (!looksLikeMetrics) throw new Error('it is not a Prometheus metrics page (it holds no metrics)');
+  return { contentType, lines };
+}
+
+/** The first of the labels that a series has names its cluster: beside today's label, an older one may mean anything. */
+export function clusterOf(series: Series | undefined, labels: readonly string[]): string | undefined {
+  return labels.map((label) => series?.labels.find(([name]) => name === label)?.[1]).find(Boolean);
+}
+
+/** The same for two lines of one series, in whichever order they give its labels. */
+export function identityOf({ metric, labels }: Series): string {
+  return JSON.stringify([metric, ...[...labels].sort()]);
+}
+
+/** How many series each cluster has of each metric. */
+export function countSeries({ lines }: Page, labels: readonly string[]): SeriesCount[] {
+  const counts = new Map<string, SeriesCount>();
+  // OpenMetrics may list one series at several timestamps.
+  const seen = new Set<string>();
+  for (const { series } of lines) {
+    const cluster = clusterOf(series, labels);
+    if (!series || !cluster || seen.has(identityOf(series))) continue;
+    seen.add(identityOf(series));
+    const key = JSON.stringify([series.metric, cluster]);
+    counts.set(key, { cluster, metric: series.metric, count: (counts.get(key)?.count ?? 0) + 1 });
+  }
+  return [...counts].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, count]) => count);
 }

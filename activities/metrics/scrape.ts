@@ -1,80 +1,100 @@
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/refusal.js';
-import { USER_AGENT } from '../user-agent.js';
-import { type Series, seriesIn } from './exposition.js';
+import { podsOf, readDeployment, urlOfPod, withHost } from './controller.js';
+import { type Page, parsePage } from './exposition.js';
+import { get, type GetOptions } from './http.js';
+import { credentialsFor, type MetricsSources } from './sources.js';
 
-export interface LabelMatch {
-  labels: readonly string[];
-  value: string;
+/** One replica's page, or why there is none. */
+export type Scrape = { source: string; isPod: boolean } & ({ page: Page } | { page?: undefined; error: string });
+
+export interface ScrapeOptions {
+  /** Default: 3. */
+  attempts?: number;
+  signal?: AbortSignal;
+  /** Default: the system's resolver. */
+  resolve?: (hostname: string) => Promise<LookupAddress[]>;
 }
 
-export interface SeriesCount {
-  metric: string;
-  count: number;
-}
-
-const TIMEOUT_SECONDS = 5;
-const MAX_MEBIBYTES = 64;
 const ACCEPT = 'text/plain;version=0.0.4,application/openmetrics-text;version=1.0.0;q=0.5,*/*;q=0.1';
+const RETRY_MS = 500;
 
-/** Per metric, how many series at `url` have one of the labels set to exactly the value. */
-export async function countSeries(url: string, match: LabelMatch, signal?: AbortSignal): Promise<SeriesCount[]> {
-  const target = URL.canParse(url) ? new URL(url) : undefined;
-  if (!target || !/^https?:$/.test(target.protocol)) {
-    throw new Error('A metrics URL must be a valid http:// or https:// URL.');
+/** Every replica, since a standby looks clean: each address behind each URL, and each of the controller's Pods. */
+export async function scrapeAll(sources: MetricsSources, options: ScrapeOptions = {}): Promise<Scrape[]> {
+  const byUrl = sources.options.metricsUrls.map((url) => scrapeAddresses(url, sources, options));
+  const scrapes = (await Promise.all([...byUrl, scrapePods(sources, options)])).flat();
+  options.signal?.throwIfAborted();
+  return scrapes;
+}
+
+export async function scrapePage(url: string, options: Omit<GetOptions, 'accept'> = {}): Promise<Page> {
+  const { text, contentType } = await get(new URL(url), { ...options, accept: ACCEPT });
+  return parsePage(text, contentType);
+}
+
+export async function retrying<T>({ attempts = 3, signal }: ScrapeOptions, work: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (attempt >= attempts) throw error;
+      await sleep(RETRY_MS, undefined, { signal });
+    }
   }
-  const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+}
+
+function attempt(source: string, isPod: boolean, options: ScrapeOptions, read: () => Promise<Page>): Promise<Scrape> {
+  return retrying(options, read).then(
+    (page) => ({ source, isPod, page }),
+    (error: unknown) => ({ source, isPod, error: messageOf(error) }),
+  );
+}
+
+async function scrapeAddresses(url: string, { config }: MetricsSources, options: ScrapeOptions): Promise<Scrape[]> {
+  const { signal, resolve = (hostname) => lookup(hostname, { all: true }) } = options;
+  let addresses: LookupAddress[];
   try {
-    const response = await request(target, signal ? AbortSignal.any([signal, timeout]) : timeout);
-    return countMatching(seriesIn(await readPage(response), response.headers.get('content-type') ?? ''), match);
-  } catch (cause) {
-    signal?.throwIfAborted();
-    const reason = timeout.aborted ? `no complete answer within ${TIMEOUT_SECONDS} s` : rootMessage(cause);
-    // Without the URL's user and query, which may hold secrets.
-    throw new Error(`Cannot scrape ${target.origin}${target.pathname}: ${reason}`, { cause });
+    const found = await retrying(options, () => resolve(new URL(url).hostname.replace(/^\[|\]$/g, '')));
+    addresses = [...new Map(found.map((it) => [it.address, it])).values()];
+  } catch (error) {
+    return [{ source: url, isPod: false, error: messageOf(error) }];
   }
+  const credentials = credentialsFor(url, config?.urls ?? [], config);
+  const all = await Promise.all(
+    addresses.map(async (address) => ({
+      address,
+      scrape: await attempt(url, false, options, () => scrapePage(url, { address, credentials, signal })),
+    })),
+  );
+  // A name such as localhost has an address in an IP family on which nothing listens. That is no replica that is down.
+  const families = new Set(all.filter(({ scrape }) => scrape.page).map(({ address }) => address.family));
+  const replicas = all.filter(({ address }) => families.size === 0 || families.has(address.family));
+  return replicas
+    .map(({ address, scrape }) => (replicas.length > 1 ? { ...scrape, source: `${url} (${address.address})` } : scrape))
+    .sort((a, b) => a.source.localeCompare(b.source));
 }
 
-function request(target: URL, signal: AbortSignal): Promise<Response> {
-  const headers = new Headers({ 'User-Agent': USER_AGENT, Accept: ACCEPT });
-  const url = new URL(target);
-  if (url.username || url.password) {
-    // fetch refuses a URL with credentials, quoting them.
-    const credentials = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`));
-    headers.set('Authorization', `Basic ${credentials.toString('base64')}`);
-    url.username = url.password = '';
+async function scrapePods(sources: MetricsSources, options: ScrapeOptions): Promise<Scrape[]> {
+  const { controller } = sources.options;
+  if (!controller?.port) return [];
+  const { namespace, deployment } = controller;
+  try {
+    const pods = await retrying(options, () =>
+      withHost(sources, async (host) => podsOf(host, await readDeployment(host, controller))),
+    );
+    const running = pods.filter(({ status }) => status.phase !== 'Pending');
+    if (running.length === 0) throw new Error('none of its Pods runs');
+    const access = { credentials: sources.config, signal: options.signal };
+    return await Promise.all(
+      running.map((pod) =>
+        attempt(`Pod ${namespace}/${pod.metadata.name}`, true, options, () =>
+          scrapePage(urlOfPod(pod, controller), access),
+        ),
+      ),
+    );
+  } catch (error) {
+    return [{ source: `Deployment ${namespace}/${deployment}`, isPod: true, error: messageOf(error) }];
   }
-  return fetch(url, { headers, signal });
-}
-
-async function readPage(response: Response): Promise<string> {
-  if (response.status !== 200) {
-    await response.body?.cancel();
-    throw new Error(`it answered HTTP ${response.status}`);
-  }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    size += chunk.length;
-    if (size > MAX_MEBIBYTES * 2 ** 20) throw new Error(`the page is larger than ${MAX_MEBIBYTES} MiB`);
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
-
-function countMatching(allSeries: Iterable<Series>, match: LabelMatch): SeriesCount[] {
-  // Sets, because OpenMetrics may list one series at several timestamps.
-  const matching = new Map<string, Set<string>>();
-  for (const { metric, labels } of allSeries) {
-    if (!labels.some(([name, value]) => value === match.value && match.labels.includes(name))) continue;
-    matching.set(metric, (matching.get(metric) ?? new Set<string>()).add(JSON.stringify(labels.sort())));
-  }
-  return [...matching]
-    .map(([metric, series]) => ({ metric, count: series.size }))
-    .sort((a, b) => (a.metric < b.metric ? -1 : 1));
-}
-
-/** fetch says only "fetch failed", and keeps the reason in its cause. */
-function rootMessage(error: unknown): string {
-  const { cause, code } = error as NodeJS.ErrnoException;
-  return cause ? rootMessage(cause) : messageOf(error) || String(code);
 }

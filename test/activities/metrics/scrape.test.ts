@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { gzipSync } from 'node:zlib';
-import { countSeries } from '../../../activities/metrics/scrape.js';
+import { countSeries } from '../../../activities/metrics/exposition.js';
+import { scrapePage } from '../../../activities/metrics/scrape.js';
 import { freePorts } from '../../../worker/ports.js';
 
 const PROMETHEUS = 'text/plain; version=0.0.4';
@@ -15,9 +16,11 @@ const host = () => `127.0.0.1:${(server.address() as AddressInfo).port}`;
 beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));
 afterAll(() => server.close().closeAllConnections());
 
-function scrape(body: string, contentType = PROMETHEUS, match = member1) {
+async function scrape(body: string, contentType = PROMETHEUS, match = member1) {
   answer = (_, response) => response.writeHead(200, { 'content-type': contentType }).end(body);
-  return countSeries(`http://${host()}/metrics`, match);
+  return countSeries(await scrapePage(`http://${host()}/metrics`), match.labels)
+    .filter(({ cluster }) => cluster === match.value)
+    .map(({ metric, count }) => ({ metric, count }));
 }
 
 test('counts each series once, per metric, sorted', async () => {
@@ -51,6 +54,7 @@ test.each([
 test.each([
   'm{cluster="member10"} 1',
   'm{cluster="Member1"} 1',
+  'm{cluster_name="member1",cluster="member2"} 1',
   'm{target_cluster="member1",clusters="member1"} 1',
   String.raw`m{note="x\",cluster=\"member1"} 1`,
   'm{a="cluster=",b="member1"} 1',
@@ -92,9 +96,7 @@ test('names itself, sends the URL’s credentials, and keeps them out of errors'
     headers = request.headers;
     response.writeHead(503).end('m 1');
   };
-  await expect(countSeries(`http://me:s3%40cret@${host()}/metrics?token=t`, member1)).rejects.toThrow(
-    `Cannot scrape http://${host()}/metrics: it answered HTTP 503`,
-  );
+  await expect(scrapePage(`http://me:s3%40cret@${host()}/metrics?token=t`)).rejects.toThrow(/^it answered HTTP 503$/);
   expect(headers).toMatchObject({
     'user-agent': expect.stringMatching(/^unmoor\/\d/),
     authorization: `Basic ${btoa('me:s3@cret')}`,
@@ -104,23 +106,22 @@ test('names itself, sends the URL’s credentials, and keeps them out of errors'
 test('bounds the size after decompression', async () => {
   const body = gzipSync(Buffer.alloc(65 * 2 ** 20, '\n'), { level: 1 });
   answer = (_, response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(body);
-  await expect(countSeries(`http://${host()}`, member1)).rejects.toThrow('larger than 64 MiB');
+  await expect(scrapePage(`http://${host()}`)).rejects.toThrow('larger than 64 MiB');
 });
 
 test('gives up on a page that never ends', async () => {
   answer = (_, response) => response.write('m 1\n');
-  await expect(countSeries(`http://${host()}`, member1)).rejects.toThrow('within 5 s');
+  await expect(scrapePage(`http://${host()}`)).rejects.toThrow('within 5 s');
 });
 
 test('stops with the caller’s own reason', async () => {
   const cancellation = new AbortController();
   const reason = new Error('cancelled');
   answer = () => cancellation.abort(reason);
-  await expect(countSeries(`http://${host()}`, member1, cancellation.signal)).rejects.toBe(reason);
+  await expect(scrapePage(`http://${host()}`, { signal: cancellation.signal })).rejects.toBe(reason);
 });
 
 test('says why it cannot connect', async () => {
   const [port] = await freePorts(1);
-  await expect(countSeries(`http://127.0.0.1:${port}`, member1)).rejects.toThrow('ECONNREFUSED');
-  await expect(countSeries('localhost:8080/metrics', member1)).rejects.toThrow('http:// or https://');
+  await expect(scrapePage(`http://127.0.0.1:${port}`)).rejects.toThrow('ECONNREFUSED');
 });
