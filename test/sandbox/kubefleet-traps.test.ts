@@ -7,7 +7,7 @@ import * as make from '../../sandbox/manifests.js';
 import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
 import { until } from '../../sandbox/until.js';
 import type { TestCluster } from '../support/fleet.js';
-import { type KubeFleet, openKubeFleet } from '../support/kubefleet.js';
+import { amendMember, type KubeFleet, openKubeFleet } from '../support/kubefleet.js';
 
 const { APPLIED_WORK, BINDING, BUDGET, CLUSTER_BINDING, CLUSTER_PLACEMENT, EVICTION, MEMBER_CLUSTER, WORK } = kinds;
 const WORK_CLEANUP = 'kubernetes-fleet.io/work-cleanup';
@@ -26,8 +26,7 @@ beforeEach(async () => {
   ns = `t-${Math.random().toString(36).slice(2, 10)}`;
 });
 
-const eventually = <T>(what: string, check: () => Promise<T | false | undefined>) =>
-  until(what, check, { timeoutSeconds: 45 });
+const eventually = <T>(what: string, check: () => Promise<T | false | undefined>) => until(what, check);
 const condition = (object, type: string) => object.status?.conditions?.find((it) => it.type === type);
 const read = (reference): Promise<any> => fleet.hub.api.get(reference);
 const gone = (reference) => eventually(`${reference.name} to go`, async () => !(await read(reference)));
@@ -35,8 +34,7 @@ const remove = async (reference) => fleet.hub.api.delete(reference, { uid: (awai
 const bindings = (kind = CLUSTER_BINDING): Promise<any[]> => fleet.hub.api.list(kind);
 const works = (): Promise<any[]> => fleet.hub.api.list(WORK, { namespace: MEMBER1_SPACE.name });
 const webIn = (member: TestCluster): Promise<any> => member.api.get({ ...DEPLOYMENT, namespace: ns, name: 'web' });
-const cordon = (name: string) =>
-  fleet.hub.api.patch({ ...MEMBER_CLUSTER, name }, { spec: { taints: [{ key: 't-cordon', effect: 'NoSchedule' }] } });
+const cordon = (name: string) => amendMember(fleet.hub, name, { taints: [{ key: 't-cordon', effect: 'NoSchedule' }] });
 
 /** Waits for exactly `count` bindings, all available, and returns their members. */
 const available = (count: number, kind = CLUSTER_BINDING) =>

@@ -45,7 +45,7 @@ test('a sandbox on its own CRDs starts, and does not outlive an owner that is ki
   } finally {
     owner.kill('SIGKILL');
   }
-  await until('the sandbox to end', () => processes().length === 0, { timeoutSeconds: 20 });
+  await until('the sandbox to end', () => processes().length === 0);
   expect(readdirSync(home)).toEqual([]);
 });
 

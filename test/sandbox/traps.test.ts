@@ -34,8 +34,7 @@ beforeEach(async () => {
 
 const read = (cluster: TestCluster, kind, name: string): Promise<any> =>
   cluster.api.get({ ...kind, namespace: ns, name });
-const eventually = <T>(what: string, check: () => Promise<T | false | undefined>) =>
-  until(what, check, { timeoutSeconds: 60 });
+const eventually = <T>(what: string, check: () => Promise<T | false | undefined>) => until(what, check);
 const appears = (cluster: TestCluster, kind, name: string) =>
   eventually(`${name} in ${cluster.name}`, () => read(cluster, kind, name));
 const leaves = (cluster: TestCluster, kind, name: string) =>

@@ -1,6 +1,6 @@
 import * as kinds from '../../activities/kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
-import { CONFIG_MAP, eventually, HOLD, names, Scenario, stepOf } from '../support/scenario.js';
+import { CONFIG_MAP, eventually, HOLD, names, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
 
 const s = new Scenario();
 const JOIN_BINDING = { ...kinds.CLUSTER_ROLE_BINDING, name: 'karmada-controller-manager:karmada-member1' };
@@ -24,9 +24,10 @@ test('workloads move at once, the rest waits for the abandon gate, and verify cl
   const { code, json } = await s.cli('unjoin', 'member1', '--yes', '--dead-after', '1s');
 
   expect([code, json.gate.name]).toEqual([3, 'abandon']);
-  expect(names(json.receipt.moved)).toEqual(['Deployment/web']);
+  const { gate, receipt: soFar } = await s.movedByGate(json, ['Deployment/web']);
+  expect(names(soFar.moved)).toEqual(['Deployment/web']);
   expect(await s.pods(s.member2)).toHaveLength(2);
-  const shown = json.gate.objects;
+  const shown = gate.objects;
   expect(shown.filter(({ uid }) => uid === work.metadata.uid).map(({ finalizer }) => finalizer)).toEqual([
     'karmada.io/execution-controller',
     HOLD,
@@ -41,7 +42,7 @@ test('workloads move at once, the rest waits for the abandon gate, and verify cl
   );
   expect(await s.cluster()).toBeDefined();
 
-  const approved = await s.cli('approve', json.id, '--digest', json.gate.digest, '--strict');
+  const approved = await s.cli('approve', json.id, '--digest', gate.digest, '--strict');
 
   const { state, receipt } = approved.json;
   expect([approved.code, state, receipt.verification, receipt.safeToDestroy]).toEqual([
@@ -92,7 +93,7 @@ test('a member that is down for less than --dead-after is never forced, and is c
   await s.propagate([s.app('web')]);
   await killMember1();
 
-  const id = await s.empty({ approve: ['plan', 'outage', 'abandon'], deadAfterMs: 3_600_000 });
+  const id = await s.empty({ approve: ['plan', 'outage', 'abandon'], deadAfterMs: NEVER_MS });
   const waiting = await s.when(
     id,
     'the wait for the member',
@@ -127,10 +128,12 @@ test('an object stuck in a living member is a blocker, and then its one finalize
   await s.propagate([web]);
   await s.hold(s.member1, web);
 
-  const id = await s.empty({ stuckAfterMs: 13_000 });
-  const blocked = await s.blockedOn(id, 'FinalizerPending');
+  const blocked = await s.blockedOn(await s.empty({ stuckAfterMs: NEVER_MS }), 'FinalizerPending');
   expect([stepOf(blocked), blocked.gate]).toEqual(['verify-member-cleanup', null]);
+  await s.terminate(blocked.id);
 
+  // As long as it takes to become a blocker, so it is overdue already.
+  const id = await s.empty({ stuckAfterMs: 10_000 });
   const { gate } = await s.atGate(id, 'abandon');
   expect(gate.objects).toMatchObject([{ kind: 'Deployment', name: 'web', cluster: 'member1', finalizer: HOLD }]);
   await s.unmoor.approve(id);
@@ -163,7 +166,7 @@ test('a teardown that was terminated after its point of no return is adopted, an
   const free = await s.hold(s.hub, await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1'));
   const id = await s.unjoin();
   await eventually('the Cluster to be deleted', async () => (await s.cluster()).metadata.deletionTimestamp);
-  await s.temporal.workflow.getHandle(id).terminate();
+  await s.terminate(id);
   await free();
 
   const { state, receipt } = await s.ended(await s.unjoin());

@@ -1,4 +1,5 @@
 import * as kinds from '../../activities/kube/objects.js';
+import { STUCK_MS } from '../../model/waves.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { starveMember2 } from '../support/obstacles.js';
@@ -49,9 +50,16 @@ test('no more than a wave is in flight, and a stuck binding gives up its place',
   await s.fleet.setReadyDelay(s.member2, Infinity);
 
   const id = await s.empty({ wave: '2' });
-  await s.when(id, 'a wave of blockers', ({ blockers }) => blockers.length === 2);
-  expect(await held()).toEqual(['a', 'b']);
-  await eventually('the next wave', async () => (await held()).length === 4);
+  await s.when(id, 'the first wave to be blockers', ({ blockers }) =>
+    ['a', 'b'].every((name) => blockers.some(({ object }) => object.name === name)),
+  );
+  await eventually('the next wave', async () => (await held()).length >= 4);
+  expect(await held()).toEqual(['a', 'b', 'c', 'd']);
+  const [a, b, c, d] = (await s.bindings()).map(({ spec }) =>
+    Date.parse(spec.gracefulEvictionTasks?.[0].creationTimestamp),
+  );
+  expect(Math.min(c, d) - Math.min(a, b)).toBeGreaterThanOrEqual(STUCK_MS);
+  expect(Math.max(c, d) - Math.max(a, b)).toBeGreaterThanOrEqual(STUCK_MS);
   await s.fleet.setReadyDelay(s.member2, undefined);
 
   const { receipt, blockers } = await s.atGate(id, 'final');
@@ -78,7 +86,7 @@ test('what has nowhere to go, or would be interrupted, is left alone until the o
     'widened NoPlacement',
     'running JobRunning',
   ]);
-  expect(names(json.receipt.moved)).toEqual(['Deployment/free']);
+  expect(names((await s.movedByGate(json, ['Deployment/free'])).receipt.moved)).toEqual(['Deployment/free']);
   expect(await held()).toEqual([]);
   expect(await s.has(s.member2, s.job('running'))).toBe(false);
 
@@ -144,7 +152,8 @@ test("suspended dispatch and another's eviction are blockers that clear by thems
   });
 
   const id = await s.empty();
-  const { blockers } = await s.when(id, 'both blockers', (teardown) => teardown.blockers.length === 2);
+  await s.blockedOn(id, 'DispatchSuspended');
+  const { blockers } = await s.blockedOn(id, 'ForeignEviction');
 
   expect(blockers.map(({ reason }) => reason)).toEqual(['DispatchSuspended', 'ForeignEviction']);
   expect((await s.binding(s.app('theirs'))).spec.gracefulEvictionTasks).toMatchObject([task]);

@@ -4,7 +4,7 @@ import { parse, parseAllDocuments } from 'yaml';
 import { SERVICE_ACCOUNT } from '../../activities/kube/objects.js';
 import * as place from '../../sandbox/manifests-kubefleet.js';
 import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
-import { type KubeFleet, openKubeFleet } from './kubefleet.js';
+import { amendMember, type KubeFleet, openKubeFleet } from './kubefleet.js';
 import { eventually, Scenario } from './scenario.js';
 
 export const MEMBER1 = { ...kinds.MEMBER_CLUSTER, name: 'member1' };
@@ -13,6 +13,11 @@ export const MEMBER1_SPACE = { apiVersion: 'v1', kind: 'Namespace', name: 'fleet
 export class KubeFleetScenario extends Scenario<KubeFleet> {
   constructor() {
     super({ open: openKubeFleet });
+  }
+
+  /** At a heartbeat a second, a busy machine makes a living member look dead. These will not, until the next reset. */
+  async keepAlive(names = this.fleet.members.map(({ name }) => name)) {
+    await Promise.all(names.map((name) => amendMember(this.hub, name, { heartbeatPeriodSeconds: 200 })));
   }
 
   /** Places the test's namespace, with a Deployment `web`. A PickN lands on member1 alone, and could go anywhere. */
@@ -26,11 +31,9 @@ export class KubeFleetScenario extends Scenario<KubeFleet> {
   /** Creates a placement and waits for its copies, with the other members closed meanwhile if `toMember1`. */
   async steered(toMember1: boolean, placement, copies: number) {
     const taint = async (taints) => {
-      for (const name of toMember1 ? ['member2', 'member3'] : [])
-        await this.hub.api.patch({ ...MEMBER1, name }, { spec: { taints } });
+      for (const name of toMember1 ? ['member2', 'member3'] : []) await amendMember(this.hub, name, { taints });
     };
     await taint([{ key: 'test.unmoor.io/steer', effect: 'NoSchedule' }]);
-    await new Promise((resolve) => setTimeout(resolve, toMember1 ? 500 : 0));
     await this.create(placement);
     await eventually('its copies to be available', async () => {
       const available = ({ status }) =>

@@ -5,6 +5,7 @@ import { HUB, kubeconfigFile, PERSON } from '../../sandbox/layout.js';
 import { writeReadyDelay } from '../../sandbox/ready-delay.js';
 import { register, untilJoined } from '../../sandbox/stand-ins/kubefleet/join.js';
 import { MEMBER_CLUSTER } from '../../sandbox/stand-ins/kubefleet/kinds.js';
+import { until } from '../../sandbox/until.js';
 import { sandboxOfThisWorker } from './fleet-sandbox.js';
 import type { TestCluster } from './fleet.js';
 import { clearMarks, forgetMember, isIntact, otherMemberships, sweepHub, sweepMember } from './kubefleet-reset.js';
@@ -43,6 +44,16 @@ function realAgentOptions(): SandboxOptions | undefined {
   const [hubAgent, memberAgent, upstreamCrds] = variables.map((name) => process.env[name]);
   if (hubAgent && memberAgent && upstreamCrds) return { kubeFleetAgents: { hubAgent, memberAgent }, upstreamCrds };
   if (hubAgent || memberAgent || upstreamCrds) throw new Error(`Set all or none of ${variables.join(', ')}.`);
+}
+
+/** Changes a MemberCluster's spec, and resolves once the hub's controllers have seen the change. */
+export async function amendMember(hub: TestCluster, name: string, spec: object): Promise<void> {
+  const member = { ...MEMBER_CLUSTER, name };
+  const { generation } = (await hub.api.patch(member, { spec })).metadata;
+  await until(`the hub to see the change to ${name}`, async () => {
+    const { status }: any = await hub.api.get(member);
+    return status.conditions.some((it) => it.observedGeneration >= generation);
+  });
 }
 
 /** This jest worker's KubeFleet sandbox: with the real agents if the environment names them, else with stand-ins. */

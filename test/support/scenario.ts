@@ -14,6 +14,7 @@ import type { KubeFleet } from './kubefleet.js';
 export const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 export const JOB = { apiVersion: 'batch/v1', kind: 'Job' };
 export const HOLD = 'test.unmoor.io/hold';
+export const NEVER_MS = 3_600_000;
 export const eventually = <T>(what: string, check: () => T | false | undefined | Promise<T | false | undefined>) =>
   until(what, check, { timeoutSeconds: 120 });
 export const names = (entries: { kind: string; name: string }[]) =>
@@ -49,7 +50,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     });
     afterEach(async () => {
       for (const { id } of (await this.unmoor?.list())?.filter(isOpen) ?? []) {
-        await this.temporal.workflow.getHandle(id).terminate();
+        await this.terminate(id);
       }
       for (const cleanup of this.cleanups.splice(0).reverse()) await cleanup();
     });
@@ -114,6 +115,20 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   }
   ended(id: string) {
     return this.when(id, 'the end', (teardown) => !isOpen(teardown));
+  }
+
+  /**
+   * The command leaves at a gate only when all else is done or a blocker, which a slow replacement may be.
+   * Checks that, and returns the teardown once those named have moved.
+   */
+  movedByGate(left: Teardown, expected: string[]) {
+    const accountedFor = names([...left.receipt.moved, ...left.blockers.map(({ object }) => object)]);
+    expect(accountedFor).toEqual(expect.arrayContaining(expected));
+    return this.when(left.id, `${expected} to move`, ({ receipt }) => receipt.moved.length >= expected.length);
+  }
+  /** Stops a teardown without a rollback, so that the next one finds what it left. */
+  terminate(id: string) {
+    return this.temporal.workflow.getHandle(id).terminate();
   }
 
   async create(...objects: make.NewObject[]) {

@@ -44,6 +44,15 @@ function stateFolder(prefix?: string) {
       cleanUps.push(user.kill);
       return user;
     },
+    /** A user that is frozen, with the lock held, as it starts the first or the second server. */
+    frozenUser(atSecond: boolean) {
+      const due = atSecond ? `[ -e '${layout.logFile}.1' ]` : 'true';
+      const script = `case "$*" in *start-dev*) ${due} && kill -STOP $PPID;; esac\nexec '${env.UNMOOR_TEMPORAL_BIN}' "$@"`;
+      const wrapper = writeScript(newFolder(), 'temporal', script);
+      const user = startUser(userProgram, [stateDir], { ...env, UNMOOR_TEMPORAL_BIN: wrapper });
+      cleanUps.push(user.kill);
+      return user;
+    },
     killServer: () => process.kill(pid(), 'SIGKILL'),
   };
 }
@@ -141,14 +150,14 @@ test('a workflow resumes after kill -9 of its worker and the server', async () =
   const server = await folder.open();
   await startWorkflow(await clientOf(server));
   const first = folder.user('work');
-  await first.says('attempt 1');
+  await first.says('attempt');
   await server.release();
   await first.kill();
   folder.killServer();
 
-  await folder.user('work').says('attempt 2');
+  await folder.user('finish').says('attempt');
   const client = await clientOf(await folder.open());
-  expect(await client.workflow.getHandle('one').result()).toBe('resumed');
+  expect(await client.workflow.getHandle('one').result()).toBeGreaterThan(1);
 });
 
 test('an attached user brings a killed server back, and open clients and workers carry on', async () => {
@@ -157,7 +166,7 @@ test('an attached user brings a killed server back, and open clients and workers
   const worker = folder.user('work');
   await worker.says('attached');
   await startWorkflow(client, 'before');
-  await worker.says('attempt 1');
+  await worker.says('attempt');
   const pid = folder.pid();
   folder.killServer();
 
@@ -165,7 +174,7 @@ test('an attached user brings a killed server back, and open clients and workers
   await until(() => statusOf(client, 'before').catch(() => false));
   const after = await startWorkflow(client, 'after');
   await until(async () => (await after.describe()).raw.pendingActivities?.[0]?.lastStartedTime);
-  expect(await statusOf(client, 'before')).toMatch(/RUNNING|COMPLETED/);
+  expect(await statusOf(client, 'before')).toBe('RUNNING');
 });
 
 describe.each([
@@ -173,11 +182,11 @@ describe.each([
   ['unmoor and the server', true],
 ])('after kill -9 of %s while it holds the lock', (_, serverToo) => {
   test.each([
-    ['the schema is half made', (layout) => existsSync(sqliteFileIn(layout.unfinishedDatabase))],
-    ['the real server is starting', (layout) => existsSync(`${layout.logFile}.1`)],
-  ])('and %s, the next start works', async (_, reached) => {
+    ['the schema is half made', false, (layout) => existsSync(sqliteFileIn(layout.unfinishedDatabase))],
+    ['the real server is starting', true, (layout) => existsSync(`${layout.logFile}.1`)],
+  ])('and %s, the next start works', async (_, atSecond, reached) => {
     const folder = stateFolder();
-    const user = folder.user();
+    const user = folder.frozenUser(atSecond);
     await until(() => reached(folder.layout) && folder.pid());
     await user.kill();
     if (serverToo) await stopServer(folder.layout);

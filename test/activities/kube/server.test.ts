@@ -227,7 +227,7 @@ test('a Mirror follows changes, fails while it cannot list, and catches up', asy
   const mirror = new Mirror(client, CONFIG_MAP, { namespace, parse, onChange: () => changes++ });
   cleanups.push(() => mirror.close());
   const seen = async () => (await mirror.items()).filter((item) => item.startsWith('t-mirror')).join();
-  const shows = (text: string) => until(`"${text}"`, async () => (await seen()) === text, { timeoutSeconds: 30 });
+  const shows = (text: string) => until(`"${text}"`, async () => (await seen()) === text);
 
   expect(await seen()).toBe('');
   const object = await create(CONFIG_MAP, 't-mirror', { data: { a: '1' } });
@@ -241,7 +241,7 @@ test('a Mirror follows changes, fails while it cannot list, and catches up', asy
   const before = changes;
   proxy.state.mode = 'refusing';
   proxy.cut();
-  await until('word of the broken watch', () => changes > before, { timeoutSeconds: 30 });
+  await until('word of the broken watch', () => changes > before);
   await expect(mirror.items()).rejects.toMatchObject({ reason: 'Unreachable' });
   await expect(mirror.items()).rejects.toMatchObject({ reason: 'Unreachable' });
 
@@ -306,7 +306,7 @@ describe('kubeconfigs', () => {
     proxy.server.once('connect', () => abort.abort());
     await expect(whoAmI(client, abort.signal)).rejects.toMatchObject({ name: 'AbortError' });
     await expect(whoAmI(client)).rejects.toThrow(/timed out/);
-  }, 20_000);
+  });
 
   test('the User-Agent that the server records starts with unmoor/', async () => {
     const client = connect({ files: [fleet.hub.kubeconfig] });

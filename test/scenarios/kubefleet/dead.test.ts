@@ -10,6 +10,8 @@ const finalizersOf = (entries) => entries.flatMap(({ finalizer }) => finalizer ?
 const report = (what: string, began: number) =>
   process.env.UNMOOR_TEST_TIMINGS && console.log(`${what}, seconds:`, (Date.now() - began) / 1000);
 
+beforeEach(() => s.keepAlive(['member2', 'member3']));
+
 async function rebuildStuckNamespace() {
   await s.placeWeb(place.pickFixed('member1'), 1);
   await s.fleet.stopAgent('member1');
@@ -108,11 +110,14 @@ test(`of ${DEAD} dead and 5 live dev clusters, one command and one approval remo
     Array.from({ length }, (_, index) => `t-${kind ? 'live' : 'dead'}-${index}`),
   );
   for (const name of live) await s.fleet.join(s.member2, { name, labels });
+  await s.keepAlive(live);
   for (const name of dead) {
     await s.fleet.join(s.member1, { name, labels });
     await s.fleet.stopAgent(name);
   }
-  await new Promise((resolve) => setTimeout(resolve, 7000));
+  await eventually('the last one’s heartbeats to be missed', async () =>
+    (await s.plan({ cluster: dead.at(-1) })).plan.risks.some(({ reason }) => reason === 'MemberDown'),
+  );
 
   const began = Date.now();
   const { code, json } = await s.cli('unjoin', '-l', 'env=dev', '--only-dead', '--yes', '--dead-after', '5s');

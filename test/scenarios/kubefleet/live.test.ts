@@ -2,7 +2,7 @@ import * as make from '../../../sandbox/manifests.js';
 import * as place from '../../../sandbox/manifests-kubefleet.js';
 import { APPLIED_WORK, BUDGET, EVICTION } from '../../../sandbox/stand-ins/kubefleet/kinds.js';
 import { KubeFleetScenario, MEMBER1, MEMBER1_SPACE } from '../../support/kubefleet-scenario.js';
-import { CONFIG_MAP, eventually, HOLD, names } from '../../support/scenario.js';
+import { CONFIG_MAP, eventually, HOLD, names, NEVER_MS } from '../../support/scenario.js';
 
 const s = new KubeFleetScenario();
 const seen = () => ({ memberKubeconfig: s.member1.kubeconfig });
@@ -10,6 +10,8 @@ const edited = async (placement) => {
   const { spec, metadata } = await s.read(s.hub, placement);
   return { policy: spec.policy, edits: metadata.annotations['unmoor.io/edits'] };
 };
+
+beforeEach(() => s.keepAlive());
 
 test('a PickN workload is replaced first, under the shipped ServiceAccount, and its placement is put back', async () => {
   const placement = await s.placeWeb(place.pickN(1), 1);
@@ -170,6 +172,13 @@ test('in a batch, nothing moves onto a cluster that is leaving too', async () =>
 test('the object that holds a Work is named, and only its finalizer is asked about', async () => {
   await s.placeWeb(place.pickAll(), 3);
   await s.hold(s.member1, s.app('web'));
+
+  const patient = await s.empty({ ...seen(), stuckAfterMs: NEVER_MS });
+  await eventually('only the held object to be left', async () => {
+    const { deletionTimestamp, finalizers } = (await s.read(s.member1, s.app('web'))).metadata;
+    return deletionTimestamp && finalizers.length === 1 && (await s.pods(s.member1)).length === 0;
+  });
+  await s.terminate(patient);
 
   const id = await s.empty({ ...seen(), stuckAfterMs: 8000 });
   const { gate } = await s.atGate(id, 'abandon');
