@@ -9,14 +9,16 @@ const given = process.argv.slice(2).filter((argument) => argument !== '--upstrea
 const upstream = process.argv.includes('--upstream');
 
 const KUBEFLEET_SETTING = 'UNMOOR_TEST_KUBEFLEET_HUB_AGENT';
+const NUMA_SETTING = 'UNMOOR_TEST_NUMAPLANE';
 const upstreamTests = [];
 if (upstream) {
   const missing = UPSTREAM_SETTINGS.map((name) => `UNMOOR_TEST_${name}`).filter((name) => !process.env[name]);
   if (missing.length === 0) upstreamTests.push('test/scenarios/[^/]*$', 'test/sandbox/(traps|dead-members)');
   if (process.env[KUBEFLEET_SETTING]) upstreamTests.push('kubefleet');
+  if (process.env[NUMA_SETTING]) upstreamTests.push('numa-traps', 'delete-numaplane');
   if (upstreamTests.length === 0 || (missing.length > 0 && process.env.UNMOOR_TEST_HUB_KUBECONFIG)) {
     console.error(
-      `Set ${missing.join(', ')} to a throw-away Karmada fleet, or ${KUBEFLEET_SETTING}. See docs/sandbox.md.`,
+      `Set ${missing.join(', ')} to a throw-away Karmada fleet, or ${KUBEFLEET_SETTING}, or ${NUMA_SETTING}. See docs/sandbox.md.`,
     );
     process.exit(2);
   }

@@ -48,7 +48,10 @@ export interface Backend extends Pick<
 
 /** The real Karmada that the environment names, or else this jest worker's sandbox. */
 export async function openFleet(): Promise<Fleet> {
-  const backend = process.env.UNMOOR_TEST_HUB_KUBECONFIG ? openRealBackend() : await openSandboxBackend();
+  return fleetOn(process.env.UNMOOR_TEST_HUB_KUBECONFIG ? openRealBackend() : await openSandboxBackend());
+}
+
+export function fleetOn(backend: Backend): Fleet {
   const { real, hub, member1, member2, metricsUrl, readyDelayDirectory, kill, revive } = backend;
   const members = [member1, member2];
 
