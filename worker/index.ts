@@ -7,6 +7,7 @@ import { createActivities } from '../activities/index.js';
 import type { KnownClusters } from '../activities/known-clusters.js';
 import { messageOf } from '../model/refusal.js';
 import { taskQueueOf } from '../model/request.js';
+import { withConfiguredMembers } from './configured-members.js';
 import type { TemporalServer } from './temporal.js';
 
 export interface WorkerOptions {
@@ -30,7 +31,7 @@ export async function startWorker({ server, serverId, known, log }: WorkerOption
   installRuntime(log);
   const code = await readFile(path.join(PACKAGE, 'dist', 'workflows', 'bundle.js'), 'utf8');
   const connection = await NativeConnection.connect(server.connectionOptions);
-  const work = createActivities({ kubeconfigs: known, serverId });
+  const work = createActivities({ kubeconfigs: withConfiguredMembers(known), serverId });
   const stopping = new AbortController();
   const workers = new Map<string, { worker: Worker; running: Promise<void> }>();
 

@@ -24,6 +24,8 @@ export interface GetOptions {
   address?: LookupAddress;
   credentials?: HttpCredentials;
   signal?: AbortSignal;
+  /** Default: 5 s. */
+  timeoutMs?: number;
 }
 
 export interface Reply {
@@ -31,13 +33,14 @@ export interface Reply {
   contentType: string;
 }
 
-const TIMEOUT_SECONDS = 5;
+const TIMEOUT_MS = 5000;
 const MAX_MEBIBYTES = 64;
 const MAX_REDIRECTS = 3;
 
 /** The body of a 200, bounded in size and time. An error's message holds no secret and no local path. */
 export async function get(url: URL, options: GetOptions): Promise<Reply> {
-  const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+  const timeoutMs = Math.ceil(options.timeoutMs ?? TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(timeoutMs);
   const signal = options.signal ? AbortSignal.any([options.signal, timeout]) : timeout;
   try {
     const response = await follow(url, { ...options, signal });
@@ -45,7 +48,7 @@ export async function get(url: URL, options: GetOptions): Promise<Reply> {
   } catch (cause) {
     options.signal?.throwIfAborted();
     const why = messageOf(cause) || String((cause as NodeJS.ErrnoException).code);
-    throw new Error(timeout.aborted ? `no complete answer within ${TIMEOUT_SECONDS} s` : why, { cause });
+    throw new Error(timeout.aborted ? `no complete answer within ${timeoutMs / 1000} s` : why, { cause });
   }
 }
 

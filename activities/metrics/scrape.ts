@@ -14,6 +14,8 @@ export interface ScrapeOptions {
   /** Default: 3. */
   attempts?: number;
   signal?: AbortSignal;
+  /** For each page. */
+  timeoutMs?: number;
   /** Default: the system's resolver. */
   resolve?: (hostname: string) => Promise<LookupAddress[]>;
 }
@@ -53,7 +55,7 @@ function attempt(source: string, isPod: boolean, options: ScrapeOptions, read: (
 }
 
 async function scrapeAddresses(url: string, { config }: MetricsSources, options: ScrapeOptions): Promise<Scrape[]> {
-  const { signal, resolve = (hostname) => lookup(hostname, { all: true }) } = options;
+  const { signal, timeoutMs, resolve = (hostname) => lookup(hostname, { all: true }) } = options;
   let addresses: LookupAddress[];
   try {
     const found = await retrying(options, () => resolve(new URL(url).hostname.replace(/^\[|\]$/g, '')));
@@ -65,7 +67,7 @@ async function scrapeAddresses(url: string, { config }: MetricsSources, options:
   const all = await Promise.all(
     addresses.map(async (address) => ({
       address,
-      scrape: await attempt(url, false, options, () => scrapePage(url, { address, credentials, signal })),
+      scrape: await attempt(url, false, options, () => scrapePage(url, { address, credentials, signal, timeoutMs })),
     })),
   );
   // A name such as localhost has an address in an IP family on which nothing listens. That is no replica that is down.
@@ -86,7 +88,7 @@ async function scrapePods(sources: MetricsSources, options: ScrapeOptions): Prom
     );
     const running = pods.filter(({ status }) => status.phase !== 'Pending');
     if (running.length === 0) throw new Error('none of its Pods runs');
-    const access = { credentials: sources.config, signal: options.signal };
+    const access = { credentials: sources.config, signal: options.signal, timeoutMs: options.timeoutMs };
     return await Promise.all(
       running.map((pod) =>
         attempt(`Pod ${namespace}/${pod.metadata.name}`, true, options, () =>

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { hubsAt } from '../hub-access.js';
+import { hubsAt, locateHub } from '../hub-access.js';
 import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type Unmoor } from '../index.js';
+import { takeOnHubs } from '../served-hubs.js';
 import { approvalsOf, type Flags, metricsInputOf } from './flags.js';
 import { follow } from './follow.js';
 import { EXIT, exitCodeOf, leftoverWarnings, nextSteps } from './outcome.js';
@@ -122,7 +123,9 @@ export const history: Handler = async ({ unmoor, terminal }, id) => {
 };
 
 export const worker: Handler = async ({ unmoor, terminal, flags, signal }) => {
-  for (const hub of hubsAt(flags)) await unmoor.work(hub);
+  const [hubs, log] = [hubsAt(flags), (line: string): void => terminal.note(line)];
+  if (hubs.length === 1 && !locateHub(hubs[0] ?? {}).config) await unmoor.work(hubs[0]);
+  else await takeOnHubs(hubs, (hub) => unmoor.work(hub), log, signal);
   const { stopped } = await unmoor.work();
   const location = await unmoor.location();
   terminal.result(location, [

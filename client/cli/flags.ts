@@ -20,6 +20,7 @@ export interface Flags extends Omit<JoinInput, 'by'>, Demands {
   requireApproval?: 'final'[];
   metricsUrl?: string[];
   prometheus?: string;
+  listen?: string;
   restartController?: boolean;
   uid?: string;
   ignoreNotFound?: boolean;
@@ -58,6 +59,10 @@ function namesAmong<T extends string>(allowed: readonly T[]): (text: string, ear
 export function nonEmpty(text: string): string {
   if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
   return text;
+}
+
+export function anotherValue(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function approvalsOf({ approve = [], yes }: Flags): GateName[] {
@@ -101,9 +106,8 @@ export function withStartFlags(command: Command): Command {
 }
 
 export function withMetricsFlags(command: Command): Command {
-  const another = (url: string, urls: string[] = []): string[] => [...urls, url];
   return command
-    .option('--metrics-url <url>', "where a removed cluster's series may linger (repeatable)", another)
+    .option('--metrics-url <url>', "where a removed cluster's series may linger (repeatable)", anotherValue)
     .option('--prometheus <url>', 'a Prometheus to ask which of them are still live')
     .option('--restart-controller', "restart the config's metrics.controller, if it has stale series")
     .option('--no-restart-controller', 'do not, whatever the config says');

@@ -13,6 +13,7 @@ import {
   withUnjoinFlags,
 } from './flags.js';
 import { EXIT } from './outcome.js';
+import { addServeCommand } from './serve.js';
 import { Terminal } from './terminal.js';
 
 // Read ahead of the parser, whose own errors must be JSON too.
@@ -69,6 +70,7 @@ async function run(argv: string[]): Promise<number> {
   answer('reject <id>', 'reject the open gate, and roll back', commands.reject);
   withFollowFlags(command('cancel <id>', 'cancel a teardown, and roll back', commands.cancel));
   command('worker', 'run a long-lived worker', commands.worker);
+  addServeCommand(command);
   command('ui', 'serve the Temporal UI on the local state', commands.ui);
   command('demo', 'unjoin a member of a throw-away fleet', async (invocation) =>
     (await import('./demo.js')).demo(invocation),

@@ -34,7 +34,7 @@ test('with neither conda nor a pinned download, it says what to do', async () =>
 });
 
 test('every download is https, with a checksum of the right length', () => {
-  for (const program of Object.values(PROGRAMS)) {
+  for (const program of Object.values(PROGRAMS).filter(({ archive }) => archive)) {
     for (const platform of ['linux-amd64', 'linux-arm64']) {
       const { url, algorithm, digest } = program.archive(platform)!;
       expect(url).toMatch(/^https:/);

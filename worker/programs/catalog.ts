@@ -1,14 +1,17 @@
 import type { Archive } from './release.js';
 
-export type ProgramName = 'temporal' | 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl';
+export type ProgramName =
+  'temporal' | 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl' | 'prometheus' | 'promtool';
 
 export interface Program {
   /** The environment variable that names the program's file. */
   setting: string;
   /** The conda-forge package, as `name=version`. */
-  condaPackage: string;
+  condaPackage?: string;
+  /** For a program that conda-forge lacks: the Debian packages that may hold it. */
+  debianPackages?: string[];
   /** The makers' archive for a platform such as `linux-amd64`, if its checksum is pinned. */
-  archive(platform: string): Archive | undefined;
+  archive?: (platform: string) => Archive | undefined;
 }
 
 const TEMPORAL_SHA256: Record<string, string> = {
@@ -85,4 +88,6 @@ export const PROGRAMS: Record<ProgramName, Program> = {
     archive: kubernetesServerArchive,
   },
   kubectl: { setting: 'UNMOOR_KUBECTL_BIN', condaPackage: 'kubernetes-client=1.34', archive: envtestArchive },
+  prometheus: { setting: 'UNMOOR_PROMETHEUS_BIN', condaPackage: 'prometheus' },
+  promtool: { setting: 'UNMOOR_PROMTOOL_BIN', debianPackages: ['promtool', 'prometheus'] },
 };

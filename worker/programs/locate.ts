@@ -3,6 +3,7 @@ import { messageOf, Refusal } from '../../model/refusal.js';
 import { ProgramCache } from './cache.js';
 import type { Program } from './catalog.js';
 import { condaSource } from './conda.js';
+import { debianSource } from './debian.js';
 import { releaseSource } from './release.js';
 import { isExecutable, searchPath } from './search-path.js';
 
@@ -35,8 +36,13 @@ async function fromCache(
   env: NodeJS.ProcessEnv,
 ): Promise<string> {
   const cache = new ProgramCache(env);
-  const archive = program.archive(PLATFORM);
-  const sources = [condaSource(program.condaPackage, env), ...(archive ? [releaseSource(archive)] : [])];
+  const { condaPackage, debianPackages } = program;
+  const archive = program.archive?.(PLATFORM);
+  const sources = [
+    ...(condaPackage ? [condaSource(condaPackage, env)] : []),
+    ...(debianPackages ? [debianSource(debianPackages, env)] : []),
+    ...(archive ? [releaseSource(archive)] : []),
+  ];
   const cached = sources.map((source) => cache.find(name, source)).find(Boolean);
   if (cached) return cached;
 
@@ -46,7 +52,7 @@ async function fromCache(
     throw new Refusal(
       'ProgramNotFound',
       `${name} is not installed, and unmoor has no pinned download of it for ${PLATFORM}. ` +
-        `Install micromamba so that unmoor can fetch it from conda-forge, ${byHand}.`,
+        `${condaPackage ? 'Install micromamba so that unmoor can fetch it from conda-forge' : 'Install it'}, ${byHand}.`,
     );
   }
   try {

@@ -9,8 +9,9 @@ export async function runInstaller(
   args: string[],
   lock: FileLock,
   env?: NodeJS.ProcessEnv,
+  cwd?: string,
 ): Promise<void> {
-  const installer = spawn(command, args, { env, stdio: ['ignore', 'pipe', 'pipe', lock.fd] });
+  const installer = spawn(command, args, { env, cwd, stdio: ['ignore', 'pipe', 'pipe', lock.fd] });
   let output = '';
   for (const stream of [installer.stdout, installer.stderr]) {
     stream?.on('data', (chunk: Buffer) => (output = (output + chunk.toString()).slice(-2000)));

@@ -1,0 +1,28 @@
+import { BlockList, isIP } from 'node:net';
+import { Refusal } from '../../model/refusal.js';
+
+export interface ListenAddress {
+  host: string;
+  port: number;
+}
+
+export const DEFAULT_LISTEN = '127.0.0.1:8680';
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** As Go programs take it: HOST:PORT, [IPV6]:PORT, or :PORT for every interface. Port 0 is any free one. */
+export function parseListenAddress(text: string): ListenAddress {
+  const [, ipv6, host, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]*)):(\d{1,5})$/i.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535)
+    throw new Refusal('BadUsage', `Cannot listen on "${text}": expected HOST:PORT, such as ${DEFAULT_LISTEN}.`);
+  return { host: ipv6 ?? (host || '0.0.0.0'), port: Number(port) };
+}
+
+/** No name but localhost counts, as what another resolves to can change. */
+export function isLoopback(host: string): boolean {
+  const address = host.replace(/^\[|\]$/g, '');
+  const family = isIP(address);
+  return family === 0 ? host.toLowerCase() === 'localhost' : LOOPBACK.check(address, family === 4 ? 'ipv4' : 'ipv6');
+}

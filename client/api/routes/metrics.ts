@@ -1,0 +1,30 @@
+import type { FastifyInstance } from 'fastify';
+import type { HubMetrics } from '../hub-metrics.js';
+import type { Census } from '../own-metrics/census.js';
+import { ownMetrics } from '../own-metrics/registry.js';
+import { Problem } from '../problem.js';
+
+/** Prometheus's own default. */
+const SCRAPE_TIMEOUT_SECONDS = 10;
+
+export function addMetricsRoutes(app: FastifyInstance, hubs: ReadonlyMap<string, HubMetrics>, census: Census): void {
+  app.get('/metrics', { config: { access: 'public' } }, async (_, reply) => {
+    const registry = ownMetrics(await census.take(), hubs);
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
+
+  app.get<{ Params: { hub: string } }>(
+    '/v1/hubs/:hub/metrics',
+    { config: { access: 'view' } },
+    async (request, reply) => {
+      const hub = hubs.get(request.params.hub);
+      if (!hub)
+        throw new Problem(404, 'UnknownHub', `No such hub. The hubs: ${[...hubs.keys()].join(', ') || 'none'}.`);
+      const told = Number(request.headers['x-prometheus-scrape-timeout-seconds']);
+      const { text, contentType, filtered } = await hub.page(
+        1000 * (told > 0 ? Math.min(told, 60) : SCRAPE_TIMEOUT_SECONDS),
+      );
+      return reply.type(contentType).header('unmoor-filtered', String(filtered)).send(text);
+    },
+  );
+}

@@ -1,0 +1,26 @@
+import { once } from 'node:events';
+import { DEFAULT_LISTEN } from '../api/address.js';
+import type { AddCommand, Handler } from './commands.js';
+import { anotherValue } from './flags.js';
+import { EXIT } from './outcome.js';
+
+const serve: Handler = async ({ terminal, flags, signal }) => {
+  // Loaded late: no other command needs a web framework.
+  const { startServer } = await import('../api/serve.js');
+  const server = await startServer({ ...flags, metricsUrls: flags.metricsUrl, log: (line) => terminal.note(line) });
+  try {
+    const { url, hubs } = server;
+    terminal.result({ url, hubs }, [`Serving ${hubs.join(', ') || 'no hub'} at ${url}. Ctrl-C stops.`]);
+    if (!signal.aborted) await Promise.race([server.failed, once(signal, 'abort')]);
+    return EXIT.ok;
+  } finally {
+    await server.stop();
+  }
+};
+
+export function addServeCommand(command: AddCommand): void {
+  command('serve', 'serve the HTTP API, with a worker', serve)
+    .option('--listen <host:port>', 'any address but loopback needs api.tokens in the config', DEFAULT_LISTEN)
+    .option('--no-worker', 'leave the teardowns to other workers')
+    .option('--metrics-url <url>', "the controller's metrics, for a single hub (repeatable)", anotherValue);
+}
