@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import type { Brief } from '../model/cascade/records.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Roster } from '../model/lists.js';
 import type { Intent, Page, RefusedWrite, Report, SurveyInput } from '../model/report.js';
@@ -6,6 +7,13 @@ import type { Summary } from '../model/summary.js';
 import { attemptGuard, heartbeating } from './attempt.js';
 import { awaitWorkFinalization } from './await-work-finalization.js';
 import { enlist } from './batch.js';
+import { keepGuard, liftGuard, placeGuard } from './cascade/guard.js';
+import type { CascadeLook } from './cascade/look.js';
+import { planCascade } from './cascade/plan.js';
+import { rollBackCascade } from './cascade/roll-back.js';
+import { pageOf } from './cascade/rule-book.js';
+import { CascadeSession } from './cascade/session.js';
+import { awaitFinalization, deleteDependents, hold, prepareDeletion, release, verifyCascade } from './cascade/steps.js';
 import { clearMetrics } from './clear-metrics.js';
 import { cordon } from './cordon.js';
 import { deleteCluster } from './delete-cluster.js';
@@ -14,9 +22,11 @@ import { plan } from './plan.js';
 import { rollBack } from './roll-back.js';
 import { HubPool } from './survey/hub-pool.js';
 import type { StepLook } from './survey/look.js';
+import type { Notes } from './survey/notes.js';
 import { type Observation, observe } from './survey/observe.js';
-import { Session, type Surroundings } from './survey/session.js';
+import { Session } from './survey/session.js';
 import { type CopyInput, Surveyor } from './survey/surveyor.js';
+import type { Surroundings, Vantage } from './survey/vantage.js';
 import { planVerification, verifyAbandoned } from './verify-abandoned.js';
 import { confirmFinal, verifyMemberCleanup } from './verify-member-cleanup.js';
 import { write } from './write.js';
@@ -34,6 +44,19 @@ const LOOKS = {
   planVerification,
   verifyAbandoned,
 } satisfies Record<string, StepLook>;
+const CASCADE_LOOKS = {
+  planCascade,
+  hold,
+  prepareDeletion,
+  deleteDependents,
+  awaitFinalization,
+  verifyCascade,
+  release,
+  rollBackCascade,
+  placeGuard,
+  keepGuard,
+  liftGuard,
+} satisfies Record<string, StepLook<CascadeLook>>;
 const BATCH_STAGES = {
   planBatch: 'plan',
   cordonBatch: 'cordon',
@@ -41,9 +64,13 @@ const BATCH_STAGES = {
   rollBackBatch: 'rollBack',
 } as const;
 
-type Surveys = Record<keyof typeof LOOKS | keyof typeof BATCH_STAGES, (input: SurveyInput) => Promise<Report>>;
+type Surveys = Record<
+  keyof typeof LOOKS | keyof typeof CASCADE_LOOKS | keyof typeof BATCH_STAGES,
+  (input: SurveyInput) => Promise<Report>
+>;
 export type Readers = Surveys & {
   enlist(roster: Roster): Promise<Page>;
+  takeBrief(brief: Brief): Promise<Page>;
   copyLists(input: CopyInput): Promise<Report & { last: boolean }>;
 };
 export interface Writers {
@@ -51,6 +78,11 @@ export interface Writers {
 }
 
 const UNUSED_SESSION_MS = 30_000;
+
+function sessionFor(surroundings: Surroundings, summary: Summary): Vantage {
+  const isCascade = summary.kind === 'delete' || summary.kind === 'guard';
+  return isCascade ? new CascadeSession(surroundings, summary) : new Session(surroundings, summary);
+}
 
 export function createActivities(given: Omit<Surroundings, 'hubs'>): { activities: Readers & Writers; close(): void } {
   const surroundings = { ...given, hubs: new HubPool() };
@@ -62,7 +94,7 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
 
   async function using<T>(summary: Summary, work: (surveyor: Surveyor, signal: AbortSignal) => Promise<T>): Promise<T> {
     const key = `${summary.id} ${summary.startedAt}`;
-    const entry = open.get(key) ?? { surveyor: new Surveyor(new Session(surroundings, summary)), users: 0 };
+    const entry = open.get(key) ?? { surveyor: new Surveyor(sessionFor(surroundings, summary)), users: 0 };
     open.set(key, entry);
     clearTimeout(entry.expiry);
     entry.users += 1;
@@ -85,8 +117,9 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
       ),
   ];
   const surveys = [
-    ...Object.entries(LOOKS).map(([name, step]) =>
-      survey(name, ({ session }, known, signal) => observe(session, step, known, signal)),
+    // A kind of teardown runs only the looks that go with its kind of session.
+    ...Object.entries({ ...LOOKS, ...CASCADE_LOOKS }).map(([name, step]) =>
+      survey(name, ({ session }, known, signal) => observe(session, step as StepLook<Notes>, known, signal)),
     ),
     ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
       survey(name, ({ batch, session }, known, signal) =>
@@ -98,6 +131,7 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
     activities: {
       ...(Object.fromEntries(surveys) as Surveys),
       enlist: (roster) => Promise.resolve(enlist(roster)),
+      takeBrief: (brief) => Promise.resolve(pageOf(brief)),
       copyLists: (input) => using(input.summary, (surveyor) => surveyor.copyLists(input)),
       write: ({ summary, intents }) => using(summary, ({ session }) => write(session, intents, attemptGuard())),
     },

@@ -13,6 +13,7 @@ import { metricsSourcesOf } from './metrics/sources.js';
 import { preflight, protectionsOf, type Sight } from './preflight.js';
 import { TeardownFailure } from './survey/endings.js';
 import type { Look } from './survey/look.js';
+import type { Notes } from './survey/notes.js';
 import { findSuccessor, findTarget, isIntact } from './target.js';
 
 /** Read-only: what will move, be deleted and be kept, and the risks. It is made again while it awaits approval. */
@@ -45,13 +46,13 @@ export async function plan(look: Look): Promise<boolean> {
 }
 
 /** Once a plan has been shown, a refusal is something to fix while the gate waits. Before that, it ends the teardown. */
-export function refusing<T>(look: Look, check: Promise<T>): Promise<T> {
+export function refusing<T>(look: Notes, check: Promise<T>): Promise<T> {
   return check.catch((error: unknown) => {
     throw error instanceof Refusal && !look.summary.planDigest ? new TeardownFailure(error.code, error.message) : error;
   });
 }
 
-export function startPlan(look: Look): void {
+export function startPlan(look: Notes): void {
   look.pauseMs = 20_000;
   for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks'] as const) look.ledger.clear(list);
 }

@@ -72,7 +72,7 @@ async function memberPermissions(look: Look, { api }: MemberView): Promise<Permi
   return [...permissions, ...(await look.hub.memberPermissions())];
 }
 
-async function demand(api: KubeClient, where: string, permissions: Permission[]): Promise<void> {
+export async function demand(api: KubeClient, where: string, permissions: Permission[]): Promise<void> {
   const missing = [...new Set(await missingPermissions(api, permissions))];
   if (missing.length > 0)
     throw new Refusal('MissingPermission', `Missing permissions on ${where}: ${missing.join('; ')}.`);

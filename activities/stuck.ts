@@ -2,7 +2,7 @@ import type { Entry } from '../model/lists.js';
 import { groupKind, type Reference } from '../model/reference.js';
 import { CREDENTIALS_FINALIZER } from './claim.js';
 import { type Header, referenceTo } from './kube/objects.js';
-import type { Look } from './survey/look.js';
+import type { Notes } from './survey/notes.js';
 
 /** Each of these waits for some other object, which is the one to deal with. */
 const NEVER_FORCED = [
@@ -20,15 +20,19 @@ export interface Awaited {
   remedy?: string;
   /** What may run on unseen if the finalizers are removed. */
   alsoAbandons?: Reference[];
+  /** Waiting longer is known not to help. */
+  hopeless?: boolean;
 }
 
-export function forcibleFinalizers(look: Look, { metadata }: Header): string[] {
-  return metadata.finalizers.filter(
-    (name) => !NEVER_FORCED.includes(name) && !look.hub.clusterFinalizers.includes(name),
-  );
+export function isForcible(finalizer: string): boolean {
+  return !NEVER_FORCED.includes(finalizer);
 }
 
-export function finalizerEntries(look: Look, object: Header, cluster?: string): Entry[] {
+export function forcibleFinalizers(look: Notes, { metadata }: Header): string[] {
+  return metadata.finalizers.filter((name) => isForcible(name) && !look.isOwnHold(name) && look.mayForce(name));
+}
+
+export function finalizerEntries(look: Notes, object: Header, cluster?: string): Entry[] {
   const reference = referenceTo(object, cluster);
   return forcibleFinalizers(look, object).map((finalizer) => ({
     ...reference,
@@ -38,7 +42,7 @@ export function finalizerEntries(look: Look, object: Header, cluster?: string): 
 }
 
 /** Puts each entry before the abandon gate, and says whether all are approved. */
-export function mayAbandon(look: Look, entries: Entry[]): boolean {
+export function mayAbandon(look: Notes, entries: Entry[]): boolean {
   const approvals = entries.map(({ reason = '', ...object }) =>
     look.damage.isApproved('abandon', {
       ...object,
@@ -50,7 +54,7 @@ export function mayAbandon(look: Look, entries: Entry[]): boolean {
 }
 
 /** Removes the finalizers that the gate named, and no other. */
-export function forceFinalizers(look: Look, object: Header, cluster?: string): void {
+export function forceFinalizers(look: Notes, object: Header, cluster?: string): void {
   const entries = finalizerEntries(look, object, cluster);
   if (entries.length === 0) return;
   for (const entry of entries) look.ledger.put('receipt.abandoned', entry);
@@ -63,13 +67,15 @@ export function forceFinalizers(look: Look, object: Header, cluster?: string): v
  * False once it has been given up on, which is all that can be done for a Pod whose node does not answer.
  */
 export function awaitGone(
-  look: Look,
+  look: Notes,
   object: Header,
-  { cluster, reason, remedy, alsoAbandons = [] }: Awaited = {},
+  { cluster, reason, remedy, alsoAbandons = [], hopeless }: Awaited = {},
 ): boolean {
-  const { finalizers, deletionTimestamp: since } = object.metadata;
+  const since = object.metadata.deletionTimestamp;
+  const finalizers = object.metadata.finalizers.filter((name) => !look.isOwnHold(name));
   const reference = referenceTo(object, cluster);
-  const overdue = since !== undefined && look.now - Date.parse(since) >= look.options.stuckAfterMs;
+  const overdue =
+    since !== undefined && (hopeless === true || look.now - Date.parse(since) >= look.options.stuckAfterMs);
   const forcible = overdue ? finalizerEntries(look, object, cluster) : [];
 
   if (overdue && finalizers.length === 0 && groupKind(object) === '/Pod') {

@@ -4,13 +4,13 @@ import type { Intent, RefusedWrite } from '../model/report.js';
 import { hasCode, KubeError } from './kube/errors.js';
 import { writeToHost } from './metrics/restart.js';
 import { metricsSourcesOf } from './metrics/sources.js';
-import type { Session } from './survey/session.js';
+import type { Vantage } from './survey/vantage.js';
 
 const CONCURRENT_WRITES = 8;
 
 /** The only place where unmoor changes a cluster. Each write holds only for the very version that was surveyed. */
 export async function write(
-  session: Session,
+  session: Vantage,
   intents: Intent[],
   confirmAttempt: () => Promise<void>,
 ): Promise<RefusedWrite[]> {
@@ -32,9 +32,9 @@ export async function write(
     const api = await session.clientFor(object).catch(refuse);
     if (!api) return;
     await confirmAttempt();
-    const { apiVersion, kind, name } = object;
+    const { apiVersion, kind, namespace, name } = object;
     const metadata = { ...patch?.metadata, uid, resourceVersion };
-    if (create) await api.create({ apiVersion, kind, metadata: { name }, spec: create }).catch(refuse);
+    if (create) await api.create({ ...create, apiVersion, kind, metadata: { namespace, name } }).catch(refuse);
     else if (patch) await api.patch(object, { ...patch, metadata }, patch.status && 'status').catch(refuse);
     else await api.delete(object, { uid, resourceVersion }).catch(refuse);
   });

@@ -79,16 +79,15 @@ export function refusalFor(error: unknown): unknown {
   return new Refusal('HubUnreachable', `Cannot reach the hub: ${error.message}`);
 }
 
-/** Connects to the hub for one piece of work. */
-export async function withHub<T>(
+/** Connects for one piece of work to a cluster that need not be a hub. */
+export async function withCluster<T>(
   where: HubLocation,
-  work: (reached: ReachedHub, hub: Hub, api: KubeClient) => T | Promise<T>,
+  work: (reached: ReachedHub, api: KubeClient) => T | Promise<T>,
 ): Promise<T> {
   const located = locateHub(where);
   const api = connect(located.source);
   try {
-    const hub = await detectHub(api);
-    return await work({ ...located, id: await api.identity() }, hub, api);
+    return await work({ ...located, id: await api.identity() }, api);
   } catch (error) {
     throw refusalFor(error);
   } finally {
@@ -96,8 +95,15 @@ export async function withHub<T>(
   }
 }
 
+export function withHub<T>(
+  where: HubLocation,
+  work: (reached: ReachedHub, hub: Hub, api: KubeClient) => T | Promise<T>,
+): Promise<T> {
+  return withCluster(where, async (reached, api) => work(reached, await detectHub(api), api));
+}
+
 export function reachHub(where: HubLocation): Promise<ReachedHub> {
-  return withHub(where, (reached) => reached);
+  return withCluster(where, (reached) => reached);
 }
 
 /** The member's kubeconfig, if one was given, else the config's for that cluster. A context alone is looked up in the hub's. */

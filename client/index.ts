@@ -1,3 +1,4 @@
+export type { Cause, Explanation } from '../activities/cascade/why.js';
 export type { Blocker, Entry, Risk, StaleSeries } from '../model/lists.js';
 export type { Reference } from '../model/reference.js';
 export { Refusal } from '../model/refusal.js';
@@ -5,6 +6,10 @@ export type { GateName, UnjoinOptions } from '../model/request.js';
 export type { Step } from '../model/summary.js';
 export { type GateObject, isOpen, type Teardown, type TeardownState } from '../model/teardown.js';
 export type { TeardownEvent } from '../model/timeline.js';
+export type { DeleteInput } from './cascade-draft.js';
+export type { WhyInput } from './delete.js';
+export type { GuardInput, GuardScope, Unguarded } from './guards.js';
+export type { ObjectName } from './objects.js';
 export type { HubLocation, MemberLocation } from './hub-access.js';
 export type { JoinInput, UnjoinInput, VerifyInput } from './inputs.js';
 export {

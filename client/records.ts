@@ -1,6 +1,7 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { ifMissing, readRun, readTeardown, type RunRecord } from '../activities/history.js';
+import { presentBatch } from '../model/cascade/batch.js';
 import { WORKFLOW_TYPES } from '../model/request.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
@@ -40,7 +41,7 @@ export class Records {
   async read(description: WorkflowExecutionDescription, { full = false, withItems = false } = {}): Promise<Snapshot> {
     const run = await readTeardown(this.client, description);
     const { summary, ledger, runId, hasUnseenRequest } = run;
-    const teardown = present(summary, ledger, listLimit(full));
+    const teardown = presentBatch(present(summary, ledger, listLimit(full)), ledger, listLimit(full));
     if (teardown.cancel && !teardown.cancel.by)
       Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run));
     if (summary.kind === 'batch' && (withItems || summary.ended)) {
@@ -59,12 +60,24 @@ export class Records {
     };
   }
 
-  /** Ids, the latest to start first. */
+  /** The guards that have not been lifted. */
+  async openGuards(): Promise<Summary[]> {
+    const guards: Summary[] = [];
+    for await (const { workflowId } of this.client.workflow.list({
+      query: `WorkflowType = '${WORKFLOW_TYPES.guard}' AND ExecutionStatus = 'Running'`,
+    })) {
+      const guard = (await this.find(workflowId))?.summary;
+      if (guard && !guard.ended && !guards.some(({ id }) => id === guard.id)) guards.push(guard);
+    }
+    return guards;
+  }
+
+  /** Ids of teardowns, the latest to start first. */
   async ids(prefix = ''): Promise<string[]> {
     const byPrefix = /^[\w.-]+$/.test(prefix) ? ` AND WorkflowId STARTS_WITH '${prefix}'` : '';
     const started = new Map<string, string>();
     for await (const { workflowId, memo } of this.client.workflow.list({
-      query: `WorkflowType IN ('${TYPES.join("', '")}')${byPrefix}`,
+      query: `WorkflowType IN ('${TYPES.filter((type) => type !== WORKFLOW_TYPES.guard).join("', '")}')${byPrefix}`,
     })) {
       const at = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data?.startedAt ?? '';
       if (at > (started.get(workflowId) ?? '')) started.set(workflowId, at);

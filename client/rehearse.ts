@@ -44,7 +44,7 @@ export async function rehearse(
   });
 }
 
-function planned(summary: Summary, lists: Ledger, limit: number): Teardown {
+export function planned(summary: Summary, lists: Ledger, limit: number): Teardown {
   const ledger = new Ledger();
   absorb(summary, ledger, { revision: '', changes: lists.pagesSince(ledger).flat() });
   for (const step of summary.steps) if (step.name === 'plan') step.state = 'done';

@@ -3,9 +3,11 @@ import { checkRestart } from '../activities/metrics/restart.js';
 import { preflight, sightMember } from '../activities/preflight.js';
 import { teardownIdPrefix } from '../model/digest.js';
 import { Ledger } from '../model/ledger.js';
+import type { Reference } from '../model/reference.js';
 import {
   type Amendment,
   taskQueueOf,
+  type TeardownKind,
   unjoinOptionsSchema,
   WORKFLOW_TASK_TIMEOUT,
   WORKFLOW_TYPES,
@@ -28,7 +30,8 @@ export async function startOrJoin(
 ): Promise<string | Teardown> {
   const { hub, drafts, missing, batch } = selection;
   const summary = batch?.summary ?? drafts[0]?.summary;
-  const earlier = (name: string): Promise<Snapshot | undefined> => lastTeardownOf(backend, hub, name, input.uid);
+  const earlier = (name: string): Promise<Snapshot | undefined> =>
+    lastTeardownOf(backend, hub, 'unjoin', name, ({ uid }) => (input.uid ?? uid) === uid);
   let existing = summary ? await backend.records.find(summary.id) : await earlier(missing[0]?.name ?? '');
 
   const completed = existing?.teardown.state === 'completed' && !batch;
@@ -47,15 +50,19 @@ export async function startOrJoin(
 
   const { id, options } = existing.teardown;
   const asked = { ...parseInput(unjoinOptionsSchema, input), ...metricsOptionsFor(hub, input) };
-  for (const name of Object.keys({ ...options, ...asked }) as (keyof typeof options)[]) {
-    if (JSON.stringify(asked[name]) === JSON.stringify(options[name])) continue;
-    log(
-      `Warning: ${id} is already open with ${name} ${JSON.stringify(options[name] ?? null)}, so ${JSON.stringify(asked[name] ?? null)} is ignored.`,
-    );
-  }
+  warnOfIgnored(id, options, asked, log);
   // Asked for by name, a teardown no longer waits for its batch, which may be lost.
   await join(backend, existing.summary, hub, input, { proceed: true });
   return id;
+}
+
+export function warnOfIgnored(id: string, settled: object, asked: object, log: Log): void {
+  for (const name of Object.keys({ ...settled, ...asked })) {
+    const [has, wants] = [settled, asked].map((options) =>
+      JSON.stringify((options as Record<string, unknown>)[name] ?? null),
+    );
+    if (has !== wants) log(`Warning: ${id} is already open with ${name} ${has}, so ${wants} is ignored.`);
+  }
 }
 
 /** Has an open teardown go on with this request's approvals and kubeconfigs. */
@@ -66,14 +73,14 @@ export async function join(
   input: JoinInput,
   extra: Partial<Amendment> = {},
 ): Promise<void> {
-  const member =
-    hub && locateMember(input, hub.source, summary.kind === 'batch' ? undefined : summary.request.target.name);
+  const ofOneMember = summary.kind === 'unjoin' || summary.kind === 'verify';
+  const member = hub && locateMember(input, hub.source, ofOneMember ? summary.request.target.name : undefined);
   const draft = hub && {
     summary: { ...summary, request: { ...summary.request, memberKubeconfig: true } },
     hub: hub.source,
     member,
   };
-  if (draft && member) await rehearse([draft], sightMember);
+  if (draft && member && ofOneMember) await rehearse([draft], sightMember);
   if (draft) await remember(backend, draft);
   await backend.client.workflow
     .getHandle(summary.id)
@@ -137,21 +144,21 @@ function emptyBatch({ summary, roster }: NonNullable<Selection['batch']>): Teard
   return { ...present({ ...summary, ended: { as: 'completed', at: summary.startedAt } }, ledger, Infinity), items: [] };
 }
 
-/** For a cluster that is gone: the open teardown of that name on that hub, else the last that ended. */
-async function lastTeardownOf(
+/** For a target that is gone: the open teardown of that name on that hub, else the last that ended. */
+export async function lastTeardownOf(
   { records }: Backend,
   hub: ReachedHub,
+  kind: TeardownKind,
   name: string,
-  uid?: string,
+  isMeant: (target: Reference) => boolean,
 ): Promise<Snapshot | undefined> {
   let last: Snapshot | undefined;
-  for (const id of await records.ids(teardownIdPrefix('unjoin', name))) {
+  for (const id of await records.ids(teardownIdPrefix(kind, name))) {
     const description = await records.describe(id);
     if (!description || (last && description.closeTime)) continue;
     const snapshot = await records.read(description);
     const { request } = snapshot.summary;
-    if (request.hub.id !== hub.id || request.target.name !== name || (uid ?? request.target.uid) !== request.target.uid)
-      continue;
+    if (request.hub.id !== hub.id || request.target.name !== name || !isMeant(request.target)) continue;
     if (isOpen(snapshot.teardown)) return snapshot;
     last = snapshot;
   }

@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
+import type { Explanation } from '../activities/cascade/why.js';
 import { objectionTo } from '../model/gates.js';
 import { Refusal } from '../model/refusal.js';
 import { answerSchema, type GateName, reasonSchema, taskQueueOf } from '../model/request.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
 import { Backend, type Log } from './backend.js';
+import type { DeleteInput } from './cascade-draft.js';
+import { explainDeletion, planDeletion, startDeletion, type WhyInput } from './delete.js';
+import { type GuardInput, type GuardScope, liftGuards, startGuard, type Unguarded } from './guards.js';
 import { type HubLocation, localUser, type ReachedHub, reachHub } from './hub-access.js';
 import { amendmentOf, type JoinInput, parseInput, type UnjoinInput, type VerifyInput } from './inputs.js';
 import { listLimit, type Snapshot } from './records.js';
@@ -83,6 +87,44 @@ export class Unmoor {
   async verify(id: string, input: VerifyInput): Promise<Teardown> {
     const unjoin = await this.read(id);
     return this.status(await startVerification(await this.backend(), unjoin, await this.hubOf(unjoin, input), input));
+  }
+
+  /** A cascade's plan alone. It writes nothing, and needs no Temporal. */
+  planDelete(input: DeleteInput, { full }: ReadOptions = {}): Promise<Teardown> {
+    return planDeletion(input, listLimit(full));
+  }
+
+  /** Starts the cascade of one or several objects, or joins the one that they have. */
+  async delete(input: DeleteInput, options?: ReadOptions): Promise<Teardown> {
+    return this.status(await startDeletion(() => this.backend(), input, this.log), options);
+  }
+
+  /** What holds an object's deletion up. It writes nothing, and needs no Temporal. */
+  why(input: WhyInput): Promise<Explanation> {
+    return explainDeletion(input);
+  }
+
+  /** Resolves when every covered object is held, a hold is refused, or the signal aborts. */
+  async guard(input: GuardInput, { signal }: { signal?: AbortSignal } = {}): Promise<Teardown> {
+    const id = await startGuard(() => this.backend(), input, this.log);
+    for await (const { teardown } of this.watch(id, { signal })) {
+      if (teardown.steps[0]?.state === 'done' || teardown.state === 'waiting') break;
+    }
+    return this.status(id);
+  }
+
+  async guards(): Promise<Teardown[]> {
+    return Promise.all((await (await this.backend()).records.openGuards()).map(({ id }) => this.status(id)));
+  }
+
+  unguard(input: GuardScope, { signal }: { signal?: AbortSignal } = {}): Promise<Unguarded> {
+    const lift = async (id: string): Promise<void> => {
+      let guard = await this.cancel(id);
+      for await (const { teardown } of this.watch(id, { signal })) if ((guard = teardown).state === 'waiting') break;
+      const why = guard.blockers[0]?.message ?? 'no worker has got to it yet';
+      if (isOpen(guard)) throw new Error(`${id} is cancelled, but has not removed its holds: ${why}.`);
+    };
+    return liftGuards(() => this.backend(), input, lift);
   }
 
   /** Has an open teardown look again, with any approvals and kubeconfigs given here. */

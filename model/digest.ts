@@ -7,7 +7,7 @@ export function digestOf(parts: Iterable<string>): string {
 }
 
 export function teardownIdPrefix(kind: string, name: string): string {
-  return `${kind}-${name.replace(/[^a-zA-Z0-9.-]/g, '_')}-`;
+  return `${kind}-${name.replace(/[^a-zA-Z0-9.-]/g, '_').slice(0, 100)}-`;
 }
 
 /** One id per object: a new cluster under an old name gets another. */

@@ -1,7 +1,16 @@
 import { z } from 'zod';
+import { keyOf } from './cascade/graph.js';
+import { branchSchema, identifiedSchema, touchedSchema } from './cascade/records.js';
+import { ruleSchema } from './cascade/rules.js';
+import { digestOf } from './digest.js';
 import { addressOf, referenceSchema } from './reference.js';
 
-const entrySchema = referenceSchema.extend({ reason: z.string().optional(), finalizer: z.string().optional() });
+const entrySchema = referenceSchema.extend({
+  reason: z.string().optional(),
+  finalizer: z.string().optional(),
+  /** In a cascade's plan: the address of the entry that it hangs on. */
+  under: z.string().optional(),
+});
 const riskSchema = z.object({ object: referenceSchema, reason: z.string(), message: z.string() });
 const blockerSchema = riskSchema.extend({ remedy: z.string(), since: z.string() });
 const damageSchema = entrySchema.extend({ reason: z.string(), message: z.string(), round: z.number() });
@@ -69,6 +78,7 @@ const definitions = {
   'receipt.deleted': entries,
   'receipt.kept': entries,
   'receipt.abandoned': entries,
+  'receipt.recreated': entries,
   'receipt.staleSeries': list(seriesSchema, ({ source, metric }) => `${source} ${metric}`),
   'receipt.warnings': list(riskSchema, (warning) => `${causeKey(warning)}#${warning.message}`),
   blockers: list(blockerSchema, causeKey),
@@ -78,6 +88,12 @@ const definitions = {
   'damage.final': damages,
   items: list(itemSchema, ({ id }) => id),
   passedOver: entries,
+  roots: list(identifiedSchema, keyOf),
+  rules: list(ruleSchema, (rule) => digestOf([JSON.stringify(rule)])),
+  tree: list(branchSchema, keyOf),
+  touched: list(touchedSchema, keyOf),
+  /** The identity under which a cascade has seen each member. */
+  members: list(z.object({ name: z.string(), id: z.string() }), ({ name }) => name),
   inventory: list(placedSchema, addressOf),
   outcomes: list(outcomeSchema, ({ object }) => `${addressOf(object)}#${object.uid ?? ''}`),
 };

@@ -3,6 +3,7 @@ import { digestOfDamage } from './gates.js';
 import { changeSchema, type Ledger } from './ledger.js';
 import { LIST_NAMES } from './lists.js';
 import type { Reference } from './reference.js';
+import type { TeardownKind, TeardownRequest } from './request.js';
 import type { Facts, Failure, Progress, Summary } from './summary.js';
 
 /** One conditional write: a merge patch, a creation, or else a deletion. It goes to the member if the object has a `cluster`. */
@@ -11,17 +12,25 @@ export interface Intent {
   resourceVersion: string;
   /** With a `status`, it goes to that subresource. */
   patch?: { metadata?: object; spec?: object; status?: object };
-  /** The spec of an object to create. Its name is the condition, and stands in for its UID. */
+  /** The fields of an object to create. Its name is the condition, and stands in for its UID. */
   create?: object;
   /** It goes to the cluster that runs the hub's controller. */
   inHost?: boolean;
 }
 
-/** What a batch tells one of its teardowns. */
+/** What a teardown tells another. `start` takes a `Launch`. */
 export interface Order {
   id: string;
-  signal: 'approve' | 'amend' | 'cancel';
+  signal: 'approve' | 'amend' | 'cancel' | 'start';
   payload?: object;
+}
+
+/** A teardown to start, which outlives the one that starts it. */
+export interface Launch {
+  kind: TeardownKind;
+  request: TeardownRequest;
+  /** The workflow's third argument. */
+  brief?: object;
 }
 
 /** A write that a server turned down, for another cause than a changed object. */

@@ -18,9 +18,17 @@ export const STEPS = {
   ],
   batch: ['plan', 'cordon', 'unjoin'],
   verify: ['plan', 'verify-member-cleanup'],
+  delete: ['plan', 'hold', 'delete-dependents', 'await-finalization', 'verify', 'release'],
+  guard: ['hold', 'watch'],
 } as const;
-export const WORKFLOW_TYPES = { unjoin: 'unjoinCluster', batch: 'unjoinBatch', verify: 'verifyMember' } as const;
-export const kindSchema = z.enum(['unjoin', 'batch', 'verify']);
+export const WORKFLOW_TYPES = {
+  unjoin: 'unjoinCluster',
+  batch: 'unjoinBatch',
+  verify: 'verifyMember',
+  delete: 'cascadeDelete',
+  guard: 'guardObjects',
+} as const;
+export const kindSchema = z.enum(['unjoin', 'batch', 'verify', 'delete', 'guard']);
 export type TeardownKind = z.infer<typeof kindSchema>;
 
 /** Short, so that a task that died with its worker is soon given to another. */
@@ -69,6 +77,10 @@ export const requestSchema = amendmentSchema.extend({
   verifies: z
     .object({ id: z.string(), runId: z.string(), memberId: z.string().optional(), delete: z.boolean() })
     .optional(),
+  /** For a delete: whether its users go too, and whether someone has deleted the target under a guard. */
+  cascade: z.object({ includeUsers: z.boolean().default(false), byGuard: z.boolean().default(false) }).optional(),
+  /** For a guard: which objects of the target's kind and namespace it covers, if not all. */
+  guard: z.object({ name: z.string().optional(), selector: z.string().optional() }).optional(),
 });
 export type TeardownRequest = z.infer<typeof requestSchema>;
 

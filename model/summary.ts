@@ -48,6 +48,8 @@ export const factsSchema = z.object({
   verification: z.enum(['verified', 'attested', 'unverified']).optional(),
   /** The member was seen clean for the last time, so the hub's access to it may go. */
   memberClean: z.boolean().optional(),
+  /** For a cascade: its last look found nothing left. */
+  treeEmpty: z.boolean().optional(),
   /** The write that ends the hub's access has been decided, so a 401 now means revoked. */
   revoking: z.boolean().optional(),
   safeToDestroy: z.boolean().optional(),

@@ -39,6 +39,8 @@ export interface Teardown {
     deleted: Entry[];
     kept: Entry[];
     abandoned: Entry[];
+    /** New objects under a deleted target's name. They are not touched. */
+    recreated: Entry[];
     verification: 'verified' | 'attested' | 'unverified';
     safeToDestroy: boolean;
     staleSeries: StaleSeries[];
@@ -53,6 +55,11 @@ export function stateOf({ ended, gate, idle, counts }: Summary): TeardownState {
 
 export function isOpen({ state }: Pick<Teardown, 'state'>): boolean {
   return state === 'running' || state === 'waiting';
+}
+
+/** Of one object, or of several as a batch. */
+export function isDeletion({ kind, target }: Pick<Teardown, 'kind' | 'target'>): boolean {
+  return kind === 'delete' || (kind === 'batch' && target.kind === 'List');
 }
 
 /** Each list stops at `limit` items. */
@@ -111,6 +118,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       deleted: list('receipt.deleted'),
       kept: list('receipt.kept'),
       abandoned: list('receipt.abandoned'),
+      recreated: list('receipt.recreated'),
       verification: facts.verification ?? 'unverified',
       safeToDestroy: summary.ended?.as === 'completed' && facts.safeToDestroy === true,
       staleSeries: list('receipt.staleSeries'),

@@ -15,7 +15,7 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
   if (!before)
     add(
       'started',
-      `${after.request.by} asked to ${after.kind === 'verify' ? 'verify' : 'unjoin'} ${after.request.target.name}`,
+      `${after.request.by} asked to ${after.kind === 'batch' ? 'unjoin' : after.kind} ${after.request.target.name}`,
       after.request.reason,
     );
   for (const { gate, by, inAdvance, reason } of after.approvals.slice(before?.approvals.length)) {

@@ -1,3 +1,5 @@
+export { cascadeDelete } from './cascade-delete.js';
+export { guardObjects } from './guard.js';
 export { unjoinBatch } from './unjoin-batch.js';
 export { unjoinCluster } from './unjoin-cluster.js';
 export { verifyMember } from './verify-member.js';

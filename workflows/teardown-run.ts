@@ -4,7 +4,6 @@ import {
   CancellationScope,
   CancelledFailure,
   condition,
-  getExternalWorkflowHandle,
   makeContinueAsNewFunc,
   setHandler,
   upsertMemo,
@@ -16,7 +15,6 @@ import {
   absorb,
   type Findings,
   type Intent,
-  type Order,
   type Page,
   type RefusedWrite,
   type Report,
@@ -27,6 +25,7 @@ import { isStopping, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { readers, writers } from './activities.js';
 import { statusQuery } from './messages.js';
+import { send } from './orders.js';
 import { listen, now } from './signals.js';
 
 type Survey = (input: SurveyInput) => Promise<Report>;
@@ -38,12 +37,6 @@ const BYTES_PER_RUN = 10_000_000;
 const ITEMS_PER_PAYLOAD = 50;
 
 class Stopped extends Error {}
-
-async function send({ id, signal, payload }: Order): Promise<void> {
-  const teardown = getExternalWorkflowHandle(id);
-  // It may have ended meanwhile. The next survey sees what took effect.
-  await (signal === 'cancel' ? teardown.cancel() : teardown.signal(signal, payload)).catch(() => undefined);
-}
 
 /** Drives a teardown's steps: survey, record, ask, write, and again until the survey finds the step done. */
 export class TeardownRun {
@@ -85,13 +78,15 @@ export class TeardownRun {
     return present(summary, this.ledger, ITEMS_PER_PAYLOAD);
   }
 
-  async step(name: string, survey: Survey): Promise<void> {
+  /** With a `lastCheck`, the step begins with the point of no return. */
+  async step(name: string, survey: Survey, { lastCheck }: { lastCheck?: Survey } = {}): Promise<void> {
     const step = this.summary.steps.find((candidate) => candidate.name === name);
     if (!step || step.state === 'done' || step.state === 'skipped') return;
     this.stopIfAsked();
     Object.assign(step, { state: 'running' });
     this.summary.idle = false;
     this.publish();
+    if (lastCheck) await this.passPointOfNoReturn(lastCheck);
     step.state = (await this.repeatUntilDone(survey)).skipped ? 'skipped' : 'done';
   }
 
@@ -170,7 +165,7 @@ export class TeardownRun {
     this.publish();
     const [plan, ...later] = summary.steps;
     // Planning writes nothing, so a teardown that got no further ends even if the hub is away.
-    const begun = summary.kind === 'batch' || later.some(({ state }) => state !== 'pending');
+    const begun = summary.kind === 'batch' || plan?.name !== 'plan' || later.some(({ state }) => state !== 'pending');
     // A batch that ran to its end keeps its steps, whatever became of its teardowns.
     const ranToEnd = summary.kind === 'batch' && !summary.cancel;
     if (rollBack && begun) await this.repeatUntilDone(rollBack);
@@ -178,7 +173,7 @@ export class TeardownRun {
     for (const step of later) {
       if (step.state === 'pending') step.state = 'skipped';
       else if (ranToEnd) step.state = 'done';
-      else if (step.state === 'running' || step.name === 'cordon') step.state = 'undone';
+      else if (step.state === 'running' || ['cordon', 'hold'].includes(step.name)) step.state = 'undone';
     }
   }
 

@@ -1,14 +1,11 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
 import { z } from 'zod';
 import { rosterSchema } from '../model/lists.js';
 import type { Report, SurveyInput } from '../model/report.js';
-import { WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
-import { newSummary, type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import type { Summary } from '../model/summary.js';
 import type { Teardown } from '../model/teardown.js';
 import { readers } from './activities.js';
 import { parseInput, summaryFor } from './input.js';
-import { now } from './signals.js';
+import { launch } from './orders.js';
 import { TeardownRun } from './teardown-run.js';
 
 /** `withKubeconfig` lists the teardowns for whose member the config gives a kubeconfig. */
@@ -48,16 +45,6 @@ async function startTeardowns(
   for (const { id, target } of items) {
     const memberKubeconfig = withKubeconfig.includes(id);
     const request = { ...common, target, memberKubeconfig, approve: [], batch: { id: batchId, leaving } };
-    await startChild(WORKFLOW_TYPES.unjoin, {
-      workflowId: id,
-      args: [request],
-      memo: { [SUMMARY_MEMO]: newSummary(id, 'unjoin', request, now()) },
-      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-      parentClosePolicy: ParentClosePolicy.ABANDON,
-      cancellationType: ChildWorkflowCancellationType.ABANDON,
-    }).catch((error: unknown) => {
-      // The batch follows a teardown that is already open.
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    });
+    await launch(id, { kind: 'unjoin', request });
   }
 }

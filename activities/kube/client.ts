@@ -24,7 +24,9 @@ export type WatchEvent =
 
 const PAGE_SIZE = 500;
 const WATCH_SECONDS = 60;
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+const accepting = (kind: string): Record<string, string> => ({
+  accept: `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`,
+});
 
 const pageSchema = z.object({
   metadata: z.object({ resourceVersion: z.string().default(''), continue: z.string().optional() }),
@@ -74,7 +76,7 @@ export class KubeClient {
     options: ListOptions,
     reduce: (object: KubeObject) => T,
   ): Promise<{ items: T[]; resourceVersion: string }> {
-    const headers = options.metadataOnly ? { accept: METADATA_ONLY } : undefined;
+    const headers = options.metadataOnly ? accepting('PartialObjectMetadataList') : undefined;
     const items: T[] = [];
     for (let next = '', restarts = 0; ;) {
       const path = await this.collectionPath(kind, options, { limit: String(PAGE_SIZE), continue: next });
@@ -99,7 +101,8 @@ export class KubeClient {
     const query = { watch: '1', resourceVersion: since, allowWatchBookmarks: '1', timeoutSeconds: `${WATCH_SECONDS}` };
     const path = await this.collectionPath(kind, options, query);
     const idleMs = (WATCH_SECONDS + 10) * 1000;
-    const input = await this.transport.open({ method: 'GET', path, signal: options.signal, idleMs });
+    const headers = options.metadataOnly ? accepting('PartialObjectMetadata') : undefined;
+    const input = await this.transport.open({ method: 'GET', path, headers, signal: options.signal, idleMs });
     // Outlives the line reader, whose own listener goes when it closes.
     input.on('error', () => undefined);
     const lines = createInterface({ input, crlfDelay: Infinity }).on('error', () => undefined);

@@ -36,13 +36,20 @@ const fileSchema = z.object({
   'current-context': name.nullish(),
   clusters: listOf(z.object({ name, cluster: clusterSchema.nullish() })),
   users: listOf(z.object({ name, user: userSchema.nullish() })),
-  contexts: listOf(z.object({ name, context: z.object({ cluster: name.nullish(), user: name.nullish() }).nullish() })),
+  contexts: listOf(
+    z.object({
+      name,
+      context: z.object({ cluster: name.nullish(), user: name.nullish(), namespace: name.nullish() }).nullish(),
+    }),
+  ),
 });
 type KubeconfigFile = z.infer<typeof fileSchema>;
 
 /** One context's cluster and user, in the kubeconfig's own field names. */
 export interface Credentials {
   context: string;
+  /** The context's default namespace. */
+  namespace?: string;
   cluster: z.infer<typeof clusterSchema> & { server: string };
   user: z.infer<typeof userSchema>;
 }
@@ -80,6 +87,7 @@ export function readCredentials({ files, context: wanted, inCluster }: Kubeconfi
   const { tokenFile, token } = user?.user ?? {};
   return {
     context,
+    namespace: chosen.context?.namespace || undefined,
     cluster: { ...cluster, server: cluster.server.trim() },
     user: { ...user?.user, token: (tokenFile ? readText(tokenFile) : token)?.trim() },
   };

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kind } from '../../model/reference.js';
-import type { KubeClient } from './client.js';
+import type { KubeClient, ListOptions } from './client.js';
 import type { KubeObject } from './objects.js';
 
-export interface MirrorOptions<T> {
-  namespace?: string;
+export interface MirrorOptions<T> extends Omit<ListOptions, 'signal'> {
   /** Reduces an object to what is kept of it. */
   parse: (object: KubeObject) => T;
   onChange?: () => void;
@@ -52,9 +51,9 @@ export class Mirror<T> {
 
   private async list(): Promise<void> {
     this.stopWatching();
-    const { namespace, parse } = this.options;
+    const { parse, ...scope } = this.options;
     const entry = (object: KubeObject): [string, T] => [object.metadata.uid, parse(object)];
-    const { items, resourceVersion } = await this.api.snapshot(this.kind, { namespace }, entry);
+    const { items, resourceVersion } = await this.api.snapshot(this.kind, scope, entry);
     this.byUid = new Map(items);
     if (this.closed) return;
     const watching = (this.watching = new AbortController());
@@ -68,9 +67,9 @@ export class Mirror<T> {
   }
 
   private async follow(since: string, signal: AbortSignal): Promise<never> {
-    const { namespace, parse, onChange } = this.options;
+    const { parse, onChange, ...scope } = this.options;
     for (;;) {
-      for await (const event of this.api.watch(this.kind, since, { namespace, signal })) {
+      for await (const event of this.api.watch(this.kind, since, { ...scope, signal })) {
         signal.throwIfAborted();
         since = event.resourceVersion;
         if (event.type === 'BOOKMARK') continue;

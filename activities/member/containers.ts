@@ -4,7 +4,7 @@ import { type Header, NAMESPACE, referenceTo } from '../kube/objects.js';
 import type { MemberView, Scan } from './view.js';
 
 /** Kubernetes puts these into every namespace. */
-function isFurniture(object: Header): boolean {
+export function isFurniture(object: Header): boolean {
   const { name, annotations } = object.metadata;
   const furniture: Record<string, boolean> = {
     '/ServiceAccount': name === 'default',

@@ -4,6 +4,7 @@ import type { KubeClient } from '../kube/client.js';
 import type { Catalogue } from '../kube/discovery.js';
 import { hasCode, KubeError } from '../kube/errors.js';
 import { type Header, headerSchema } from '../kube/objects.js';
+import { isStored } from '../kube/reader.js';
 
 /** Something in the member that could not be read: a kind, or a whole API group. */
 export interface Gap {
@@ -48,9 +49,8 @@ export class MemberView {
   async scan(): Promise<Scan> {
     const { resources, undiscoverable } = await this.discover();
     const gaps: Gap[] = undiscoverable.map(({ message, ...version }) => ({ group: groupOf(version), message }));
-    const stored = resources.filter(({ verbs }) => verbs.includes('list') && verbs.includes('delete'));
+    const stored = resources.filter(isStored);
     const readable = await pLimit(4).map(stored, async (resource) => {
-      if (resource.kind === 'Event' && ['', 'events.k8s.io'].includes(groupOf(resource))) return [];
       try {
         await this.byName(resource);
         return [resource];

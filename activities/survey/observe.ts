@@ -6,8 +6,9 @@ import type { Findings, Intent } from '../../model/report.js';
 import { isStopping } from '../../model/summary.js';
 import { KubeError } from '../kube/errors.js';
 import { CallOff, TeardownFailure } from './endings.js';
-import { Look, type StepLook, type Wait } from './look.js';
-import type { Session } from './session.js';
+import type { StepLook } from './look.js';
+import type { Notes, Wait } from './notes.js';
+import type { Vantage } from './vantage.js';
 
 export interface Observation {
   ledger: Ledger;
@@ -19,9 +20,9 @@ const QUIET_MS = 60_000;
 const INTENTS_PER_BATCH = 500;
 
 /** Looks again and again until there is something to report. */
-export async function observe(
-  session: Session,
-  step: StepLook,
+export async function observe<L extends Notes>(
+  session: Vantage<L>,
+  step: StepLook<L>,
   known: Ledger,
   signal: AbortSignal,
 ): Promise<Observation> {
@@ -42,13 +43,14 @@ export async function observe(
   }
 }
 
-function isNews({ summary }: Session, known: Ledger, { ledger, findings }: Observation): boolean {
-  const { done, failure, calledOff, intents, idle, facts, progress } = findings;
+function isNews({ summary }: Vantage, known: Ledger, { ledger, findings }: Observation): boolean {
+  const { done, failure, calledOff, intents, orders, idle, facts, progress } = findings;
   const shown = summary.steps.find(({ state }) => state === 'running')?.progress;
   return (
     done ||
     (failure ?? calledOff) !== undefined ||
     intents.length > 0 ||
+    orders !== undefined ||
     idle !== summary.idle ||
     JSON.stringify(facts) !== JSON.stringify(summary.facts) ||
     (progress !== undefined && shown !== undefined && !isDeepStrictEqual(progress, shown)) ||
@@ -57,25 +59,23 @@ function isNews({ summary }: Session, known: Ledger, { ledger, findings }: Obser
 }
 
 /** A watch cache never proves absence, so a look that concludes something is repeated on a fresh read. */
-export async function lookOnce(
-  session: Session,
-  step: StepLook,
+export async function lookOnce<L extends Notes>(
+  session: Vantage<L>,
+  step: StepLook<L>,
   known: Ledger,
   fresh: boolean,
-): Promise<{ look: Look; done: boolean }> {
-  const hub = await session.hub();
-  if (fresh) await session.refresh();
-  const look = new Look(session, hub, session.summary, known.copy(), fresh);
+): Promise<{ look: L; done: boolean }> {
+  const look = await session.beginLook(known.copy(), fresh);
   const done = (await step(look)) && look.intents.length === 0;
   const lagging = look.intents.some((intent) => session.patience.standingOf(intent) === 'overdue');
-  if (!fresh && (done || look.wantsFreshRead || lagging)) return lookOnce(session, step, known, true);
+  if (!look.fresh && (done || look.wantsFreshRead || lagging)) return lookOnce(session, step, known, true);
   if (!isStopping(session.summary)) look.damage.dropBygone();
   return { look, done };
 }
 
-async function observeOnce(
-  session: Session,
-  step: StepLook,
+async function observeOnce<L extends Notes>(
+  session: Vantage<L>,
+  step: StepLook<L>,
   known: Ledger,
   fresh: boolean,
 ): Promise<Observation & { pauseMs: number }> {
@@ -89,12 +89,13 @@ async function observeOnce(
 
   try {
     const { look, done } = await lookOnce(session, step, known, fresh);
-    const refused = look.intents.flatMap((intent) => waitOnRefusal(look, intent));
+    const refused = look.intents.flatMap((intent) => waitOnRefusal(session, look, intent));
     patience.noteProgress(look.progress?.done);
     const allBlocked = record(look.ledger, done ? [] : [...look.waits, ...refused]);
     const intents = batchOf(look.intents.filter((intent) => patience.standingOf(intent) !== 'recent'));
     const idle = !done && allBlocked && refused.length === look.intents.length;
-    const findings = { done, idle, intents, facts: look.facts, progress: look.progress, skipped: look.skipped };
+    const { facts, progress, skipped, orders } = look;
+    const findings = { done, idle, intents, facts, progress, skipped, ...(orders.length > 0 && { orders }) };
     return { ledger: look.ledger, findings, pauseMs: look.pauseMs };
   } catch (error) {
     const ending = error instanceof Refusal ? { code: error.code, message: error.message } : undefined;
@@ -110,16 +111,16 @@ async function observeOnce(
   }
 }
 
-function waitOnRefusal({ session, hub }: Look, { object, resourceVersion }: Intent): Wait[] {
+function waitOnRefusal(session: Vantage, look: Notes, { object, resourceVersion }: Intent): Wait[] {
   const refusal = session.patience.refusalOf(object.uid, resourceVersion);
   if (!refusal) return [];
   const remedy =
-    hub.remedyFor?.(refusal.message) ??
+    look.remedyFor(refusal.message) ??
     'Grant the permission, or fix what refuses the write. It is tried again every few seconds.';
   return [{ object, reason: 'WriteRefused', message: refusal.message, remedy, atOnce: true }];
 }
 
-function waitOnError({ summary }: Session, error: unknown): Wait {
+function waitOnError({ summary }: Vantage, error: unknown): Wait {
   return {
     object: summary.request.target,
     reason: error instanceof KubeError ? error.reason : error instanceof Refusal ? error.code : 'ReadFailed',

@@ -1,7 +1,7 @@
 import type { Ledger } from '../../model/ledger.js';
 import { type Blocker, LISTS } from '../../model/lists.js';
 import type { Intent, RefusedWrite } from '../../model/report.js';
-import type { Wait } from './look.js';
+import type { Wait } from './notes.js';
 
 export const BLOCKER_AFTER_MS = 10_000;
 /** Time for a write to show in the watch cache, and between tries of one that is refused. */
@@ -58,6 +58,10 @@ export class Patience {
 
   noteTried(intents: Intent[]): void {
     for (const { object, resourceVersion } of intents) this.tried.set(object.uid, { resourceVersion, at: Date.now() });
+  }
+
+  wasTried(uid: string): boolean {
+    return this.tried.has(uid);
   }
 
   noteRefused(refused: RefusedWrite[]): void {

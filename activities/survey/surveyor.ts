@@ -7,7 +7,7 @@ import type { Summary } from '../../model/summary.js';
 import { BatchObserver } from '../batch.js';
 import { readRun } from '../history.js';
 import type { Observation } from './observe.js';
-import type { Session } from './session.js';
+import type { Vantage } from './vantage.js';
 
 export interface CopyInput {
   summary: Summary;
@@ -25,7 +25,7 @@ export class Surveyor {
   private unreported?: { revision: string; name: string; pages: Change[][]; findings: Findings; at: number };
   private copying?: { runId: string; pages: Change[][] };
 
-  constructor(readonly session: Session) {}
+  constructor(readonly session: Vantage) {}
 
   async survey(
     name: string,

@@ -117,8 +117,16 @@ export function metricsInputOf({ metricsUrl, prometheus, restartController }: Fl
   return { metricsUrls: metricsUrl, prometheusUrl: prometheus, restartController };
 }
 
+export function withFinalGateFlag(command: Command): Command {
+  return command.option(
+    '--require-approval <gate>',
+    'final: ask again before the point of no return',
+    namesAmong(['final']),
+  );
+}
+
 export function withUnjoinFlags(command: Command): Command {
-  return withMetricsFlags(withStartFlags(command))
+  return withFinalGateFlag(withMetricsFlags(withStartFlags(command)))
     .option('-l, --selector <selector>', 'the clusters with these labels', nonEmpty)
     .option('--only-dead', 'skip any member that is alive or comes back')
     .option(
@@ -130,7 +138,6 @@ export function withUnjoinFlags(command: Command): Command {
     .option('--dry-run', 'print the plan and write nothing')
     .option('--wave <size>', 'bindings in flight at once: N or N% (default: 100)')
     .option('--keep-workloads', "leave everything running in the member, free of the hub's marks")
-    .option('--require-approval <gate>', 'final: ask again before the point of no return', namesAmong(['final']))
     .option('--uid <uid>', 'only the cluster with this UID', nonEmpty)
     .option('--ignore-not-found', 'exit 0 if there is no such cluster')
     .option('--take-over', 'adopt a teardown that another Temporal server has claimed');

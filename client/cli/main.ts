@@ -4,6 +4,7 @@ import { VERSION } from '../../activities/user-agent.js';
 import { messageOf } from '../../model/refusal.js';
 import { Refusal, Unmoor } from '../index.js';
 import * as commands from './commands.js';
+import { addDeleteCommands } from './delete-commands.js';
 import {
   type Flags,
   withFollowFlags,
@@ -62,6 +63,7 @@ async function run(argv: string[]): Promise<number> {
     '--delete',
     'remove what is found',
   );
+  addDeleteCommands(command);
   command('list', 'list all teardowns', commands.list);
   command('status <id>', "show a teardown's state and receipt", commands.status);
   command('history <id>', "show a teardown's events", commands.history);

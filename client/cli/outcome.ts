@@ -1,6 +1,7 @@
 import { describe } from '../../model/reference.js';
+import { shellWord } from '../../model/shell.js';
+import { isDeletion } from '../../model/teardown.js';
 import { isOpen, type Location, type Teardown } from '../index.js';
-import { shellWord } from './terminal.js';
 
 export const EXIT = { ok: 0, failed: 1, refused: 2, open: 3, short: 4, cancelled: 5 } as const;
 
@@ -14,7 +15,7 @@ const WORST_FIRST = [EXIT.failed, EXIT.open, EXIT.cancelled, EXIT.short];
 export function exitCodeOf(teardown: Teardown, demands: Demands): number {
   const { state, receipt, items, calledOff } = teardown;
   const { strict, requireSafe } = demands;
-  if (items) {
+  if (items && !isDeletion(teardown)) {
     const own = state === 'completed' ? EXIT.ok : exitCodeOf({ ...teardown, items: undefined }, {});
     const codes = [own, ...items.map((item) => exitCodeOf(item, demands))];
     return WORST_FIRST.find((code) => codes.includes(code)) ?? EXIT.ok;
@@ -23,11 +24,12 @@ export function exitCodeOf(teardown: Teardown, demands: Demands): number {
   // Leaving a living member alone is what --only-dead asks for. It is not safe to destroy, though.
   if (calledOff?.code === 'MemberAlive') return requireSafe ? EXIT.short : EXIT.ok;
   if (state === 'failed' || state === 'cancelled') return EXIT[state];
-  const incomplete = receipt.abandoned.length > 0 || receipt.verification === 'unverified';
+  const incomplete = receipt.abandoned.length + receipt.recreated.length > 0 || receipt.verification === 'unverified';
   return (strict && incomplete) || (requireSafe && !receipt.safeToDestroy) ? EXIT.short : EXIT.ok;
 }
 
-export function leftoverWarnings({ kind, state, receipt, counts, target }: Teardown): string[] {
+export function leftoverWarnings(teardown: Teardown): string[] {
+  const { kind, state, receipt, counts, target } = teardown;
   if (state !== 'completed') return [];
   const series = receipt.staleSeries.reduce((sum, { count }) => sum + count, 0);
   return [
@@ -35,7 +37,8 @@ export function leftoverWarnings({ kind, state, receipt, counts, target }: Teard
       receipt.verification !== 'verified' &&
       `${target.name} was not seen: its cleanup is ${receipt.verification}.`,
     counts['receipt.abandoned'] &&
-      `${counts['receipt.abandoned']} abandoned. \`unmoor verify\` checks or cleans a member that comes back.`,
+      `${counts['receipt.abandoned']} abandoned${isDeletion(teardown) ? ': the receipt lists each' : '. `unmoor verify` checks or cleans a member that comes back'}.`,
+    ...receipt.recreated.map((object) => `${describe(object)} has been made again, and is not touched.`),
     counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
     series > 0 && `${series} metric series still name ${target.name}.`,
     ...receipt.warnings.map(({ object, message }) => `${describe(object)}: ${message}`),

@@ -1,5 +1,7 @@
 import { describe } from '../../model/reference.js';
+import { isDeletion } from '../../model/teardown.js';
 import type { Blocker, Entry, Risk, Step, Teardown, TeardownEvent } from '../index.js';
+import { renderPlanTree } from './render-tree.js';
 
 const SHOWN_UNLESS_FULL = 12;
 const SYMBOLS: Record<Step['state'], string> = { pending: '·', running: '▸', done: '✓', skipped: '-', undone: '↩' };
@@ -7,6 +9,12 @@ const VERIFICATIONS = {
   verified: 'verified: seen in the member',
   attested: 'attested: its agent said so, but the member was not seen',
   unverified: 'unverified',
+};
+
+const DELETIONS = {
+  verified: 'Verified: a fresh read showed that nothing is left.',
+  attested: "Attested: nothing is left here, and a member's agent said the same of its copies.",
+  unverified: 'Unverified: see what was abandoned, and the warnings.',
 };
 
 const entryLine = (entry: Entry): string => `${describe(entry)}${entry.reason ? `: ${entry.reason}` : ''}`;
@@ -20,7 +28,12 @@ function section(title: string, lines: string[], count: number | undefined, full
   return total === 0 ? [] : [`${title} (${total})`, ...[...shown, ...more].map((line) => `  ${line}`)];
 }
 
-export function renderPlan({ kind, target, hub, plan, counts }: Teardown, full: boolean): string[] {
+function deletionOf({ kind, target, hub }: Teardown): string {
+  return `${kind === 'batch' ? target.name : describe(target)} on ${hub}`;
+}
+
+export function renderPlan(teardown: Teardown, full: boolean): string[] {
+  const { kind, target, hub, plan, counts } = teardown;
   // What a risk is about must never be cut off by a long run of another kind.
   const reasons = [...new Set(plan.risks.map(({ reason }) => reason))].sort();
   const risks = reasons.flatMap((reason) => {
@@ -29,12 +42,17 @@ export function renderPlan({ kind, target, hub, plan, counts }: Teardown, full: 
       .map(({ object, message }) => `${describe(object)}: ${message}`);
     return section(`Risk: ${reason}`, lines, undefined, full);
   });
+  const fates = isDeletion(teardown)
+    ? [`Plan: delete ${deletionOf(teardown)} (digest ${plan.digest})`, ...renderPlanTree(teardown, full)]
+    : [
+        `Plan: ${kind === 'verify' ? `verify ${target.name}` : `unjoin ${target.name} from ${hub}`} (digest ${plan.digest})`,
+        ...section('Move', plan.move.map(entryLine), counts['plan.move'], full),
+        ...section('Delete', plan.delete.map(entryLine), counts['plan.delete'], full || plan.delete.length <= 40),
+        ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
+      ];
   const unseen = (counts['plan.risks'] ?? 0) - plan.risks.length;
   return [
-    `Plan: ${kind === 'verify' ? `verify ${target.name}` : `unjoin ${target.name} from ${hub}`} (digest ${plan.digest})`,
-    ...section('Move', plan.move.map(entryLine), counts['plan.move'], full),
-    ...section('Delete', plan.delete.map(entryLine), counts['plan.delete'], full || plan.delete.length <= 40),
-    ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
+    ...fates,
     ...(risks.length > 0 ? risks : ['No risks found.']),
     ...(unseen > 0 ? [`… and ${unseen} more risks (--full lists all)`] : []),
   ];
@@ -76,8 +94,9 @@ export function renderGate(teardown: Teardown, full: boolean): string[] {
   return [...soFar, title, ...section('It covers', lines, counts['gate.objects'], true)];
 }
 
-function renderReceipt({ kind, receipt, counts }: Teardown, full: boolean): string[] {
-  const list = (title: string, name: 'moved' | 'deleted' | 'kept' | 'abandoned'): string[] =>
+function renderReceipt(teardown: Teardown, full: boolean): string[] {
+  const { kind, state, receipt, counts } = teardown;
+  const list = (title: string, name: 'moved' | 'deleted' | 'kept' | 'abandoned' | 'recreated'): string[] =>
     section(title, receipt[name].map(entryLine), counts[`receipt.${name}`], full);
   const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
   const approvals = receipt.approvals.map(
@@ -89,21 +108,33 @@ function renderReceipt({ kind, receipt, counts }: Teardown, full: boolean): stri
     ...list('Deleted', 'deleted'),
     ...list('Kept', 'kept'),
     ...list('Abandoned', 'abandoned'),
+    ...list('Recreated', 'recreated'),
     ...section('Stale series', series, counts['receipt.staleSeries'], full),
     ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings'], full),
     ...section('Approvals', approvals, undefined, true),
-    ...(kind === 'batch' ? [] : [`Member cleanup ${VERIFICATIONS[receipt.verification]}.`]),
+    ...(kind === 'unjoin' || kind === 'verify' ? [`Member cleanup ${VERIFICATIONS[receipt.verification]}.`] : []),
+    ...(isDeletion(teardown) && state === 'completed' ? [DELETIONS[receipt.verification]] : []),
   ];
 }
 
+function titleOf(teardown: Teardown): string {
+  const { kind, target, hub } = teardown;
+  if (isDeletion(teardown) || kind === 'guard')
+    return `${kind === 'guard' ? 'Guard' : 'Delete'} ${deletionOf(teardown)}`;
+  return `${kind === 'verify' ? `Verify ${target.name}, once of` : `Unjoin ${target.name} from`} ${hub}`;
+}
+
 export function renderTeardown(teardown: Teardown, full: boolean): string[] {
-  const { id, state, target, hub, requestedBy, reason, startedAt, endedAt, steps, cancel, failure, gate, receipt } =
-    teardown;
+  const { id, state, requestedBy, reason, startedAt, endedAt, steps, cancel, failure, gate, receipt } = teardown;
   const verb = cancel?.rejectedGate ? `The ${cancel.rejectedGate} gate was rejected` : 'A cancel was requested';
-  const effect = cancel?.tooLate ? 'It came too late.' : 'What had already moved stays moved.';
+  const effect = cancel?.tooLate
+    ? 'It came too late.'
+    : isDeletion(teardown)
+      ? 'unmoor deleted nothing.'
+      : 'What had already moved stays moved.';
   return [
     `${id}: ${state}`,
-    `${teardown.kind === 'verify' ? `Verify ${target.name}, once of` : `Unjoin ${target.name} from`} ${hub}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
+    `${titleOf(teardown)}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
     `Started ${time(startedAt)}${endedAt ? `, ended ${time(endedAt)}` : ''}`,
     ...(cancel
       ? [`${verb}${cancel.by ? ` by ${cancel.by}` : ''}${cancel.reason ? ` (${cancel.reason})` : ''}. ${effect}`]
@@ -111,7 +142,7 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
     ...(failure ? [`Failed: ${failure.message}`] : []),
     ...(teardown.calledOff ? [teardown.calledOff.message] : []),
     ...steps.map((step) => `  ${renderStep(step)}`),
-    ...(teardown.items ? renderList(teardown.items) : []),
+    ...(teardown.items && !isDeletion(teardown) ? renderList(teardown.items) : []),
     ...renderBlockers(teardown, full),
     ...(gate ? renderGate(teardown, full) : renderReceipt(teardown, full)),
     ...(state === 'completed' && teardown.kind === 'unjoin'

@@ -9,10 +9,6 @@ export function printable(line: string): string {
   return line.replace(UNPRINTABLE, escape);
 }
 
-export function shellWord(word: string): string {
-  return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
 /** Results go to stdout, and all else to stderr, below which a few lines can be kept live. */
 export class Terminal {
   readonly interactive = Boolean(process.stdin.isTTY && process.stderr.isTTY);

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { printable, shellWord, Terminal } from '../../client/cli/terminal.js';
+import { printable, Terminal } from '../../client/cli/terminal.js';
+import { shellWord } from '../../model/shell.js';
 
 function written(stream: NodeJS.WriteStream, act: () => void): string {
   const { write } = stream;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { KnownClusters } from '../../activities/known-clusters.js';
-import { shellWord } from '../../client/cli/terminal.js';
+import { shellWord } from '../../model/shell.js';
 import * as make from '../../sandbox/manifests.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { CLI, runCli } from '../support/cli.js';

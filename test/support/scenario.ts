@@ -74,6 +74,12 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     return 'members' in this.fleet ? this.fleet.members[1] : this.fleet.member2;
   }
 
+  async withoutWorker(work: () => Promise<void>) {
+    this.worker.child.kill('SIGKILL');
+    await this.worker.ended;
+    await work().finally(() => (this.worker = this.start('worker')));
+  }
+
   afterTest(cleanup: () => unknown) {
     this.cleanups.push(cleanup);
   }
@@ -180,15 +186,19 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   }
   /** Puts a finalizer on the object. The function returned takes it off again. */
   async hold(cluster: TestCluster, object: any) {
-    const edit = (change: (finalizers: string[]) => string[]) =>
-      eventually('the finalizers to change', async () => {
-        const { finalizers, resourceVersion } = (await this.read(cluster, object)).metadata;
-        return this.patch(cluster, object, { metadata: { resourceVersion, finalizers: change(finalizers) } }).catch(
-          () => false,
-        );
-      });
-    await edit((finalizers) => [...finalizers, HOLD]);
-    return () => edit((finalizers) => finalizers.filter((it) => it !== HOLD));
+    await this.editFinalizers(cluster, object, (finalizers) => [...finalizers, HOLD]);
+    return () => this.free(cluster, object);
+  }
+  free(cluster: TestCluster, object: any) {
+    return this.editFinalizers(cluster, object, (finalizers) => finalizers.filter((it) => it !== HOLD));
+  }
+  private editFinalizers(cluster: TestCluster, object: any, change: (finalizers: string[]) => string[]) {
+    return eventually('the finalizers to change', async () => {
+      const { finalizers, resourceVersion } = (await this.read(cluster, object)).metadata;
+      return this.patch(cluster, object, { metadata: { resourceVersion, finalizers: change(finalizers) } }).catch(
+        () => false,
+      );
+    });
   }
 
   cluster(): Promise<any> {

@@ -1,7 +1,7 @@
 import { groupKind } from '../../../model/reference.js';
 import { runsPods } from '../../../model/roles.js';
 import { conditionOf } from '../../kube/objects.js';
-import type { Wait } from '../../survey/look.js';
+import type { Wait } from '../../survey/notes.js';
 import { type CopyReport, isDispatchSuspended, isDivided, reportFrom, type Share } from './binding.js';
 import type { Copy, Site } from './site.js';
 

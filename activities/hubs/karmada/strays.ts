@@ -3,7 +3,6 @@ import { hasCode } from '../../kube/errors.js';
 import { type Header, NAMESPACE, SERVICE_ACCOUNT } from '../../kube/objects.js';
 import { linkOf } from './marks.js';
 import { BINDING_IDS, CREDENTIALS_NAMESPACE, WORK_ID } from './names.js';
-import type { Site } from './site.js';
 import type { Work } from './work.js';
 
 const POLICIES = ['PropagationPolicy', 'ClusterPropagationPolicy'];
@@ -11,7 +10,11 @@ const keyOf = (policyKind: string, field: string): string => `${policyKind.toLow
 const ID_LABELS = [...BINDING_IDS, ...POLICIES.map((kind) => keyOf(kind, 'permanent-id'))];
 
 /** Marks name the cluster but not the hub, and two hubs may give a member one name. So a stray must lead back to this hub. */
-export async function doubtAbout(api: KubeClient, site: Site, stray: Header): Promise<string | undefined> {
+export async function doubtAbout(
+  api: KubeClient,
+  site: { bindings: Header[] },
+  stray: Header,
+): Promise<string | undefined> {
   const { name, namespace, labels } = stray.metadata;
   const home = stray.kind === NAMESPACE.kind ? name : namespace;
   if (home && !(await api.get({ ...NAMESPACE, name: home }))) {

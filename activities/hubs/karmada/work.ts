@@ -40,9 +40,8 @@ export interface Work extends Header {
 
 export function parseWork(object: KubeObject): Work {
   const { spec, status, ...header } = workSchema.parse(object);
-  const name =
-    linkOf(header, 'resourcebinding.karmada.io/name') ?? linkOf(header, 'clusterresourcebinding.karmada.io/name');
-  const bindingKey = name && keyOf({ namespace: linkOf(header, 'resourcebinding.karmada.io/namespace'), name });
+  const named = bindingNamedBy(header);
+  const bindingKey = named && keyOf(named);
   const bindingId = bindingIdOf(header);
   const applied = conditionOf(status.conditions, 'Applied');
   return {
@@ -56,6 +55,12 @@ export function parseWork(object: KubeObject): Work {
     foundUnmanaged: applied?.status === 'False' && /will not manage this resource/.test(applied.message ?? ''),
     manifests: spec.workload.manifests,
   };
+}
+
+export function bindingNamedBy(work: Header): { namespace?: string; name: string } | undefined {
+  const name =
+    linkOf(work, 'resourcebinding.karmada.io/name') ?? linkOf(work, 'clusterresourcebinding.karmada.io/name');
+  return name ? { namespace: linkOf(work, 'resourcebinding.karmada.io/namespace'), name } : undefined;
 }
 
 function originOf({ metadata }: Header): Work['origin'] {

@@ -14,11 +14,15 @@ import type { Work } from './objects.js';
 import type { Site } from './site.js';
 
 const text = z.string().default('');
+/** How KubeFleet's statuses name an object. */
+export const appliedResourceSchema = z
+  .object({ group: text, version: text, kind: text, namespace: text, name: text })
+  .transform(({ group, version, ...rest }) => ({ ...rest, apiVersion: group ? `${group}/${version}` : version }));
 const appliedWorkSchema = headerSchema.extend({
   spec: z.object({ workNamespace: z.string() }),
   status: z
     .object({
-      appliedResources: listOf(z.object({ group: text, version: text, kind: text, namespace: text, name: text })),
+      appliedResources: listOf(appliedResourceSchema),
     })
     .prefault({}),
 });
@@ -70,13 +74,9 @@ export async function findUnreplaced(look: Look, member: MemberView, site: Site,
     ({ spec, metadata }) =>
       spec.workNamespace === memberNamespaceOf(site.name) && !tended.has(metadata.name) && !metadata.deletionTimestamp,
   );
-  const placed = left.flatMap(({ metadata, status }) => {
-    const objects = status.appliedResources.map(({ group, version, ...rest }) => ({
-      ...rest,
-      apiVersion: group ? `${group}/${version}` : version,
-    }));
-    return placedBy(site.name, metadata.name, objects, look.options.keepWorkloads);
-  });
+  const placed = left.flatMap(({ metadata, status }) =>
+    placedBy(site.name, metadata.name, status.appliedResources, look.options.keepWorkloads),
+  );
   for (const object of placed) look.ledger.put('inventory', object);
   const serving = placed.filter(
     (it) => !it.keep && !it.bookkeeping && (isVolume(it) || ['workload', 'custom'].includes(roleOf(it))),

@@ -35,7 +35,7 @@ export function requestEviction(look: Look, site: Site, binding: Binding, placem
   // An eviction names no UID, so the binding must be known to be this one still.
   if (!eviction) {
     if (look.isFresh())
-      look.create({ ...EVICTION, name }, { placementName: placement.metadata.name, clusterName: site.name });
+      look.create({ ...EVICTION, name }, { spec: { placementName: placement.metadata.name, clusterName: site.name } });
   } else if (refusal && look.now - Date.parse(eviction.metadata.creationTimestamp ?? '') >= RETRY_AFTER_MS)
     look.delete(eviction);
 }

@@ -1,0 +1,170 @@
+import type { Node } from '../../model/cascade/graph.js';
+import { Order } from '../../model/cascade/order.js';
+import { describe } from '../../model/reference.js';
+import { isContainer, isCustom } from '../../model/roles.js';
+import { awaitGone, mayAbandon } from '../stuck.js';
+import { seesEnough, settleUnseen } from './blind-spots.js';
+import { dropStrayHolds, placeHolds } from './holds.js';
+import type { CascadeLook } from './look.js';
+import { prepare } from './prepare.js';
+import { entryOf, isUnfought, record } from './record.js';
+import { comesWithNamespace, lossesIn, protectionsIn, usersOf } from './risks.js';
+import { appliesTo } from './rule-book.js';
+import { type Cascade, trace } from './trace.js';
+
+/** How long a custom resource's own controller has its children to itself, unless a rule says that it needs them. */
+const HEAD_START_MS = 10_000;
+
+export interface Advance {
+  cascade: Cascade;
+  /** Nothing is unread, protected or waiting for an approval, and all that is due has been prepared. */
+  clear: boolean;
+  /** What has not gone, and has not been given up on. */
+  left: Node[];
+  /** The root, if it is all that is left and only unmoor still holds it. */
+  last?: Node;
+}
+
+/**
+ * Takes the whole tree one step on. Every step of the workflow does this, so a child that appears late is caught in any.
+ * Before the point of no return it only prepares.
+ */
+export async function advance(look: CascadeLook, { releasesLast = false } = {}): Promise<Advance> {
+  const cascade = await trace(look);
+  const { scene, nodes } = cascade;
+  record(look, cascade);
+  const { settled, hopeless } = settleUnseen(look, cascade);
+  const ignored = new Set([...settled, ...leftAlone(look, cascade)]);
+  const left = nodes.filter((node) => node.state !== 'gone' && !ignored.has(node));
+  look.progress = { done: nodes.length - left.length, total: nodes.length };
+  if (!(await mayGoOn(look, cascade))) return { cascade, clear: false, left };
+
+  dropStrayHolds(look, cascade);
+  const order = new Order(scene.graph, cascade, {
+    ignored,
+    finalizesFirst: (node) => finalizesFirst(look, cascade, node),
+  });
+  // A controller may delete its children at once, so they are held before it is asked to go.
+  const awaitingHolds = new Set(placeHolds(look, cascade).flatMap((node) => [...scene.graph.lineOf(node)]));
+  const ready: Node[] = [];
+  const due = left.filter((node) => order.isDue(node) && !isUnfought(look, node));
+  for (const node of due) if (!awaitingHolds.has(node) && (await prepare(look, cascade, node))) ready.push(node);
+  // A read that failed since is a gap too.
+  if (!seesEnough(look, cascade)) return { cascade, clear: false, left };
+  const clear = ready.length === due.length && awaitingHolds.size === 0;
+  if (!look.summary.pastPointOfNoReturn) return { cascade, clear, left };
+
+  for (const node of ready) {
+    const header = scene.headerOf(node);
+    if (header) look.delete(header, node.object.cluster);
+  }
+  let last: Node | undefined;
+  for (const node of left.filter(({ state }) => state === 'terminating')) {
+    const header = scene.headerOf(node);
+    if (!header) continue;
+    const isHeld = !node.object.cluster && header.metadata.finalizers.some((it) => look.isOwnHold(it));
+    if (isHeld && isReleasable(look, node, !node.hasFinalizers && order.isEmptied(node))) {
+      if (left.length === 1 && cascade.roots.includes(node) && !releasesLast) last = node;
+      else look.removeHolds(header, (it) => look.isOwnHold(it));
+    } else if (order.isLeftToItself(node) && (node.hasFinalizers || !isHeld)) {
+      const unseen = scene.graph.below(node).flatMap(({ child }) => (child.state === 'unseen' ? [entryOf(child)] : []));
+      const { cluster } = node.object;
+      const remedy = isContainer(node.object)
+        ? `Ask: unmoor why ${node.object.kind.toLowerCase()}/${node.object.name}`
+        : undefined;
+      if (!awaitGone(look, header, { cluster, remedy, alsoAbandons: unseen, hopeless: hopeless.has(node) }))
+        ignored.add(node);
+    }
+  }
+  return { cascade, clear, left: left.filter((node) => !ignored.has(node)), last };
+}
+
+/** Any deletion may set off others that cannot be stopped, so all wait while one thing is in doubt. */
+async function mayGoOn(look: CascadeLook, cascade: Cascade): Promise<boolean> {
+  const remedy = look.summary.request.cascade?.byGuard
+    ? 'Delete it, or point it elsewhere.'
+    : 'Delete it or point it elsewhere, or cancel and delete with --include-users.';
+  for (const wait of usersOf(cascade, remedy)) look.wait(wait);
+  const protections = await protectionsIn(cascade);
+  for (const risk of protections)
+    look.wait({ ...risk, remedy: 'Remove the protection, or take the object out of the tree.', atOnce: true });
+  const usersApproved = [...cascade.included]
+    .filter(([user]) => user.state === 'standing')
+    .map(([user, used]) =>
+      look.isApproved('plan', { object: user.object, reason: 'Deleted', message: `it uses ${describe(used.object)}` }),
+    );
+  // What is in use is not about to go, so its loss is not asked about yet.
+  const inUse = cascade.outsiders.length > 0 && !look.summary.pastPointOfNoReturn;
+  const lossesApproved = !inUse && look.acceptsOutage(await lossesIn(cascade), 'Save the data');
+  return [seesEnough(look, cascade), protections.length === 0, lossesApproved, ...usersApproved].every(Boolean);
+}
+
+/** What nothing waits for: what goes with its namespace anyway, and what has been given up on. */
+function leftAlone(look: CascadeLook, { scene, nodes, depths }: Cascade): Set<Node> {
+  const isInStandingContainer = (node: Node): boolean =>
+    scene.graph
+      .above(node)
+      .some(({ parent, link }) => link === 'contains' && parent.state === 'standing' && depths.has(parent));
+  const alone = nodes.filter((node) => {
+    if (node.state === 'terminating')
+      return look.ledger.find('receipt.abandoned', node.object)?.uid === node.object.uid;
+    const unfought = isUnfought(look, node);
+    const edges = scene.graph.above(node);
+    const onlyContained = edges.length > 0 && edges.every(({ link }) => link === 'contains');
+    if (onlyContained && isInStandingContainer(node) && (unfought || comesWithNamespace(scene.headerOf(node))))
+      return true;
+    return node.state === 'standing' && isGivenUp(look, node, unfought);
+  });
+  return scene.graph.subtreeOf(alone);
+}
+
+function isGivenUp(look: CascadeLook, { object }: Node, unfought: boolean): boolean {
+  if (look.ledger.find('receipt.abandoned', object)?.uid === object.uid) return true;
+  if (!unfought) return false;
+  const entry = { ...object, reason: 'something keeps making it again, so its parents are released without it' };
+  if (mayAbandon(look, [entry])) look.ledger.put('receipt.abandoned', entry);
+  else {
+    const remedy = 'Stop the controller that makes it and resume, or approve the abandon gate.';
+    look.wait({
+      object,
+      reason: 'Recreated',
+      message: 'it is made again each time that it is deleted',
+      remedy,
+      atOnce: true,
+    });
+  }
+  return look.ledger.find('receipt.abandoned', object)?.uid === object.uid;
+}
+
+function finalizesFirst(look: CascadeLook, { scene, rules }: Cascade, node: Node): boolean {
+  const header = scene.headerOf(node);
+  if (!header) return false;
+  // The hub removes what it has placed. Only what it leaves behind is deleted for it.
+  if (scene.graph.below(node).some(({ link }) => link === 'places')) return true;
+  if (rules.some((rule) => rule.finalizerNeedsChildren && appliesTo(rule, header))) return true;
+  const since = header.metadata.deletionTimestamp;
+  return (
+    isCustom(header) && since !== undefined && look.now - Date.parse(since) < HEAD_START_MS && noteHeadStart(look, node)
+  );
+}
+
+function noteHeadStart(look: CascadeLook, { object }: Node): true {
+  look.wait({
+    object,
+    reason: 'Finalizing',
+    message: 'its controller is finalizing it',
+    remedy: 'Wait.',
+    imminent: true,
+  });
+  return true;
+}
+
+/**
+ * A look reads one kind after another, so it can miss a child that was made just as its maker went.
+ * A hold therefore goes only when a second look, begun after the first had ended, finds nothing either.
+ */
+function isReleasable(look: CascadeLook, { object }: Node, emptied: boolean): boolean {
+  const branch = look.ledger.find('tree', object);
+  if (branch) look.ledger.put('tree', { ...branch, emptied: emptied || undefined });
+  return emptied && branch?.emptied === true;
+}

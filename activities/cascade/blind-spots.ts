@@ -1,0 +1,106 @@
+import type { Node } from '../../model/cascade/graph.js';
+import { groupOf, type Reference, toReference } from '../../model/reference.js';
+import type { Gap } from '../kube/reader.js';
+import { mayAbandon } from '../stuck.js';
+import type { Wait } from '../survey/notes.js';
+import type { CascadeLook } from './look.js';
+import { entryOf } from './record.js';
+import type { Scene } from './scene.js';
+import type { Cascade } from './trace.js';
+
+/** A wait for each list that failed, and each API group that does not answer. */
+export function gapsIn(scene: Scene): Wait[] {
+  return scene.readers().flatMap(([cluster, { gaps }]) => gaps.map((gap) => waitOnGap(gap, cluster)));
+}
+
+export function waitOnGap({ apiVersion, kind, namespace, code, message }: Gap, cluster?: string): Wait {
+  const service = `${apiVersion.split('/').at(-1)}.${groupOf({ apiVersion })}`;
+  const object: Reference = kind
+    ? { apiVersion, kind, namespace, name: '*', cluster }
+    : { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', name: service, cluster };
+  const [reason, remedy] =
+    code === 403
+      ? ['ListForbidden', `Grant the right to list ${kind ?? apiVersion}.`]
+      : kind
+        ? ['ListFailed', 'Restore that API, or its conversion webhook.']
+        : ['APIUnavailable', `Restore its server, or if that is gone for good: kubectl delete apiservice ${service}`];
+  return {
+    object: toReference(object),
+    reason,
+    message: `${kind ?? apiVersion} cannot be read, so children may hide there: ${message}`,
+    remedy,
+    // A kind whose CRD has just gone is absent from the next look's discovery.
+    atOnce: code !== 404,
+  };
+}
+
+/** Whether the tree was read whole, or going on without the rest has been approved. */
+export function seesEnough(look: CascadeLook, { scene }: Cascade): boolean {
+  const verdicts = gapsIn(scene).map((wait) => {
+    const entry = { ...wait.object, reason: 'it was not searched for children' };
+    const settled = look.ledger.find('receipt.abandoned', entry) !== undefined;
+    if (settled) return true;
+    if (!look.hasWaited(wait, look.options.stuckAfterMs) || !mayAbandon(look, [entry])) return false;
+    look.ledger.put('receipt.abandoned', entry);
+    return true;
+  });
+  return verdicts.every(Boolean);
+}
+
+export function waitOnMember({ scene }: Cascade, node: Node): Wait | undefined {
+  const { cluster = '' } = node.object;
+  const sight = scene.sights.get(cluster);
+  if (!sight || sight.reader) return undefined;
+  return {
+    object: toReference({
+      ...(scene.lineage?.clusterKind ?? node.object),
+      namespace: undefined,
+      uid: undefined,
+      cluster: undefined,
+      name: cluster,
+    }),
+    reason: 'MemberUnreachable',
+    message: `it cannot be looked into: ${sight.why}`,
+    remedy: `Bring it back, or pass --member-kubeconfig. If it is gone for good: unmoor unjoin ${cluster}`,
+    atOnce: true,
+  };
+}
+
+export interface Unseen {
+  /** Nothing waits for these any more. */
+  settled: Node[];
+  /** Works that will never finish, as their member is dead. */
+  hopeless: Set<Node>;
+}
+
+/** What is in a member that cannot be looked into ends by its agent's word, or else by approval. */
+export function settleUnseen(look: CascadeLook, cascade: Cascade): Unseen {
+  const { scene, nodes } = cascade;
+  const { ledger } = look;
+  const unseen: Unseen = { settled: [], hopeless: new Set() };
+  for (const node of nodes.filter(({ state }) => state === 'unseen')) {
+    const works = scene.graph.above(node).map(({ parent }) => parent);
+    const [entry, wait, sight] = [
+      entryOf(node),
+      waitOnMember(cascade, node),
+      scene.sights.get(node.object.cluster ?? ''),
+    ];
+    const attests = works.length > 0 && sight !== undefined && !sight.reader && sight.attests;
+    if (!wait || works.some(({ state }) => state === 'standing')) continue;
+
+    if (!ledger.find('receipt.abandoned', entry) && !ledger.find('receipt.deleted', entry)) {
+      if (attests && works.every(({ state }) => state === 'gone')) {
+        ledger.put('receipt.deleted', { ...entry, reason: "by its agent's word" });
+        look.facts.verification ??= 'attested';
+      } else if (attests || !look.hasWaited(wait, look.options.deadAfterMs)) continue;
+      else {
+        const abandoned = { ...entry, reason: 'it may still run' };
+        for (const work of works) unseen.hopeless.add(work);
+        if (!mayAbandon(look, [abandoned])) continue;
+        ledger.put('receipt.abandoned', abandoned);
+      }
+    } else if (!attests) for (const work of works) unseen.hopeless.add(work);
+    unseen.settled.push(node);
+  }
+  return unseen;
+}

@@ -1,0 +1,165 @@
+import type { Node } from '../../model/cascade/graph.js';
+import { hasVanished } from '../../model/cascade/records.js';
+import { parseHold } from '../../model/holds.js';
+import type { Entry } from '../../model/lists.js';
+import { addressOf, describe, groupKind } from '../../model/reference.js';
+import { Refusal } from '../../model/refusal.js';
+import type { Permission } from '../kube/permissions.js';
+import { refusing, startPlan } from '../plan.js';
+import { demand } from '../preflight.js';
+import { TeardownFailure } from '../survey/endings.js';
+import { gapsIn, seesEnough, waitOnMember } from './blind-spots.js';
+import { announce } from './events.js';
+import { toBeHeld } from './holds.js';
+import type { CascadeLook } from './look.js';
+import { preparationOf } from './prepare.js';
+import { edgeAbove, entryOf, record } from './record.js';
+import { comesWithNamespace, lossesIn, protectionsIn, usersOf } from './risks.js';
+import { type Cascade, trace } from './trace.js';
+
+/** Read-only: what will be deleted and kept, and the risks. It is made again while it awaits approval. */
+export async function planCascade(look: CascadeLook): Promise<boolean> {
+  const cascade = await trace(look);
+  // Under a guard the deletion has begun, so what would be refused has to be waited out instead.
+  if (!look.summary.request.cascade?.byGuard) await refusing(look, checkCascade(look, cascade));
+  confirmRoots(cascade);
+  await writePlan(look, cascade);
+  const sighted = seesEnough(look, cascade);
+  announce(look);
+  if (!sighted) look.pauseMs = 2000;
+  return sighted && isPlanApproved(look, cascade);
+}
+
+/** Refuses a cascade that could not finish, or must not. */
+export async function checkCascade(look: CascadeLook, cascade: Cascade): Promise<void> {
+  const { scene, roots } = cascade;
+  const [protection] = await protectionsIn(cascade);
+  if (protection) throw new Refusal('Protected', `${describe(protection.object)}: ${protection.message}.`);
+  for (const root of roots.filter(({ state }) => state === 'standing' && look.session.surroundings.serverId)) {
+    const rival = scene
+      .headerOf(root)
+      ?.metadata.finalizers.find((it) => parseHold(it)?.by === 'hold' && !look.isOwnHold(it));
+    const remedy = 'Go on with that one, or pass --take-over if it is lost.';
+    if (rival)
+      throw new Refusal('Claimed', `${describe(root.object)} is held by another teardown, through ${rival}. ${remedy}`);
+  }
+  const sights = [...scene.sights.values()];
+  if (look.summary.request.memberKubeconfig && sights.length > 0 && !sights.some((it) => it.reader && it.byRequest)) {
+    const names = [...scene.sights.keys()].sort().join(' or ');
+    throw new Refusal(
+      'WrongMember',
+      `The member kubeconfig does not answer, or reaches a cluster that is not ${names}.`,
+    );
+  }
+  await demand(look.api, 'the cluster', permissionsFor(cascade));
+}
+
+function permissionsFor(cascade: Cascade): Permission[] {
+  const held = new Set(toBeHeld(cascade));
+  const permissions = new Map<string, Permission>();
+  // The hub removes its own records.
+  for (const node of cascade.nodes.filter((it) => it.state === 'standing' && !it.object.cluster)) {
+    if (node.bookkeeping && !cascade.roots.includes(node)) continue;
+    const { apiVersion, kind, namespace } = node.object;
+    const name = cascade.roots.length === 1 && cascade.roots.includes(node) ? node.object.name : undefined;
+    for (const verb of held.has(node) ? ['delete', 'patch'] : ['delete']) {
+      const permission = { apiVersion, kind, namespace, name, verbs: [verb] };
+      permissions.set(`${verb} ${groupKind(permission)} ${namespace} ${name}`, permission);
+    }
+  }
+  return [...permissions.values()];
+}
+
+function confirmRoots({ roots, nodes, scene }: Cascade): void {
+  const [root] = roots;
+  const isReplaced = roots.every(({ object }) => scene.at(object)) && nodes.every(({ state }) => state === 'gone');
+  if (!root || !isReplaced) return;
+  throw new TeardownFailure(
+    'TargetGone',
+    `${describe(root.object)} was replaced by another object of that name, which is not touched.`,
+  );
+}
+
+export async function writePlan(look: CascadeLook, cascade: Cascade): Promise<void> {
+  const { ledger } = look;
+  startPlan(look);
+  record(look, cascade);
+  const lineOf = (node: Node, reason?: string): Entry => {
+    const parent = edgeAbove(cascade, node)?.parent ?? cascade.included.get(node);
+    return { ...entryOf(node), reason, under: parent && addressOf(parent.object) };
+  };
+  for (const node of cascade.nodes) {
+    const used = cascade.included.get(node);
+    const note = node.state === 'gone' ? 'it has gone already' : used && `it uses ${describe(used.object)}`;
+    const leadsOn = cascade.scene.graph.below(node).some(({ child }) => cascade.depths.has(child));
+    if (node.state !== 'gone' || leadsOn) ledger.put('plan.delete', lineOf(node, note));
+  }
+  for (const [node, reason] of cascade.kept) ledger.put('plan.keep', lineOf(node, reason));
+
+  const users = usersOf(cascade, 'Delete it or point it elsewhere, or delete with --include-users.');
+  for (const wait of users) look.wait(wait);
+  const risks = [...users, ...(await protectionsIn(cascade)), ...(await lossesIn(cascade)), ...gapsIn(cascade.scene)];
+  for (const { object, reason, message } of risks) ledger.put('plan.risks', { object, reason, message });
+  for (const node of cascade.nodes) noteRisksOf(look, cascade, node);
+}
+
+function noteRisksOf(look: CascadeLook, cascade: Cascade, node: Node): void {
+  const { scene, depths, roots } = cascade;
+  const risk = (reason: string, message: string, object = entryOf(node)): void =>
+    look.ledger.put('plan.risks', { object, reason, message });
+  const isRoot = depths.get(node) === 0 && roots.includes(node);
+  if (isRoot && node.state === 'terminating' && !scene.headerOf(node)?.metadata.finalizers.some((it) => parseHold(it)))
+    risk(
+      'AlreadyTerminating',
+      'it is Terminating, so it cannot be held and may go before its descendants; they are followed to their end',
+    );
+  if (isRoot && hasVanished(node.object))
+    risk('AlreadyGone', 'it has gone; what it has left behind is followed to its end');
+  const owner = isRoot && scene.graph.above(node).find(({ parent, link }) => link === 'owns' && !depths.has(parent));
+  if (owner && node.state === 'standing')
+    risk('MayBeRecreated', `${describe(owner.parent.object)} owns it, and may make it again`);
+  if (isRoot && scene.unholdable.has(node))
+    risk('CannotBeHeld', 'the hub would copy a finalizer to its members, so it may go before its descendants');
+  const placement = scene.selectedBy.get(node);
+  if (placement && !depths.has(placement))
+    risk(
+      'CopiesNotFollowed',
+      `${describe(placement.object)} selects it; the hub removes its copies, and unmoor does not see them go`,
+    );
+
+  const patch = preparationOf(cascade, node)?.patch;
+  if (patch && node.state === 'standing')
+    risk('PatchedFirst', `a rule patches it first: ${JSON.stringify(patch).slice(0, 300)}`);
+  else if (patch) risk('NotPrepared', "it is Terminating, so it is too late for its rule's patch");
+
+  const unseen = node.state === 'unseen' ? waitOnMember(cascade, node) : undefined;
+  const sight = scene.sights.get(node.object.cluster ?? '');
+  if (unseen && sight && !sight.reader && sight.attests)
+    risk(
+      'MemberNotVisible',
+      "there is no way into it, so its cleanup rests on its agent's word; pass --member-kubeconfig",
+      unseen.object,
+    );
+  else if (unseen) risk(unseen.reason, unseen.message, unseen.object);
+}
+
+/** What an approved object owns comes and goes all the time, so only the objects that nothing in the tree owns bind an approval. */
+export function isPlanApproved(look: CascadeLook, cascade: Cascade): boolean {
+  const { scene, nodes, roots, included } = cascade;
+  const given = new Set([...roots, ...included.keys()]);
+  const isLoose = (node: Node): boolean =>
+    node.state === 'standing' &&
+    !node.object.cluster &&
+    edgeAbove(cascade, node)?.link === 'contains' &&
+    !comesWithNamespace(scene.headerOf(node));
+  const approvals = nodes
+    .filter((node) => given.has(node) || isLoose(node))
+    .map((node) =>
+      look.isApproved('plan', {
+        object: entryOf(node),
+        reason: 'Deleted',
+        message: 'it is deleted, with all that it owns',
+      }),
+    );
+  return approvals.every(Boolean);
+}

@@ -1,0 +1,91 @@
+import { type Edge, keyOf, type Node } from '../../model/cascade/graph.js';
+import { type Branch, hasVanished } from '../../model/cascade/records.js';
+import type { Entry } from '../../model/lists.js';
+import { addressOf, toReference } from '../../model/reference.js';
+import { covers } from '../kube/reader.js';
+import type { CascadeLook } from './look.js';
+import type { Cascade } from './trace.js';
+
+/** How often a parent that is going may get new children, and how often under a deleted name, before they are left alone. */
+const MOST_LITTERS = 30;
+const MOST_REMAKES = 4;
+
+/** Without a UID that only stands in for one. */
+export function entryOf({ object, state }: Node): Entry {
+  return toReference({ ...object, uid: state === 'unseen' || hasVanished(object) ? undefined : object.uid });
+}
+
+/** Brings the remembered tree up to date, and puts on the receipt what has gone or stays. */
+export function record(look: CascadeLook, cascade: Cascade): void {
+  const { ledger, summary } = look;
+  const { scene, nodes, roots, depths } = cascade;
+  const begun = summary.pastPointOfNoReturn || roots.some(({ state }) => state !== 'standing');
+  // Until then, what goes is churn, and none of this teardown's doing.
+  const remembered = nodes.filter(({ state }) => state !== 'unseen' && (begun || state !== 'gone'));
+  const branches = new Map(remembered.map((node) => [node.key, branchOf(cascade, node)]));
+  if (summary.pastPointOfNoReturn) countNewcomers(look, cascade, branches);
+
+  for (const branch of scene.branches.values()) {
+    if (branches.has(keyOf(branch)) || !scene.readerOf(branch)) continue;
+    ledger.drop('tree', branch);
+    if (begun)
+      ledger.put('receipt.kept', { ...toReference(branch), reason: 'it no longer hangs on anything that goes' });
+  }
+  for (const branch of branches.values()) ledger.put('tree', branch);
+  if (!begun) return;
+
+  for (const node of remembered) {
+    if (node.state !== 'gone') ledger.drop('receipt.kept', node.object);
+    else if (isSeenGone(cascade, node)) ledger.put('receipt.deleted', entryOf(node));
+  }
+  for (const [node, reason] of cascade.kept)
+    if (!depths.has(node)) ledger.put('receipt.kept', { ...entryOf(node), reason });
+}
+
+function isSeenGone({ scene }: Cascade, { object }: Node): boolean {
+  return !hasVanished(object) && !scene.readerOf(object)?.gaps.some((gap) => covers(gap, object));
+}
+
+function branchOf(cascade: Cascade, node: Node): Branch {
+  const { scene, included } = cascade;
+  const known = scene.branches.get(node.key);
+  const edge = edgeAbove(cascade, node);
+  return {
+    ...known,
+    ...node.object,
+    under: edge?.parent.key,
+    link: edge?.link,
+    uses: included.get(node)?.key ?? known?.uses,
+    places: scene.placesOf(node),
+    keepsChildren: node.keepsChildren,
+  };
+}
+
+/** The edge that best explains why the node goes. These edges form no cycle. */
+export function edgeAbove({ scene, depths }: Cascade, node: Node): Edge | undefined {
+  const edges = scene.graph.above(node).filter(({ parent }) => depths.has(parent));
+  const leadsBack = (parent: Node): boolean => scene.graph.lineOf(parent).has(node);
+  const nearer = edges.filter(({ parent }) => (depths.get(parent) ?? 0) < (depths.get(node) ?? 0));
+  return edges.find(({ parent, link }) => link !== 'contains' && !leadsBack(parent)) ?? nearer[0];
+}
+
+function countNewcomers({ summary }: CascadeLook, { scene, nodes }: Cascade, branches: Map<string, Branch>): void {
+  const deleted = new Set(nodes.filter(({ state }) => state === 'gone').map(({ object }) => addressOf(object)));
+  for (const node of nodes.filter((it) => it.state === 'standing' && !scene.wasRecorded(it))) {
+    const branch = branches.get(node.key);
+    const [before, parent] = [scene.branches, branches].map((all) => all.get(branch?.under ?? ''));
+    // An owner that has not been asked to go may make what it likes.
+    const isGoing = branch?.link === 'contains' || scene.nodes.get(branch?.under ?? '')?.state !== 'standing';
+    if (!branch || !before || !parent || !isGoing) continue;
+    parent.litters = (before.litters ?? 0) + 1;
+    const isRemade = deleted.has(addressOf(branch));
+    if (isRemade) parent.remakes = (before.remakes ?? 0) + 1;
+    if (parent.litters > MOST_LITTERS || (isRemade && (parent.remakes ?? 0) > MOST_REMAKES))
+      branch.unfoughtAt = summary.amendments;
+  }
+}
+
+/** Whoever repeats the command may have stopped the controller, so each repeat is good for one more try. */
+export function isUnfought({ ledger, summary }: CascadeLook, node: Node): boolean {
+  return node.state === 'standing' && ledger.find('tree', node.object)?.unfoughtAt === summary.amendments;
+}

@@ -1,0 +1,103 @@
+import { textsAt } from '../../model/cascade/fields.js';
+import { keyOf, type Node } from '../../model/cascade/graph.js';
+import type { Risk } from '../../model/lists.js';
+import { describe, groupKind, type Reference } from '../../model/reference.js';
+import { isContainer, isVolume } from '../../model/roles.js';
+import { hasCode } from '../kube/errors.js';
+import { type Header, NAMESPACE } from '../kube/objects.js';
+import { isFurniture } from '../member/containers.js';
+import type { Wait } from '../survey/notes.js';
+import { entryOf } from './record.js';
+import type { Scene } from './scene.js';
+import type { Cascade } from './trace.js';
+
+export const PROTECTED = 'unmoor.io/protected';
+const VOLUME = { apiVersion: 'v1', kind: 'PersistentVolume' };
+
+/** Kubernetes makes these again for as long as their namespace or Service is there, and removes them with it. */
+export function comesWithNamespace(object?: Header): boolean {
+  return object !== undefined && (isFurniture(object) || groupKind(object) === '/Endpoints');
+}
+
+/** What no approval allows to be deleted. */
+export async function protectionsIn({ scene, nodes }: Cascade): Promise<Risk[]> {
+  const risks: Risk[] = [];
+  for (const node of nodes) {
+    const header = node.state === 'standing' ? scene.headerOf(node) : undefined;
+    const message = header && (await protectionOf(scene, node.object, header));
+    if (message) risks.push({ object: node.object, reason: 'DeletionProtected', message });
+  }
+  return risks;
+}
+
+async function protectionOf(scene: Scene, object: Reference, header: Header): Promise<string | undefined> {
+  const { lineage } = scene;
+  const { name, labels, annotations } = header.metadata;
+  const own = [labels, annotations].some((marks) => marks[PROTECTED] === 'true') ? `${PROTECTED}=true` : undefined;
+  const mark = own ?? (object.cluster ? undefined : lineage?.marksFor('').protectionOf(header));
+  if (mark) return `it is protected from deletion by ${mark}; remove that to go on`;
+  if (lineage && !object.cluster && groupKind(object) === groupKind(lineage.clusterKind))
+    return 'it is a member of this hub; take it out with unmoor unjoin';
+  if (groupKind(object) !== groupKind(NAMESPACE)) return undefined;
+  if (name === 'default' || name.startsWith('kube-') || lineage?.systemNamespaces.includes(name))
+    return 'it is a system namespace';
+  if (!lineage || object.cluster || !name.startsWith(lineage.namespaceOf(''))) return undefined;
+  const member = (await scene.members()).find(({ metadata }) => lineage.namespaceOf(metadata.name) === name);
+  return member && `it is the hub's namespace for ${member.metadata.name}; take that out with unmoor unjoin`;
+}
+
+/** Data that goes, and what a member keeps of its own in a container that the hub placed. */
+export async function lossesIn(cascade: Cascade): Promise<Risk[]> {
+  const { scene, nodes } = cascade;
+  const risks: Risk[] = [];
+  const volumes = nodes.filter(({ state, object }) => ['standing', 'unseen'].includes(state) && isVolume(object));
+  const retained = await retainedAmong(scene, volumes);
+  for (const node of volumes.filter((volume) => !retained.has(volume))) {
+    risks.push({ object: entryOf(node), reason: 'DataLoss', message: 'deleting it destroys its data' });
+  }
+  for (const node of nodes.filter(({ object }) => object.cluster)) {
+    const edges = scene.graph.above(node).filter(({ parent }) => cascade.depths.has(parent));
+    const container = edges.every(({ link }) => link === 'contains') ? edges[0]?.parent : undefined;
+    if (node.state === 'standing' && container?.state === 'standing' && !comesWithNamespace(scene.headerOf(node))) {
+      const message = `it is no part of what is being deleted on the hub, but goes with ${describe(container.object)}`;
+      risks.push({ object: node.object, reason: 'UnmanagedContent', message });
+    }
+    if (node.state === 'unseen' && isContainer(node.object)) {
+      const message = 'it goes with whatever the member keeps in it, which cannot be seen';
+      risks.push({ object: entryOf(node), reason: 'UnmanagedContent', message });
+    }
+  }
+  return risks;
+}
+
+/** Only a volume that is seen to have the policy Retain is known to keep its data. */
+async function retainedAmong(scene: Scene, volumes: Node[]): Promise<Set<Node>> {
+  const retained = new Set<Node>();
+  for (const [cluster, reader] of scene.readers()) {
+    const headers = volumes.flatMap((node) => (node.object.cluster === cluster ? (scene.headerOf(node) ?? []) : []));
+    if (headers.length === 0) continue;
+    // Not being allowed to look is no gap: it only means asking.
+    const all = await reader.api.list(VOLUME).catch((error: unknown) => {
+      if (hasCode(error, 403)) return [];
+      throw error;
+    });
+    for (const volume of all.filter((it) => textsAt(it, 'spec.persistentVolumeReclaimPolicy')[0] === 'Retain')) {
+      for (const uid of [volume.metadata.uid, ...textsAt(volume, 'spec.claimRef.uid')]) {
+        const node = scene.nodes.get(keyOf({ cluster, uid }));
+        if (node) retained.add(node);
+      }
+    }
+  }
+  return retained;
+}
+
+/** A blocker for each user that stays. */
+export function usersOf({ outsiders }: Cascade, remedy: string): Wait[] {
+  return outsiders.map(({ user, used }) => ({
+    object: user.object,
+    reason: 'InUse',
+    message: `it uses ${describe(used.object)}`,
+    remedy: user.state === 'terminating' ? 'It is being deleted. If it stays, ask unmoor why.' : remedy,
+    atOnce: true,
+  }));
+}

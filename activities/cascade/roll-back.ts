@@ -1,0 +1,43 @@
+import { undoing } from '../../model/cascade/fields.js';
+import { addTo } from '../../model/cascade/graph.js';
+import type { Touched } from '../../model/cascade/records.js';
+import { parseHold } from '../../model/holds.js';
+import { groupKind } from '../../model/reference.js';
+import { ClusterReader, covers } from '../kube/reader.js';
+import { waitOnGap } from './blind-spots.js';
+import type { CascadeLook } from './look.js';
+
+/** Takes back the holds, and the patches that rules made. It does not read the tree, so it works where that cannot be read. */
+export function rollBackCascade(look: CascadeLook): Promise<boolean> {
+  return removeMarks(look, { undoing: true });
+}
+
+/** Done when a read shows none. */
+export async function removeMarks(look: CascadeLook, options: { undoing: boolean }): Promise<boolean> {
+  const reader = await ClusterReader.open(look.api);
+  const unrelated = reader.gaps.length;
+  const byKind = new Map<string, Touched[]>();
+  for (const touched of look.ledger.items('touched')) {
+    if (look.ledger.find('receipt.deleted', touched)?.uid !== touched.uid) addTo(byKind, groupKind(touched), touched);
+  }
+  for (const references of byKind.values()) {
+    for (const object of await reader.wholeAt(references)) {
+      const preparing = options.undoing
+        ? look.ledger.find('touched', { ...object, ...object.metadata })?.preparing
+        : undefined;
+      const undo =
+        preparing?.patch === undefined ? undefined : undoing(object, preparing.patch, preparing.overwritten ?? null);
+      // The hold goes last: if someone has deleted the object meanwhile, there would be nothing left to patch.
+      if (undo) look.patch(object, undo);
+      else
+        look.removeHolds(
+          object,
+          (finalizer) => finalizer === look.hold || (look.options.takeOver && parseHold(finalizer)?.by === 'hold'),
+        );
+    }
+  }
+  const touched = [...byKind.values()].flat();
+  const blocking = reader.gaps.filter((gap, index) => index >= unrelated || touched.some((it) => covers(gap, it)));
+  for (const gap of blocking) look.wait(waitOnGap(gap));
+  return blocking.length === 0 && look.intents.length === 0;
+}

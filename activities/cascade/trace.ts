@@ -1,0 +1,98 @@
+import { type Identified, keyOf, type Node } from '../../model/cascade/graph.js';
+import type { Rule } from '../../model/cascade/rules.js';
+import { growTree, type Tree } from '../../model/cascade/tree.js';
+import { lineageOf } from '../hubs/detect.js';
+import { ClusterReader } from '../kube/reader.js';
+import { linkByRules, linkContents, linkOwners, linkPlaced, readAround } from './links.js';
+import type { CascadeLook } from './look.js';
+import { rulesOf } from './rule-book.js';
+import { Scene } from './scene.js';
+
+/** The tree as it is now. */
+export interface Cascade extends Tree {
+  scene: Scene;
+  roots: Node[];
+  rules: Rule[];
+  /** The tree's nodes, those that have gone among them. */
+  nodes: Node[];
+}
+
+/** While nothing moves, a look's requests are spread over this much time each. */
+const IDLE_MS_PER_REQUEST = 30;
+
+export function rootsOf({ ledger, summary }: CascadeLook): Identified[] {
+  return ledger.size('roots') > 0 ? ledger.items('roots') : [summary.request.target];
+}
+
+/**
+ * Reads the tree anew from its roots. Of the last look's tree only what has gone is taken on trust,
+ * so an object that has found another owner meanwhile is no longer part of it.
+ */
+export async function trace(look: CascadeLook): Promise<Cascade> {
+  const hub = await ClusterReader.open(look.api);
+  const branches = new Map(look.ledger.items('tree').map((branch) => [keyOf(branch), branch]));
+  const scene = new Scene(look, hub, lineageOf(hub), branches);
+  const rules = rulesOf(look.ledger);
+  const { roots, seeds } = await findSeeds(scene, rootsOf(look));
+
+  const [expanded, questioned, owned] = [new Set<Node>(), new Set<Node>(), new Set<Node>()];
+  for (;;) {
+    await linkOwners(scene, unseenAmong(scene.nodes.values(), owned), false);
+    const tree = growTree(scene.graph, seeds, look.summary.request.cascade?.includeUsers ?? false);
+    const nodes = [...tree.depths.keys()];
+    // Other owners first: what turns out to be kept leads nowhere.
+    const users = tree.outsiders.flatMap(({ user }) => [...scene.graph.lineOf(user)]);
+    const doubtful = unseenAmong([...nodes, ...users], questioned).filter((node) => hasUnlinkedOwner(scene, node));
+    await linkOwners(scene, doubtful, true);
+    if (doubtful.length > 0) continue;
+
+    const fresh = unseenAmong(nodes, expanded);
+    if (fresh.length === 0) {
+      const requests = scene.readers().reduce((sum, [, reader]) => sum + reader.requests, 0);
+      if (look.summary.idle) look.pauseMs = Math.min(30_000, requests * IDLE_MS_PER_REQUEST);
+      return { ...tree, scene, roots, rules, nodes };
+    }
+    await readAround(
+      scene,
+      fresh.map(({ object }) => object),
+    );
+    await linkContents(scene, fresh);
+    await linkByRules(scene, fresh, rules);
+    await scene.lineage?.link(scene, fresh);
+    await linkPlaced(scene, fresh);
+  }
+}
+
+/** The roots, what has gone, and users that have begun to go. */
+async function findSeeds(scene: Scene, given: Identified[]): Promise<{ roots: Node[]; seeds: Node[] }> {
+  const branches = [...scene.branches.values()];
+  await readAround(scene, [...given, ...branches]);
+  const nodeOf = (object: Identified): Node =>
+    scene.nodes.get(keyOf(object)) ?? scene.make(object, scene.readerOf(object) ? 'gone' : 'unseen');
+  // An object may be readable where its list is not.
+  for (const root of given) if (!scene.nodes.has(keyOf(root)) && scene.hub.gaps.length > 0) await scene.find(root);
+  const roots = given.map(nodeOf);
+
+  const remembered = branches
+    .filter((branch) => scene.readerOf(branch))
+    .map((branch) => ({ branch, node: nodeOf(branch) }));
+  for (const { branch, node } of remembered) {
+    if (node.state === 'gone') node.keepsChildren = branch.keepsChildren;
+    const parent = branch.under === undefined ? undefined : scene.nodes.get(branch.under);
+    if (parent && node.state === 'gone') scene.graph.link(parent, node, branch.link ?? 'owns');
+  }
+  const begun = remembered.filter(
+    ({ branch, node }) => node.state === 'gone' || (branch.uses && node.state === 'terminating'),
+  );
+  return { roots, seeds: [...roots, ...begun.map(({ node }) => node)] };
+}
+
+function hasUnlinkedOwner(scene: Scene, node: Node): boolean {
+  const linked = scene.graph.above(node).map(({ parent }) => parent.object.uid);
+  return scene.headerOf(node)?.metadata.ownerReferences.some(({ uid }) => !linked.includes(uid)) === true;
+}
+
+/** Those that are not in the set yet, which they then are. */
+function unseenAmong(nodes: Iterable<Node>, seen: Set<Node>): Node[] {
+  return [...nodes].filter((node) => !seen.has(node) && seen.add(node));
+}

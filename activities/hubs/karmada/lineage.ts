@@ -1,0 +1,137 @@
+import type { Node } from '../../../model/cascade/graph.js';
+import { hasVanished } from '../../../model/cascade/records.js';
+import { groupKind, groupOf, type Reference, toReference } from '../../../model/reference.js';
+import type { Scene } from '../../cascade/scene.js';
+import type { Header } from '../../kube/objects.js';
+import type { Lineage } from '../lineage.js';
+import { bindingIdOf, keyOf, parseBinding } from './binding.js';
+import { parseCluster } from './cluster.js';
+import { linkOf, marksFor } from './marks.js';
+import {
+  CLUSTER,
+  CLUSTER_RESOURCE_BINDING,
+  CREDENTIALS_NAMESPACE,
+  executionNamespaceOf,
+  RESOURCE_BINDING,
+  WORK,
+} from './names.js';
+import { connectToMember } from './registration.js';
+import { doubtAbout } from './strays.js';
+import { bindingNamedBy, parseWork } from './work.js';
+
+const BINDINGS = [RESOURCE_BINDING, CLUSTER_RESOURCE_BINDING];
+const isBookkeeping: Lineage['isBookkeeping'] = (kind) => groupOf(kind) === groupOf(WORK);
+const bindingAt = ({ namespace, name }: { namespace?: string; name: string }): Reference =>
+  toReference({ ...(namespace ? RESOURCE_BINDING : CLUSTER_RESOURCE_BINDING), namespace, name });
+
+export const lineage: Lineage = {
+  workKind: WORK,
+  clusterKind: CLUSTER,
+  systemNamespaces: ['karmada-system', CREDENTIALS_NAMESPACE],
+  namespaceOf: executionNamespaceOf,
+  marksFor,
+  isBookkeeping,
+  copiesFinalizersOf: () => false,
+  async members(hub) {
+    const clusters = (await hub.whole(await hub.list(CLUSTER))).map(parseCluster);
+    return clusters.map((cluster) => ({ ...cluster, connect: () => connectToMember(hub.api, cluster) }));
+  },
+  recognises: () => Promise.resolve(false),
+  async link(scene, nodes) {
+    const onHub = nodes.filter(({ object }) => !object.cluster);
+    if (onHub.length === 0) return;
+    // Works before bindings: a Work that is listed then has its binding listed too, or is truly an orphan.
+    const works = await scene.hub.list(WORK);
+    const bindings = (await Promise.all(BINDINGS.map((kind) => scene.hub.list(kind)))).flat();
+    const wanted = new Set(onHub.map(({ object }) => bindingKeyOf(object)));
+    await linkBindings(
+      scene,
+      bindings.filter(({ metadata }) => wanted.has(keyOf(metadata))),
+    );
+    await linkWorks(scene, works, bindings, new Set(onHub), wanted);
+    for (const node of onHub) {
+      if (hasVanished(node.object) && !node.bookkeeping) await linkStrays(scene, node, bindings);
+    }
+  },
+};
+
+/** A binding's own key, or that of the binding which a template would have. */
+function bindingKeyOf({ namespace, name, ...kind }: Reference): string {
+  if (BINDINGS.some((binding) => groupKind(binding) === groupKind(kind))) return keyOf({ namespace, name });
+  return keyOf({ namespace, name: `${name.replaceAll(':', '.')}-${kind.kind}`.toLowerCase() });
+}
+
+async function linkBindings(scene: Scene, headers: Header[]): Promise<void> {
+  for (const kind of BINDINGS) {
+    for (const binding of (await scene.hub.whole(headers.filter((it) => it.kind === kind.kind))).map(parseBinding)) {
+      const node = scene.add(binding);
+      const template = await scene.resolve(binding.spec.resource, node);
+      // Once its template is going, a binding with no owner is one that `--cascade=orphan` has set free.
+      const freed = binding.metadata.ownerReferences.length === 0 && !scene.wasRecorded(node);
+      if (template && freed && template.state !== 'standing' && !hasVanished(template.object))
+        node.keep = 'it has been orphaned';
+      if (template) scene.graph.link(template, node, 'owns');
+      for (const parent of binding.spec.requiredBy) {
+        const user = await scene.find(bindingAt(parent));
+        if (user) scene.graph.use(user, node);
+      }
+    }
+  }
+}
+
+async function linkWorks(
+  scene: Scene,
+  works: Header[],
+  bindings: Header[],
+  nodes: Set<Node>,
+  wanted: Set<string>,
+): Promise<void> {
+  const byId = new Map(bindings.map((binding) => [bindingIdOf(binding), binding]));
+  const byKey = new Map(bindings.map((binding) => [keyOf(binding.metadata), binding]));
+  const bindingOf = (work: Header): Header | undefined => {
+    const [id, named] = [bindingIdOf(work), bindingNamedBy(work)];
+    return (id ? byId.get(id) : undefined) ?? (named && byKey.get(keyOf(named)));
+  };
+  const uids = new Set([...nodes].map(({ object }) => object.uid));
+  const isCandidate = (work: Header): boolean => {
+    const link = bindingOf(work)?.metadata ?? bindingNamedBy(work);
+    // With only the id of a binding that is gone, nothing but its manifest says whose it is.
+    return uids.has(work.metadata.uid) || (link ? wanted.has(keyOf(link)) : bindingIdOf(work) !== undefined);
+  };
+
+  const unread = works.filter((work) => isCandidate(work) && !scene.isRead(work));
+  for (const work of (await scene.hub.whole(unread)).map(parseWork)) {
+    const node = scene.add(work);
+    const cluster = work.metadata.namespace?.slice(executionNamespaceOf('').length) ?? '';
+    if (work.metadata.namespace !== executionNamespaceOf(cluster)) continue;
+    if (work.preserves) node.keepsChildren = 'its Work has preserveResourcesOnDeletion';
+    scene.notePlaces(
+      node,
+      work.manifests.map(({ object }) => ({ ...object, cluster, placedBy: work.id })),
+    );
+    if (work.origin !== 'binding') continue;
+
+    const [binding, named, template] = [bindingOf(work), bindingNamedBy(work), work.manifests[0]?.object];
+    const parent = binding
+      ? scene.add(binding)
+      : ((named && (await scene.resolve(bindingAt(named), node))) ??
+        (template && (await scene.resolve(template, node))));
+    if (parent) scene.graph.link(parent, node, 'places');
+  }
+}
+
+/** A template's copies may outlive every record on the hub. */
+async function linkStrays(scene: Scene, template: Node, bindings: Header[]): Promise<void> {
+  for (const [cluster, member] of await scene.searchableMembers()) {
+    const copy = await member.get({ ...template.object, uid: undefined });
+    const claim = copy && marksFor(cluster).claim(copy);
+    if (!copy || !claim) continue;
+    const node = scene.add(copy, cluster);
+    const name = linkOf(copy, 'work.karmada.io/name');
+    const work = name && (await scene.resolve({ ...WORK, namespace: executionNamespaceOf(cluster), name }, node));
+    if (work) scene.graph.link(work, node, 'places');
+    else node.keep ??= claim.doubt ?? (await doubtAbout(scene.hub.api, { bindings }, copy));
+    const parent = await scene.resolve({ ...template.object, uid: undefined }, node);
+    if (parent && !work) scene.graph.link(parent, node, 'places');
+  }
+}

@@ -1,0 +1,39 @@
+import type { Node } from '../../model/cascade/graph.js';
+import type { Kind } from '../../model/reference.js';
+import type { Scene } from '../cascade/scene.js';
+import type { KubeClient } from '../kube/client.js';
+import type { ClusterReader } from '../kube/reader.js';
+import type { Marks, MemberCluster } from './hub.js';
+
+export interface MemberCredentials {
+  api: KubeClient;
+  fingerprint: string;
+}
+
+/** A member, as a cascade needs to know it. */
+export interface KnownMember extends MemberCluster {
+  /** With the credentials that the hub holds, if it holds any. */
+  connect(): Promise<MemberCredentials | undefined>;
+}
+
+/** How a hub's objects lead to one another, and into its members. */
+export interface Lineage {
+  /** A cluster that serves this kind is such a hub. */
+  readonly workKind: Kind;
+  readonly clusterKind: Kind;
+  /** The hub's own, besides those of its members. */
+  readonly systemNamespaces: readonly string[];
+  namespaceOf(cluster: string): string;
+  marksFor(cluster: string): Marks;
+  /** Bindings, Works and the like. */
+  isBookkeeping(kind: Kind): boolean;
+  /** Whether a finalizer on an object of this kind would be copied to the members, where nobody removes it. */
+  copiesFinalizersOf(kind: Kind): boolean;
+  remedyFor?(refusal: string): string | undefined;
+
+  members(hub: ClusterReader): Promise<KnownMember[]>;
+  /** Where the hub records no id: whether that cluster shows traces of being this member. */
+  recognises(api: KubeClient, cluster: string): Promise<boolean>;
+  /** Adds to the scene what hangs on these nodes, and notes on each Work among them what it places. */
+  link(scene: Scene, nodes: Node[]): Promise<void>;
+}

@@ -1,0 +1,180 @@
+import pLimit from 'p-limit';
+import type { CascadeLook } from '../activities/cascade/look.js';
+import { pageOf, readRules } from '../activities/cascade/rule-book.js';
+import { CascadeSession } from '../activities/cascade/session.js';
+import { trace } from '../activities/cascade/trace.js';
+import type { KubeClient } from '../activities/kube/client.js';
+import { hasCode, KubeError } from '../activities/kube/errors.js';
+import { covers } from '../activities/kube/reader.js';
+import { HubPool } from '../activities/survey/hub-pool.js';
+import type { Identified } from '../model/cascade/graph.js';
+import { type Brief, briefSchema, MOST_ROOTS, VANISHED } from '../model/cascade/records.js';
+import { digestOf, teardownId } from '../model/digest.js';
+import { Ledger } from '../model/ledger.js';
+import { addressOf, describe, type Reference } from '../model/reference.js';
+import { Refusal } from '../model/refusal.js';
+import { unjoinOptionsSchema } from '../model/request.js';
+import { didYouMean } from '../model/suggest.js';
+import { newSummary } from '../model/summary.js';
+import { locateMember, type ReachedHub, refusalFor, withCluster } from './hub-access.js';
+import { amendmentOf, type JoinInput, parseInput } from './inputs.js';
+import { readManifests } from './manifests.js';
+import { locateObjects, type ObjectName } from './objects.js';
+import type { Draft } from './rehearse.js';
+
+/** Name one `object`, several `objects`, or manifests in `files`. Several give a batch. */
+export interface DeleteInput extends JoinInput {
+  object?: ObjectName;
+  objects?: ObjectName[];
+  /** Files and folders; `-` is stdin. */
+  files?: string[];
+  recursive?: boolean;
+  /** Default: the context's. */
+  namespace?: string;
+  /** Only this very object. */
+  uid?: string;
+  /** Of several objects, leave out those that the cluster does not have. */
+  ignoreNotFound?: boolean;
+  includeUsers?: boolean;
+  /** Rule files, besides the built-in ones. */
+  rules?: string[];
+  requireApproval?: 'final'[];
+  stuckAfterMs?: number;
+  deadAfterMs?: number;
+  takeOver?: boolean;
+}
+
+export interface CascadeDraft extends Draft {
+  brief: Brief;
+}
+
+/** What a request to delete comes to on the cluster as it is now. */
+export interface Deletion extends CascadeDraft {
+  reached: ReachedHub;
+  /** What the cluster does not have, and has no trace of. */
+  missing: { object: Reference; refusal: Refusal }[];
+  isBatch: boolean;
+}
+
+export function briefOf(files: string[] = [], roots: Identified[] = []): Brief {
+  return parseInput(briefSchema, { roots, rules: files.flatMap(readRules) });
+}
+
+/** Runs a read-only look of a cascade's here, without Temporal. */
+export async function rehearseCascade<T>(
+  { summary, hub, member, brief }: CascadeDraft,
+  check: (look: CascadeLook) => Promise<T>,
+  serverId?: string,
+): Promise<T> {
+  const kubeconfigs = { find: (role: string) => Promise.resolve(role === 'hubs' ? hub : member) };
+  const session = new CascadeSession({ kubeconfigs, hubs: new HubPool(), serverId }, summary);
+  const ledger = new Ledger();
+  ledger.apply(pageOf(brief).changes);
+  try {
+    return await check(await session.beginLook(ledger));
+  } catch (error) {
+    throw refusalFor(error);
+  } finally {
+    session.close();
+  }
+}
+
+export async function selectObjects(input: DeleteInput): Promise<Deletion> {
+  const {
+    object,
+    objects = [],
+    files = [],
+    recursive,
+    namespace,
+    uid,
+    stuckAfterMs,
+    deadAfterMs,
+    requireApproval,
+    takeOver,
+  } = input;
+  // Bad input is refused before anything is asked of the cluster.
+  const options = parseInput(unjoinOptionsSchema, { stuckAfterMs, deadAfterMs, requireApproval, takeOver });
+  const [amendment, { rules }] = [amendmentOf(input), briefOf(input.rules)];
+  const named = [...(object === undefined ? [] : [object]), ...objects];
+  if ((named.length === 0) === (files.length === 0))
+    throw new Refusal('BadUsage', 'Name the objects as TYPE/NAME, or give -f, but not both.');
+  const names = files.length > 0 ? await readManifests(files, { recursive }) : named;
+  if (names.length > MOST_ROOTS)
+    throw new Refusal('BadUsage', `${names.length} objects are named; a delete takes at most ${MOST_ROOTS}.`);
+  if (uid !== undefined && names.length > 1)
+    throw new Refusal('BadUsage', 'A UID belongs to one object, so it cannot be given for several.');
+
+  return withCluster(input, async (reached, api) => {
+    const wanted = (await locateObjects(api, reached.source, names, namespace)).map((it) => ({
+      ...it,
+      uid: uid ?? it.uid,
+    }));
+    const found = await pLimit(8).map(wanted, (it) => identify(api, it));
+    const isBatch = wanted.length > 1;
+    // Repeating a command must find its batch, whichever of its objects are left by then.
+    const list = {
+      apiVersion: 'v1',
+      kind: 'List',
+      name: `${wanted.length} objects`,
+      uid: digestOf(wanted.map(addressOf)),
+    };
+    const target = isBatch ? list : (found[0]?.root as Identified);
+    const id = teardownId('delete', reached.id, isBatch ? { ...target, name: 'batch' } : target);
+    const cascade = { includeUsers: input.includeUsers === true, byGuard: false };
+    const request = { ...amendment, hub: { id: reached.id, name: reached.name }, target, options, cascade };
+    const summary = newSummary(id, 'delete', request, new Date().toISOString());
+    const draft = { summary, hub: reached.source, member: locateMember(input, reached.source) };
+
+    const absent = found.filter(({ present, successor }) => !present && !successor).map(({ root }) => root);
+    const survived =
+      absent.length > 0
+        ? await rehearseCascade({ ...draft, brief: { roots: absent, rules } }, withSurvivors)
+        : new Set();
+    const missing: Deletion['missing'] = [];
+    const roots: Identified[] = [];
+    for (const { root, present, successor } of found) {
+      if (present || survived.has(root.uid)) roots.push(root);
+      else {
+        const detail = successor
+          ? ` with the UID ${root.uid}.`
+          : `.${missing.length === 0 ? await nearNames(api, root) : ''}`;
+        missing.push({
+          object: root,
+          refusal: new Refusal('UnknownTarget', `${reached.name} has no ${describe(root)}${detail}`),
+        });
+      }
+    }
+    return { ...draft, brief: { roots, rules }, reached, missing, isBatch };
+  });
+}
+
+async function identify(
+  api: KubeClient,
+  object: Reference,
+): Promise<{ root: Identified; present: boolean; successor: boolean }> {
+  const found = await api.get({ ...object, uid: undefined }).catch((error: unknown) => {
+    if (!(error instanceof KubeError && error.reason === 'KindNotServed')) throw error;
+  });
+  const uid = object.uid ?? found?.metadata.uid ?? VANISHED + digestOf([addressOf(object)]);
+  const present = found?.metadata.uid === uid;
+  return { root: { ...object, uid }, present, successor: found !== undefined && !present };
+}
+
+/** The UIDs of the roots that have gone but left something, or may have. */
+async function withSurvivors(look: CascadeLook): Promise<Set<string>> {
+  const { scene, roots } = await trace(look);
+  const workKind = scene.lineage?.workKind;
+  const mayHide = workKind && scene.hub.gaps.some((gap) => covers(gap, { ...workKind, name: '' }));
+  return new Set(roots.filter((root) => mayHide || scene.graph.below(root).length > 0).map(({ object }) => object.uid));
+}
+
+async function nearNames(api: KubeClient, object: Reference): Promise<string> {
+  const others = await api.list(object, { namespace: object.namespace, metadataOnly: true }).catch((error: unknown) => {
+    if (hasCode(error, 403, 404)) return [];
+    throw error;
+  });
+  return didYouMean(
+    object.name,
+    others.map(({ metadata }) => metadata.name),
+  );
+}

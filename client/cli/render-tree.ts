@@ -1,0 +1,77 @@
+import { addTo } from '../../model/cascade/graph.js';
+import { addressOf, describe } from '../../model/reference.js';
+import type { Entry, Explanation, Teardown } from '../index.js';
+
+interface Twig {
+  lines: string[];
+  below: Twig[];
+}
+
+const SIBLINGS_UNLESS_FULL = 8;
+
+function draw(twigs: Twig[], top = true): string[] {
+  return twigs.flatMap(({ lines: [first, ...rest], below }, index) => {
+    const [branch, trunk] = top ? ['', ''] : index === twigs.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  '];
+    const notes = rest.map((line) => `${below.length > 0 ? '│' : ' '}  ${line}`);
+    return [`${branch}${first}`, ...[...notes, ...draw(below, false)].map((line) => trunk + line)];
+  });
+}
+
+/** What a cascade deletes and keeps, each object under the one that it goes with. */
+export function renderPlanTree({ plan, counts }: Teardown, full: boolean): string[] {
+  const entries = [...plan.delete, ...plan.keep.map((entry) => ({ ...entry, reason: `KEPT, as ${entry.reason}` }))];
+  const listed = new Set(entries.map(addressOf));
+  const children = new Map<string, Entry[]>();
+  for (const entry of entries) addTo(children, entry.under && listed.has(entry.under) ? entry.under : '', entry);
+
+  const drawn = new Set<Entry>();
+  function twigsOf(siblings: Entry[]): Twig[] {
+    const byKind = new Map<string, Twig[]>();
+    for (const entry of siblings.filter((it) => !drawn.has(it) && drawn.add(it))) {
+      const line = `${describe(entry)}${entry.reason ? `: ${entry.reason}` : ''}`;
+      addTo(byKind, entry.kind, { lines: [line], below: twigsOf(children.get(addressOf(entry)) ?? []) });
+    }
+    // A long run of one kind must not hide the others.
+    return [...byKind].flatMap(([kind, twigs]) => {
+      const more = full ? 0 : twigs.length - SIBLINGS_UNLESS_FULL;
+      return more > 0
+        ? [...twigs.slice(0, -more), { lines: [`… and ${more} more of kind ${kind} (--full lists all)`], below: [] }]
+        : twigs;
+    });
+  }
+  const tops = twigsOf(children.get('') ?? []);
+  // Objects that use one another hang on no top.
+  for (const entry of entries) tops.push(...twigsOf([entry]));
+  const [deleted = 0, kept = 0] = [counts['plan.delete'], counts['plan.keep']];
+  const unlisted = deleted + kept - entries.length;
+  return [
+    `Delete (${deleted})${kept > 0 ? `, keep (${kept})` : ''}`,
+    ...[...draw(tops), ...(unlisted > 0 ? [`… and ${unlisted} more (--full lists all)`] : [])].map(
+      (line) => `  ${line}`,
+    ),
+  ];
+}
+
+export function renderExplanation({ target, state, blockers }: Explanation): string[] {
+  const path: Twig[] = [{ lines: [], below: [] }];
+  for (const [index, { object, message, remedy, depth }] of blockers.entries()) {
+    const isLeaf = (blockers[index + 1]?.depth ?? 0) <= depth;
+    const twig = { lines: [`${describe(object)}: ${message}`, ...(isLeaf ? [`Next: ${remedy}`] : [])], below: [] };
+    path[depth]?.below.push(twig);
+    path[depth + 1] = twig;
+  }
+  const chain = draw(path[0]?.below ?? []);
+  if (state !== 'present') return chain;
+  return [
+    `${describe(target)} is not being deleted.${blockers.length > 0 ? ' If it were, these would hold it up:' : ''}`,
+    ...chain,
+  ];
+}
+
+export function renderGuards(guards: Teardown[]): string[] {
+  if (guards.length === 0) return ['No guards.'];
+  return guards.map(({ id, hub, target, steps }) => {
+    const held = steps.findLast(({ progress }) => progress)?.progress?.done ?? 0;
+    return `${id}: ${describe(target)} on ${hub}, ${held} held`;
+  });
+}

@@ -1,0 +1,88 @@
+import { checkCascade, isPlanApproved, writePlan } from '../activities/cascade/plan.js';
+import { gapsIn } from '../activities/cascade/blind-spots.js';
+import { trace } from '../activities/cascade/trace.js';
+import { explain, type Explanation } from '../activities/cascade/why.js';
+import { Patience } from '../activities/survey/patience.js';
+import { presentBatch } from '../model/cascade/batch.js';
+import { hasVanished } from '../model/cascade/records.js';
+import { addressOf } from '../model/reference.js';
+import { isOpen, type Teardown } from '../model/teardown.js';
+import type { Backend, Log } from './backend.js';
+import { type DeleteInput, type Deletion, rehearseCascade, selectObjects } from './cascade-draft.js';
+import type { HubLocation, MemberLocation } from './hub-access.js';
+import type { ObjectName } from './objects.js';
+import type { Snapshot } from './records.js';
+import { planned } from './rehearse.js';
+import { join, lastTeardownOf, launch, warnOfIgnored } from './start.js';
+
+export type WhyInput = HubLocation & MemberLocation & Pick<DeleteInput, 'namespace' | 'rules'> & { object: ObjectName };
+
+export async function explainDeletion(input: WhyInput): Promise<Explanation> {
+  const deletion = await selectObjects(input);
+  refuseMissing(deletion, {});
+  return rehearseCascade(deletion, explain);
+}
+
+export async function planDeletion(input: DeleteInput, limit: number): Promise<Teardown> {
+  const deletion = await selectObjects(input);
+  refuseMissing(deletion, input);
+  const ledger = await rehearseCascade(deletion, async (look) => {
+    const cascade = await trace(look);
+    await checkCascade(look, cascade);
+    await writePlan(look, cascade);
+    isPlanApproved(look, cascade);
+    const { blockers } = new Patience().blockersAmong([...look.waits, ...gapsIn(cascade.scene)], look.ledger);
+    for (const blocker of blockers) look.ledger.put('blockers', blocker);
+    return look.ledger;
+  });
+  return presentBatch(planned(deletion.summary, ledger, limit), ledger, limit);
+}
+
+/** Starts the cascade, or joins the one that its objects have. Returns its id. */
+export async function startDeletion(open: () => Promise<Backend>, input: DeleteInput, log: Log): Promise<string> {
+  const deletion = await selectObjects(input);
+  const backend = await open();
+  const { summary, brief, isBatch } = deletion;
+  const own = await backend.records.find(summary.id);
+  const earlier = isBatch ? own : await earlierTeardown(backend, deletion, own);
+
+  if (!earlier || !isOpen(earlier.teardown)) {
+    if (earlier && brief.roots.length === 0) return earlier.teardown.id;
+    // What an earlier run of the same command has deleted is no mistake.
+    refuseMissing(deletion, { ignoreNotFound: input.ignoreNotFound ?? earlier !== undefined });
+    if (await start(backend, deletion, own !== undefined)) return summary.id;
+  }
+  const running = earlier && isOpen(earlier.teardown) ? earlier : await backend.records.find(summary.id);
+  if (!running) throw new Error('The teardown was started by another request, but cannot be found.');
+  const settingsOf = ({ request: { options, cascade } }: typeof summary): object => ({
+    ...options,
+    includeUsers: cascade?.includeUsers,
+  });
+  warnOfIgnored(running.teardown.id, settingsOf(running.summary), settingsOf(summary), log);
+  if (brief.rules.length > 0)
+    log(`Warning: ${running.teardown.id} is already open, and keeps the rules that it began with.`);
+  await join(backend, running.summary, deletion.reached, input);
+  return running.teardown.id;
+}
+
+function refuseMissing({ missing, brief }: Deletion, { ignoreNotFound }: Pick<DeleteInput, 'ignoreNotFound'>): void {
+  if (missing[0] && !(ignoreNotFound && brief.roots.length > 0)) throw missing[0].refusal;
+}
+
+/** An object that has gone has lost its UID, and with it its teardown's id. */
+async function earlierTeardown(
+  backend: Backend,
+  { summary, reached }: Deletion,
+  own?: Snapshot,
+): Promise<Snapshot | undefined> {
+  const { target } = summary.request;
+  if (!hasVanished(target)) return own;
+  return lastTeardownOf(backend, reached, 'delete', target.name, (other) => addressOf(other) === addressOf(target));
+}
+
+async function start(backend: Backend, deletion: Deletion, again: boolean): Promise<boolean> {
+  const { brief, isBatch } = deletion;
+  // What the plan step would refuse is refused here, so that a refused request leaves no record.
+  await rehearseCascade(deletion, async (look) => checkCascade(look, await trace(look)), await backend.serverId());
+  return launch(backend, deletion, again, isBatch ? brief : { rules: brief.rules });
+}

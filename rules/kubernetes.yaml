@@ -1,0 +1,11 @@
+# Links between Kubernetes' own kinds that no owner reference shows. The format is in docs/rules.md.
+rules:
+  - kind: Pod
+    uses:
+      - { kind: PersistentVolumeClaim, field: spec.volumes.persistentVolumeClaim.claimName }
+      # A StatefulSet makes its revision again each time that one of its Pods changes.
+      - { kind: ControllerRevision.apps, label: controller-revision-hash }
+
+  - kind: PersistentVolumeClaim
+    uses:
+      - { kind: PersistentVolume, field: spec.volumeName }

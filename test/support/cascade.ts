@@ -1,0 +1,120 @@
+import { execFile } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import type { DeleteInput } from '../../client/index.js';
+import { configMap } from '../../sandbox/manifests.js';
+import { findProgram } from '../../worker/programs/index.js';
+import { runCli } from './cli.js';
+import type { TestCluster } from './fleet.js';
+import { eventually, type Scenario } from './scenario.js';
+
+export const ownedBy = (...owners) => ({
+  ownerReferences: owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({ apiVersion, kind, name, uid })),
+});
+export const holdsOn = (object) => object.metadata.finalizers.filter((it) => it.startsWith('unmoor.io/'));
+
+export async function kubectl({ kubeconfig }: TestCluster, ...args: string[]) {
+  const program = await findProgram('kubectl');
+  const cache = path.join(path.dirname(kubeconfig), 'kubectl-cache');
+  return (await promisify(execFile)(program, ['--kubeconfig', kubeconfig, '--cache-dir', cache, ...args])).stdout;
+}
+
+/** Deletes in the test's namespace on one cluster: the hub, or a member taken as a plain cluster. */
+export class Deleter {
+  constructor(
+    private readonly s: Scenario<any>,
+    private readonly which: 'hub' | 'member2',
+  ) {
+    beforeEach(() =>
+      eventually('the namespace', () => s.has(this.cluster, { apiVersion: 'v1', kind: 'Namespace', name: s.ns })),
+    );
+  }
+
+  get cluster(): TestCluster {
+    return this.s[this.which];
+  }
+  get where() {
+    return { kubeconfig: this.cluster.kubeconfig, namespace: this.s.ns };
+  }
+
+  create(object, metadata: object = {}): Promise<any> {
+    return this.cluster.api.create({ ...object, metadata: { ...object.metadata, ...metadata } });
+  }
+  map(name: string, metadata: object = {}) {
+    return this.create(configMap(this.s.ns, name), metadata);
+  }
+  read(object) {
+    return this.s.read(this.cluster, object);
+  }
+  has(object) {
+    return this.s.has(this.cluster, object);
+  }
+  async file(name: string, content: string | Buffer) {
+    const file = path.join(this.s.stateDir, name);
+    await writeFile(file, content);
+    return file;
+  }
+
+  async start(object: string, input: Partial<DeleteInput> = {}) {
+    return (await this.s.unmoor.delete({ object, ...this.where, approve: ['plan'], ...input })).id;
+  }
+  plan(object: string, input: Partial<DeleteInput> = {}) {
+    return this.s.unmoor.planDelete({ object, ...this.where, ...input });
+  }
+  why(object: string, input: object = {}) {
+    return this.s.unmoor.why({ object, ...this.where, ...input });
+  }
+  cli(...args: string[]) {
+    return runCli([...args, '--kubeconfig', this.cluster.kubeconfig], { UNMOOR_STATE_DIR: this.s.stateDir });
+  }
+  /** The cascade that a guard has started for the object. */
+  async cascadeOf({ metadata }) {
+    const find = async () => (await this.s.unmoor.list()).find(({ target }) => target.uid === metadata.uid);
+    return (await eventually('the guard to start a cascade', find)).id;
+  }
+
+  /** A namespaced kind of the test's own, on this cluster alone. */
+  async kind(kind: string) {
+    const [group, plural] = [`${this.s.ns}.example.com`, `${this.s.ns}-${kind.toLowerCase()}s`];
+    const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+    const versions = [{ name: 'v1', served: true, storage: true, schema, subresources: { status: {} } }];
+    const crd = await this.create({
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `${plural}.${group}` },
+      spec: { group, names: { kind, plural }, scope: 'Namespaced', versions },
+    });
+    const type = { apiVersion: `${group}/v1`, kind };
+    await eventually('the kind to be served', () => this.cluster.api.list(type));
+    const make = (name: string, metadata: object = {}, spec: object = {}) =>
+      this.create({ ...type, metadata: { namespace: this.s.ns, name }, spec }, metadata);
+    return Object.assign(make, { crd, type, qualified: `${kind}.${group}` });
+  }
+
+  /** Watches these kinds. `asked` and `gone` give the revision at which "Kind/name" began to terminate, and went. */
+  async watch(...kinds: { apiVersion: string; kind: string }[]) {
+    const stop = new AbortController();
+    const [asked, gone] = [new Map<string, number>(), new Map<string, number>()];
+    for (const kind of kinds) {
+      const scope = { namespace: this.s.ns, signal: stop.signal };
+      let { resourceVersion: since } = await this.cluster.api.snapshot(kind, scope, () => 0);
+      void (async () => {
+        for (;;) {
+          for await (const event of this.cluster.api.watch(kind, since, scope)) {
+            since = event.resourceVersion;
+            if (event.type === 'BOOKMARK') continue;
+            const name = `${kind.kind}/${event.object.metadata.name}`;
+            const going = event.type === 'DELETED' || event.object.metadata.deletionTimestamp;
+            if (going && !asked.has(name)) asked.set(name, Number(since));
+            if (event.type === 'DELETED') gone.set(name, Number(since));
+          }
+        }
+      })().catch(() => undefined);
+    }
+    this.s.afterTest(() => stop.abort());
+    const at = (moments: Map<string, number>) => (name: string) =>
+      eventually(`an event of ${name}`, () => moments.get(name));
+    return { asked: at(asked), gone: at(gone), seen: gone };
+  }
+}
