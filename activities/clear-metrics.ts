@@ -1,3 +1,4 @@
+import { Context } from '@temporalio/activity';
 import type { Restart } from '../model/metrics-options.js';
 import type { Reference } from '../model/reference.js';
 import { messageOf } from '../model/refusal.js';
@@ -10,7 +11,8 @@ import type { Look } from './survey/look.js';
 import { findSuccessor } from './target.js';
 
 const ROLLOUT_PAUSE_MS = 500;
-const FIRST_TRY_MS = 3000;
+const WRITE_GRACE_MS = 60_000;
+const NEXT_SCRAPE_MS = 30_000;
 
 /**
  * Reports the series that still name the cluster, or a batch's clusters. If asked to, it restarts the controller that
@@ -32,6 +34,9 @@ export async function clearMetrics(look: Look): Promise<boolean> {
   if (hasSuccessor) return facts.restart?.begun ?? look.skip();
   const { series, warnings, restartWouldHelp } = await findGoneSeries(sources, {
     labels: look.hub.seriesLabels,
+    // One of a batch's teardowns would keep the next from its turn.
+    settleMs: summary.request.batch ? 0 : NEXT_SCRAPE_MS,
+    signal: Context.current().cancellationSignal,
     among: targets.map(({ name }) => name),
     existing: async () => (await look.hub.api.list(first, { metadataOnly: true })).map(({ metadata }) => metadata.name),
   });
@@ -58,12 +63,15 @@ async function isRestartOver(
   hasSuccessor: boolean,
 ): Promise<boolean> {
   // A worker that was away for longer than the limit still gets to make the write.
-  const limitMs = look.session.patience.ageOf('restart') < FIRST_TRY_MS ? Infinity : look.options.stuckAfterMs;
+  const inGrace = !decided.begun && look.session.patience.ageOf('restart') < WRITE_GRACE_MS;
+  const limitMs = inGrace ? Infinity : look.options.stuckAfterMs;
   const { restart, intent, waitingFor, outcome } = await watchRestart(sources, decided, limitMs);
   look.facts.restart = restart;
   if (intent && hasSuccessor) return true;
   if (outcome) {
-    look.ledger.put('receipt.warnings', { object, ...outcome });
+    const refusal = !restart.begun && look.ledger.items('blockers').find(({ reason }) => reason === 'WriteRefused');
+    const message = refusal ? `${outcome.message} (${refusal.message})` : outcome.message;
+    look.ledger.put('receipt.warnings', { object, reason: outcome.reason, message });
     return true;
   }
   if (intent) look.intents.push(intent);

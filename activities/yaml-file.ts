@@ -13,6 +13,7 @@ const EXPLANATIONS: Record<string, string> = {
   DUPLICATE_KEY: 'a key is given twice',
   TAB_AS_INDENT: 'a tab is used to indent',
   BAD_INDENT: 'the indentation is off, or a bracket is not closed',
+  MULTILINE_IMPLICIT_KEY: 'expected "key: value", with a plain space after the colon,',
   MISSING_CHAR: 'a quote, colon or other sign is missing',
 };
 

@@ -52,7 +52,8 @@ export function locateHub({ kubeconfig, context, config: file, hub }: HubLocatio
   const byKubeconfig = (kubeconfig ?? context) !== undefined;
   const all = byKubeconfig && (file ?? hub) === undefined ? undefined : findConfig(file);
   if (hub !== undefined && !all) throw new Refusal('BadUsage', '--hub needs a config file: pass --config.');
-  if (!all || (hub === undefined && Object.keys(all.hubs).length === 0)) {
+  // A config that has lost its hubs must not fall back to whatever kubectl's current context is.
+  if (!all || (byKubeconfig && hub === undefined && Object.keys(all.hubs).length === 0)) {
     const source = pin(locateKubeconfig(kubeconfig, context));
     return { name: source.context, source };
   }
@@ -68,8 +69,8 @@ export function hubsAt(where: HubLocation): HubLocation[] {
   const { kubeconfig, context, hub } = where;
   if ((kubeconfig ?? context ?? hub) !== undefined) return [where];
   const all = findConfig(where.config);
-  const named = Object.keys(all?.hubs ?? {}).map((name) => ({ config: all?.file, hub: name }));
-  return named.length === 0 && process.env.KUBECONFIG ? [where] : named;
+  if (all) return Object.keys(all.hubs).map((name) => ({ config: all.file, hub: name }));
+  return process.env.KUBECONFIG ? [where] : [];
 }
 
 export function refusalFor(error: unknown): unknown {

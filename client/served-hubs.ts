@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, Refusal } from '../model/refusal.js';
+import { Refusal } from '../model/refusal.js';
 import type { Log } from './backend.js';
 import { type HubLocation, locateHub } from './hub-access.js';
 
 const RETRY_MS = 5000;
 
-/** For a long-lived process: a hub that is down at its start stops none of the others, and is taken on when it is back. */
+/** For a long-lived process: a hub that is down or refuses it at its start stops none of the others, and is taken on when it is back. */
 export async function takeOnHubs(
   hubs: HubLocation[],
   takeOn: (hub: HubLocation) => Promise<unknown>,
@@ -26,8 +26,7 @@ export async function takeOnHubs(
     named.map(({ hub, name }) =>
       takeOn(hub).catch((error: unknown) => {
         if (!(error instanceof Refusal)) throw error;
-        if (error.code !== 'HubUnreachable') throw new Refusal(error.code, `The hub ${name}: ${error.message}`);
-        log(`Warning: ${name}: ${messageOf(error)}. Still trying.`);
+        log(`Warning: ${name}: ${error.message.replace(/\.?$/, '.')} Still trying.`);
         void keepTrying(hub, name);
       }),
     ),

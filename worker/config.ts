@@ -30,11 +30,11 @@ export function findConfig(file?: string, env: NodeJS.ProcessEnv = process.env):
 export function readConfig(given: string): Config {
   const file = path.resolve(given);
   const documents = readYamlDocuments(file, { code: 'BadConfig' });
-  if (documents.length > 1)
+  if (documents.length !== 1)
     throw new Refusal('BadConfig', `${file} holds ${documents.length} documents; a config is one.`);
   const locate = (named: string): string =>
     named.startsWith('~/') ? path.join(homedir(), named.slice(2)) : path.resolve(path.dirname(file), named);
-  const { data, error } = configSchemaFor(locate).safeParse(documents[0] ?? {}, { error: expectation });
+  const { data, error } = configSchemaFor(locate).safeParse(documents[0], { error: expectation });
   if (data) return { ...data, file };
   const mistakes = error.issues.slice(0, MISTAKES_SHOWN).map(describeMistake);
   const more = error.issues.length - mistakes.length;

@@ -1,7 +1,7 @@
 import type { StaleSeries } from '../../model/lists.js';
 import { messageOf } from '../../model/refusal.js';
 import { countSeries } from './exposition.js';
-import { liveSeries } from './prometheus.js';
+import { type LiveSeries, PrometheusReader } from './prometheus.js';
 import { retrying, scrapeAll, type ScrapeOptions } from './scrape.js';
 import type { MetricsSources } from './sources.js';
 
@@ -24,6 +24,8 @@ export interface GoneQuery extends ScrapeOptions {
   existing: () => Promise<Iterable<string>>;
   /** Look for these clusters only. */
   among?: readonly string[];
+  /** For series that may have gone just now: how long to wait for Prometheus's next scrape. */
+  settleMs?: number;
 }
 
 /** The series of clusters that the hub no longer has. It throws only if `existing` does, or the signal aborts. */
@@ -33,15 +35,11 @@ export async function findGoneSeries(sources: MetricsSources, query: GoneQuery):
   const warnings: string[] = [];
   const warn = (source: string, why: string): void =>
     void warnings.push(`${source} was not checked for stale series: ${why}`);
-  const cluster = among?.length === 1 ? among[0] : undefined;
   const [scrapes, live] = await Promise.all([
     scrapeAll(sources, query),
-    prometheusUrl === undefined
-      ? []
-      : retrying(query, () => liveSeries(prometheusUrl, sources, labels, { cluster, signal })).catch(
-          (error: unknown) => void warn(prometheusUrl, messageOf(error)),
-        ),
+    askPrometheus(sources, query).catch((error: unknown) => void warn(prometheusUrl ?? '', messageOf(error))),
   ]);
+  signal?.throwIfAborted();
   const existing = new Set(await query.existing());
   const isGone = (name: string): boolean => !existing.has(name) && (among?.includes(name) ?? true);
 
@@ -64,6 +62,16 @@ export async function findGoneSeries(sources: MetricsSources, query: GoneQuery):
   const pods = scrapes.filter(({ isPod }) => isPod);
   const podsAreClean = pods.length > 0 && pods.every((pod) => pod.page && !holders.includes(pod));
   return { series, warnings, restartWouldHelp: holders.length > 0 && !podsAreClean };
+}
+
+async function askPrometheus(sources: MetricsSources, query: GoneQuery): Promise<LiveSeries[]> {
+  const { labels, among, signal, settleMs = 0 } = query;
+  const url = sources.options.prometheusUrl;
+  if (url === undefined) return [];
+  const prometheus = new PrometheusReader(url, sources, labels, among?.length === 1 ? among[0] : undefined, signal);
+  // A server that cannot say this may still say what is live.
+  await prometheus.awaitNextScrape(settleMs).catch(() => undefined);
+  return retrying(query, () => prometheus.live());
 }
 
 /** One entry for each source and metric. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { get } from './http.js';
 import { credentialsFor, type MetricsSources } from './sources.js';
@@ -16,50 +17,73 @@ const answerSchema = z.object({
     result: z.array(z.object({ metric: z.record(z.string(), z.string()), value: z.tuple([z.number(), z.string()]) })),
   }),
 });
+type Sample = z.infer<typeof answerSchema>['data']['result'][number];
 
-/** What an instant query still returns, for one cluster or for all. It only reads: history is never deleted. */
-export async function liveSeries(
-  prometheusUrl: string,
-  { options, config }: MetricsSources,
-  labels: readonly string[],
-  { cluster, signal }: { cluster?: string; signal?: AbortSignal },
-): Promise<LiveSeries[]> {
-  const credentials = credentialsFor(
-    prometheusUrl,
-    config?.prometheus ? [config.prometheus.url] : [],
-    config?.prometheus,
-  );
-  const scope = options.prometheusLabels ?? {};
-  // A label that tells the hub apart, as `cluster` often does, is the scraper's and names no member.
-  const naming = labels.filter((label) => !Object.hasOwn(scope, label));
-  // A query for each label: `or` would drop a series that differs from another only in its name.
-  const answers = naming.map(async (label, index) => {
-    const matchers = [
-      cluster === undefined ? `${label}!=""` : equals(label, cluster),
-      ...naming.slice(0, index).map((newer) => equals(newer, '')),
-      ...Object.entries(scope).map(([name, value]) => equals(name, value)),
-    ];
-    const url = new URL(prometheusUrl);
-    url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/query`;
-    url.searchParams.set('query', `count by (__name__, ${label}) ({${matchers.join(',')}})`);
-    const { text } = await get(url, { accept: 'application/json', credentials, signal });
-    return parseAnswer(text).data.result.map(({ metric, value: [, count] }) => ({
-      cluster: metric[label] ?? '',
-      label,
-      metric: metric.__name__ ?? '',
-      count: Number(count),
-    }));
-  });
-  return (await Promise.all(answers)).flat();
-}
+const POLL_MS = 500;
 
 /** A JSON string is a PromQL string too. */
 const equals = (label: string, value: string): string => `${label}=${JSON.stringify(value)}`;
 
-function parseAnswer(text: string): z.infer<typeof answerSchema> {
-  try {
-    return answerSchema.parse(JSON.parse(text));
-  } catch {
-    throw new Error("it did not answer as Prometheus's query API does");
+/** Asks a Prometheus about the series of one cluster, or of all. It only reads: history is never deleted. */
+export class PrometheusReader {
+  private readonly selectors: { label: string; selector: string }[];
+
+  constructor(
+    readonly url: string,
+    private readonly sources: MetricsSources,
+    labels: readonly string[],
+    cluster?: string,
+    private readonly signal?: AbortSignal,
+  ) {
+    const scope = sources.options.prometheusLabels ?? {};
+    // A label that tells the hub apart, as `cluster` often does, is the scraper's and names no member.
+    const naming = labels.filter((label) => !Object.hasOwn(scope, label));
+    // One for each label: `or` would drop a series that differs from another only in its name.
+    this.selectors = naming.map((label, index) => {
+      const matchers = [
+        cluster === undefined ? `${label}!=""` : equals(label, cluster),
+        ...naming.slice(0, index).map((newer) => equals(newer, '')),
+        ...Object.entries(scope).map(([name, value]) => equals(name, value)),
+      ];
+      return { label, selector: `{${matchers.join(',')}}` };
+    });
+  }
+
+  /** What an instant query still returns. */
+  async live(): Promise<LiveSeries[]> {
+    const answers = this.selectors.map(async ({ label, selector }) =>
+      (await this.query(`count by (__name__, ${label}) (${selector})`)).map(({ metric, value: [, count] }) => ({
+        cluster: metric[label] ?? '',
+        label,
+        metric: metric.__name__ ?? '',
+        count: Number(count),
+      })),
+    );
+    return (await Promise.all(answers)).flat();
+  }
+
+  /** A series that has just gone stays live until its next scrape. This waits until each has ended or been seen again. */
+  async awaitNextScrape(limitMs: number): Promise<void> {
+    const began = Date.now();
+    const hasUnseen = async ({ selector }: { selector: string }): Promise<boolean> => {
+      const seen = `count(last_over_time(${selector}[${Math.max(1, Date.now() - began)}ms])) or vector(0)`;
+      return (await this.query(`count(${selector}) > (${seen})`)).length > 0;
+    };
+    while (Date.now() - began < limitMs && (await Promise.all(this.selectors.map(hasUnseen))).includes(true))
+      await sleep(POLL_MS, undefined, { signal: this.signal });
+  }
+
+  private async query(expression: string): Promise<Sample[]> {
+    const configured = this.sources.config?.prometheus;
+    const credentials = credentialsFor(this.url, configured ? [configured.url] : [], configured);
+    const url = new URL(this.url);
+    url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/query`;
+    url.searchParams.set('query', expression);
+    const { text } = await get(url, { accept: 'application/json', credentials, signal: this.signal });
+    try {
+      return answerSchema.parse(JSON.parse(text)).data.result;
+    } catch {
+      throw new Error("it did not answer as Prometheus's query API does");
+    }
   }
 }

@@ -13,11 +13,13 @@ LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
 /** As Go programs take it: HOST:PORT, [IPV6]:PORT, or :PORT for every interface. Port 0 is any free one. */
-export function parseListenAddress(text: string): ListenAddress {
+export function parseListenAddress(text: string, hasTokens: boolean): ListenAddress {
   const [, ipv6, host, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]*)):(\d{1,5})$/i.exec(text) ?? [];
   if (port === undefined || Number(port) > 65_535)
     throw new Refusal('BadUsage', `Cannot listen on "${text}": expected HOST:PORT, such as ${DEFAULT_LISTEN}.`);
-  return { host: ipv6 ?? (host || '0.0.0.0'), port: Number(port) };
+  const address = { host: ipv6 ?? (host || '0.0.0.0'), port: Number(port) };
+  if (hasTokens || isLoopback(address.host)) return address;
+  throw new Refusal('BadUsage', `Others can reach ${text}, so it needs api.tokens in the config file.`);
 }
 
 /** No name but localhost counts, as what another resolves to can change. */

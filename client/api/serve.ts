@@ -34,10 +34,8 @@ export interface RunningServer {
 
 export async function startServer(options: ServeOptions): Promise<RunningServer> {
   const { listen = DEFAULT_LISTEN, worker = true, log } = options;
-  const address = parseListenAddress(listen);
   const tokens = findConfig(options.config)?.api.tokens ?? [];
-  if (!isLoopback(address.host) && tokens.length === 0)
-    throw new Refusal('BadUsage', `Others can reach ${listen}, so it needs api.tokens in the config file.`);
+  const address = parseListenAddress(listen, tokens.length > 0);
   const app = createApp(new Authenticator(tokens), log);
   const locations = hubsAt(options);
   const hubs = openHubs(locations, options);

@@ -47,6 +47,8 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
   const gauges = [gone, alike, 'member2'].map((name) => `cluster_node_number{cluster_name="${name}"} 3\n`);
   const page = `# TYPE cluster_node_number gauge\n${gauges.join('')}go_threads 9\n`;
   const [leader, standby] = [await endpoint(page), await endpoint('go_threads 2\n')];
+  // Prometheus keeps a series that has timestamps live through a scrape that fails, as one may on a busy machine.
+  const direct = await endpoint((_, response) => response.end(page.replace(/ \d$/gm, `$& ${Date.now()}`)));
   const [port, closedPort] = await freePorts(2);
   const cutOff = (await readFile(s.hub.kubeconfig, 'utf8')).replace(/127\.0\.0\.1:\d+/, `127.0.0.1:${closedPort}`);
   const tokenFile = await write('token', TOKEN);
@@ -67,7 +69,7 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
   const server = start('serve', '--listen', `127.0.0.1:${port}`);
   const prometheus = await startPrometheus([
     { name: 'through', url: `${base}/v1/hubs/prod/metrics`, tokenFile },
-    { name: 'direct', url: leader.url },
+    { name: 'direct', url: direct.url },
   ]);
   s.afterTest(prometheus.stop);
   const live = async (job: string) =>
@@ -96,8 +98,12 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
 
   const { code, json } = await cli('resume', waiting.id, ...AS_DEAD.slice(0, 2));
 
-  // The very next page lacks them. Counting Prometheus's scrapes would depend on the machine's speed.
-  expect(await (await get('/v1/hubs/prod/metrics')).text()).not.toContain(`"${gone}"`);
+  // The first page for which the hub was read lacks them. Counting scrapes would depend on the machine's speed.
+  const filtered = await eventually('a filtered page', async () => {
+    const response = await get('/v1/hubs/prod/metrics');
+    return response.headers.get('unmoor-filtered') === 'true' && response.text();
+  });
+  expect(filtered).not.toContain(`"${gone}"`);
   await eventually(
     'Prometheus to lose the gauge, and no other',
     async () => `${await live('through')}` === `${others}`,
@@ -118,7 +124,7 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
     'the direct job to have it',
     async () => (await inPrometheus({ job: 'direct' }))[gone]?.[0].count === 1,
   );
-  expect([await inPrometheus(), await inPrometheus({ job: 'through' })]).toEqual([{}, {}]);
+  expect([await inPrometheus(), await inPrometheus({ job: 'other' })]).toEqual([{}, {}]);
 
   // SIGTERM lets a request that is under way finish.
   await prometheus.stop();

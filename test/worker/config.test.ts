@@ -77,6 +77,7 @@ test.each([
   ['api: {tokens: [{name: a, tokenFile: f, roles: [admin]}]}', 'roles[0]: expected one of view, request, approve'],
   ['api: {tokens: [{name: a, token: s3cret, roles: [view]}]}', 'api.tokens[0]: unknown key "token"'],
   ['hubs:\n  a: {}\n  a: {}', 'a key is given twice at line 3'],
+  ['# nothing', 'holds 0 documents'],
   ['api: {}\n---\nhubs: {}', 'holds 2 documents'],
 ])('refuses %s', (content, message) => {
   const read = () => readConfig(write(content));
@@ -94,6 +95,9 @@ test('chooses a hub only when the choice is plain', () => {
   expect(() => locateHub({ config: two, hub: 'constructor' })).toThrow('no hub "constructor"');
   expect(() => locateHub({ config: one, kubeconfig })).toThrow('not both');
   expect(() => locateHub({ hub: 'a' })).toThrow('needs a config file');
+  const none = write('hubs:', 'none.yaml');
+  expect(() => locateHub({ config: none })).toThrow('Its hubs: none');
+  expect(locateHub({ config: none, kubeconfig }).name).toBe('a');
   expect(hubsAt({ config: two }).map((where) => where.hub)).toEqual(['a', 'b']);
   expect(findConfig(undefined, { UNMOOR_CONFIG: two })?.file).toBe(two);
   expect(findConfig(one, { UNMOOR_CONFIG: two })?.file).toBe(one);

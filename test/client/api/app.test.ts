@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { isLoopback, parseListenAddress } from '../../../client/api/address.js';
+import { parseListenAddress } from '../../../client/api/address.js';
 import { createApp } from '../../../client/api/app.js';
 import { Authenticator } from '../../../client/api/auth.js';
 import type { ApiRole, ApiToken } from '../../../model/config.js';
@@ -71,10 +71,13 @@ test('a route cannot be added without saying who may call it', () => {
   expect(() => appWith([]).get('/open', () => '')).toThrow('who may call it');
 });
 
-test('tells loopback from every other address', () => {
-  const isLocal = (listen: string) => isLoopback(parseListenAddress(listen).host);
-  expect(['127.0.0.1:0', '127.1.2.3:80', 'localhost:80', '[::1]:80'].filter((it) => !isLocal(it))).toEqual([]);
-  expect([':80', '0.0.0.0:80', '[::]:80', '192.0.2.1:80', '127.0.0.1.a.test:80', '0:80'].filter(isLocal)).toEqual([]);
+test('takes any address but loopback only with tokens', () => {
+  for (const local of ['127.0.0.1:80', '127.1.2.3:80', 'localhost:80', '[::1]:80'])
+    expect(parseListenAddress(local, false).port).toBe(80);
+  for (const exposed of [':80', '0.0.0.0:80', '[::]:80', '192.0.2.1:80', '127.0.0.1.a.test:80', '0:80']) {
+    expect(() => parseListenAddress(exposed, false)).toThrow('needs api.tokens');
+    expect(parseListenAddress(exposed, true).port).toBe(80);
+  }
   for (const bad of ['80', 'localhost', '::1:80', 'a:65536', 'http://a:80'])
-    expect(() => parseListenAddress(bad)).toThrow('expected HOST:PORT');
+    expect(() => parseListenAddress(bad, true)).toThrow('expected HOST:PORT');
 });
