@@ -27,6 +27,8 @@ import { type Observation, observe } from './survey/observe.js';
 import { Session } from './survey/session.js';
 import { type CopyInput, Surveyor } from './survey/surveyor.js';
 import type { Surroundings, Vantage } from './survey/vantage.js';
+import { awaitRest, SWEEP_LOOKS, SweepVantage } from './sweep/index.js';
+import { checkingOrphan } from './sweep/last-check.js';
 import { planVerification, verifyAbandoned } from './verify-abandoned.js';
 import { confirmFinal, verifyMemberCleanup } from './verify-member-cleanup.js';
 import { write } from './write.js';
@@ -45,10 +47,10 @@ const LOOKS = {
   verifyAbandoned,
 } satisfies Record<string, StepLook>;
 const CASCADE_LOOKS = {
-  planCascade,
+  planCascade: checkingOrphan(planCascade, { onDone: true }),
   hold,
-  prepareDeletion,
-  deleteDependents,
+  prepareDeletion: checkingOrphan(prepareDeletion, { onDone: true }),
+  deleteDependents: checkingOrphan(deleteDependents),
   awaitFinalization,
   verifyCascade,
   release,
@@ -65,11 +67,12 @@ const BATCH_STAGES = {
 } as const;
 
 type Surveys = Record<
-  keyof typeof LOOKS | keyof typeof CASCADE_LOOKS | keyof typeof BATCH_STAGES,
+  keyof typeof LOOKS | keyof typeof CASCADE_LOOKS | keyof typeof SWEEP_LOOKS | keyof typeof BATCH_STAGES,
   (input: SurveyInput) => Promise<Report>
 >;
 export type Readers = Surveys & {
   enlist(roster: Roster): Promise<Page>;
+  awaitRest(sweepId: string): Promise<void>;
   takeBrief(brief: Brief): Promise<Page>;
   copyLists(input: CopyInput): Promise<Report & { last: boolean }>;
 };
@@ -80,6 +83,7 @@ export interface Writers {
 const UNUSED_SESSION_MS = 30_000;
 
 function sessionFor(surroundings: Surroundings, summary: Summary): Vantage {
+  if (summary.kind === 'sweep') return new SweepVantage(surroundings, summary);
   const isCascade = summary.kind === 'delete' || summary.kind === 'guard';
   return isCascade ? new CascadeSession(surroundings, summary) : new Session(surroundings, summary);
 }
@@ -118,7 +122,7 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
   ];
   const surveys = [
     // A kind of teardown runs only the looks that go with its kind of session.
-    ...Object.entries({ ...LOOKS, ...CASCADE_LOOKS }).map(([name, step]) =>
+    ...Object.entries({ ...LOOKS, ...CASCADE_LOOKS, ...SWEEP_LOOKS }).map(([name, step]) =>
       survey(name, ({ session }, known, signal) => observe(session, step as StepLook<Notes>, known, signal)),
     ),
     ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
@@ -131,6 +135,7 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
     activities: {
       ...(Object.fromEntries(surveys) as Surveys),
       enlist: (roster) => Promise.resolve(enlist(roster)),
+      awaitRest,
       takeBrief: (brief) => Promise.resolve(pageOf(brief)),
       copyLists: (input) => using(input.summary, (surveyor) => surveyor.copyLists(input)),
       write: ({ summary, intents }) => using(summary, ({ session }) => write(session, intents, attemptGuard())),

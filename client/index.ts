@@ -4,6 +4,8 @@ export type { Reference } from '../model/reference.js';
 export { Refusal } from '../model/refusal.js';
 export type { GateName, UnjoinOptions } from '../model/request.js';
 export type { Step } from '../model/summary.js';
+export type { SweepOptions } from '../model/sweep.js';
+export type { Orphan } from '../model/sweep-orphans.js';
 export { type GateObject, isOpen, type Teardown, type TeardownState } from '../model/teardown.js';
 export type { TeardownEvent } from '../model/timeline.js';
 export type { DeleteInput } from './cascade-draft.js';
@@ -12,6 +14,8 @@ export type { GuardInput, GuardScope, Unguarded } from './guards.js';
 export type { ObjectName } from './objects.js';
 export type { HubLocation, MemberLocation } from './hub-access.js';
 export type { JoinInput, UnjoinInput, VerifyInput } from './inputs.js';
+export type { Schedule, ScheduleInput, Schedules } from './schedules.js';
+export type { OrphanReport, SweepInput } from './sweep.js';
 export {
   type AnswerInput,
   type Location,

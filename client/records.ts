@@ -4,6 +4,7 @@ import { ifMissing, readRun, readTeardown, type RunRecord } from '../activities/
 import { presentBatch } from '../model/cascade/batch.js';
 import { WORKFLOW_TYPES } from '../model/request.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
+import { STANDING_REASON } from '../model/sweep.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
 
@@ -21,6 +22,19 @@ export interface Snapshot {
 
 export function listLimit(full?: boolean): number {
   return full ? Infinity : ITEMS_UNLESS_FULL;
+}
+
+/** The schedule, if this is a sweep of its that ended with nothing to do. */
+function idleTurnOf({ kind, request, ended, counts }: Summary): string | undefined {
+  const acted = request.sweep?.delete && (counts['plan.delete'] || counts['damage.plan']);
+  return kind === 'sweep' && ended && !acted ? request.sweep?.schedule : undefined;
+}
+
+/** A standing approval answers the gates of a sweep's teardowns, and the sweep's receipt names it too. */
+function addStandingApprovals({ receipt, counts, items = [] }: Teardown): void {
+  const all = items.flatMap((item) => item.receipt.approvals);
+  receipt.approvals.push(...all.filter(({ reason, inAdvance }) => inAdvance && reason?.startsWith(STANDING_REASON)));
+  counts['receipt.approvals'] = receipt.approvals.length;
 }
 
 /** Reads teardowns from Temporal's history, the only record. */
@@ -44,12 +58,13 @@ export class Records {
     const teardown = presentBatch(present(summary, ledger, listLimit(full)), ledger, listLimit(full));
     if (teardown.cancel && !teardown.cancel.by)
       Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run));
-    if (summary.kind === 'batch' && (withItems || summary.ended)) {
+    if (['batch', 'sweep'].includes(summary.kind) && (withItems || summary.ended)) {
       const items = await pLimit(4).map(ledger.sorted('items'), async (item) => {
         const child = await this.describe(item.id, item.runId);
         return child ? [(await this.read(child, { full })).teardown] : [];
       });
       teardown.items = items.flat();
+      if (summary.kind === 'sweep') addStandingApprovals(teardown);
     }
     return {
       teardown,
@@ -72,17 +87,26 @@ export class Records {
     return guards;
   }
 
-  /** Ids of teardowns, the latest to start first. */
+  /** Ids of teardowns, the latest to start first. Of a schedule's sweeps that had nothing to do, only the last. */
   async ids(prefix = ''): Promise<string[]> {
     const byPrefix = /^[\w.-]+$/.test(prefix) ? ` AND WorkflowId STARTS_WITH '${prefix}'` : '';
-    const started = new Map<string, string>();
+    const [started, idleTurns] = [new Map<string, string>(), new Map<string, string>()];
     for await (const { workflowId, memo } of this.client.workflow.list({
       query: `WorkflowType IN ('${TYPES.filter((type) => type !== WORKFLOW_TYPES.guard).join("', '")}')${byPrefix}`,
     })) {
-      const at = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data?.startedAt ?? '';
+      const summary = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data;
+      const at = summary?.startedAt ?? '';
+      const schedule = summary && idleTurnOf(summary);
+      if (schedule) idleTurns.set(workflowId, schedule);
       if (at > (started.get(workflowId) ?? '')) started.set(workflowId, at);
     }
-    return [...started].sort(([, a], [, b]) => b.localeCompare(a)).map(([id]) => id);
+    const seen = new Set<string>();
+    const isNews = (id: string, schedule = idleTurns.get(id)): boolean =>
+      !schedule || (!seen.has(schedule) && !!seen.add(schedule));
+    return [...started]
+      .sort(([, a], [, b]) => b.localeCompare(a))
+      .map(([id]) => id)
+      .filter((id) => isNews(id));
   }
 
   async events({ workflowId, runId }: WorkflowExecutionDescription): Promise<TeardownEvent[]> {

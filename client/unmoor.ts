@@ -15,9 +15,11 @@ import { type HubLocation, localUser, type ReachedHub, reachHub } from './hub-ac
 import { amendmentOf, type JoinInput, parseInput, type UnjoinInput, type VerifyInput } from './inputs.js';
 import { listLimit, type Snapshot } from './records.js';
 import { dryRun } from './rehearse.js';
+import { Schedules } from './schedules.js';
 import { select } from './selection.js';
 import { join, startOrJoin } from './start.js';
 import { didYouMean } from './suggest.js';
+import { type OrphanReport, planSweep, rememberHub, reportOrphans, startSweep, type SweepInput } from './sweep.js';
 import { startVerification } from './verify.js';
 
 export interface UnmoorOptions {
@@ -62,6 +64,8 @@ const SEEN_WITHIN_MS = 15_000;
 
 /** Starts, follows and answers teardowns. It connects on first use; close it when done. */
 export class Unmoor {
+  /** Recurring sweeps. */
+  readonly schedules = new Schedules(() => this.backend());
   private opening?: Promise<Backend>;
   private readonly log: Log;
 
@@ -127,13 +131,28 @@ export class Unmoor {
     return liftGuards(() => this.backend(), input, lift);
   }
 
+  /** Lists a hub's orphans. It writes nothing, and needs Temporal only if it finds marks of unmoor's. */
+  findOrphans(input: SweepInput = {}): Promise<OrphanReport> {
+    return reportOrphans(input, () => this.backend());
+  }
+
+  /** The same, as the plan that `sweep` would have. */
+  planSweep(input: SweepInput = {}, { full }: ReadOptions = {}): Promise<Teardown> {
+    return planSweep(input, () => this.backend(), listLimit(full));
+  }
+
+  /** Starts a sweep that tears the orphans down, or joins the open one. */
+  async sweep(input: SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
+    return this.status(await startSweep(input, () => this.backend(), this.log), options);
+  }
+
   /** Has an open teardown look again, with any approvals and kubeconfigs given here. */
   async resume(id: string, input: JoinInput = {}): Promise<void> {
     const snapshot = await this.read(id);
     if (!isOpen(snapshot.teardown)) return;
     const { memberKubeconfig } = amendmentOf(input);
-    if (memberKubeconfig && snapshot.summary.kind === 'batch')
-      throw new Refusal('BadUsage', "Give a member kubeconfig to one of the batch's items.");
+    if (memberKubeconfig && ['batch', 'sweep'].includes(snapshot.summary.kind))
+      throw new Refusal('BadUsage', 'Give a member kubeconfig to one of its items.');
     const needsHub = memberKubeconfig || (input.kubeconfig ?? input.context) !== undefined;
     await join(await this.backend(), snapshot.summary, needsHub ? await this.hubOf(snapshot, input) : undefined, input);
   }
@@ -219,7 +238,7 @@ export class Unmoor {
   async work(hub?: HubLocation): Promise<{ stopped: Promise<void> }> {
     const reached = hub && (await reachHub(hub));
     const backend = await this.backend();
-    if (reached) await backend.known.remember('hubs', reached.id, reached.source);
+    if (reached) await rememberHub(backend, reached, hub);
     return { stopped: (await backend.work()).stopped };
   }
 

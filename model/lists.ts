@@ -4,6 +4,8 @@ import { branchSchema, identifiedSchema, touchedSchema } from './cascade/records
 import { ruleSchema } from './cascade/rules.js';
 import { digestOf } from './digest.js';
 import { addressOf, referenceSchema } from './reference.js';
+import { censusSchema } from './sweep.js';
+import { orphanKey, orphanSchema } from './sweep-orphans.js';
 
 const entrySchema = referenceSchema.extend({
   reason: z.string().optional(),
@@ -27,6 +29,8 @@ const itemSchema = z.object({
   id: z.string(),
   target: referenceSchema.extend({ uid: z.string() }),
   runId: z.string().optional(),
+  /** For a sweep's teardown. */
+  ended: z.enum(['completed', 'cancelled', 'failed', 'calledOff']).optional(),
 });
 export const LARGEST_BATCH = 500;
 export const rosterSchema = z.object({
@@ -96,6 +100,10 @@ const definitions = {
   members: list(z.object({ name: z.string(), id: z.string() }), ({ name }) => name),
   inventory: list(placedSchema, addressOf),
   outcomes: list(outcomeSchema, ({ object }) => `${addressOf(object)}#${object.uid ?? ''}`),
+  'receipt.repaired': list(entrySchema, (entry) => `${entryKey(entry)}#${entry.reason}`),
+  orphans: list(orphanSchema, orphanKey),
+  // Pages keep this order, so a sweep that has its census has its whole plan.
+  census: list(censusSchema, () => ''),
 };
 
 export type ListName = keyof typeof definitions;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { metricsOptionsSchema } from './metrics-options.js';
 import { referenceSchema } from './reference.js';
+import { sweepOptionsSchema, sweptSchema } from './sweep.js';
 
 export const GATES = ['plan', 'outage', 'abandon', 'final'] as const;
 export const gateNameSchema = z.enum(GATES);
@@ -18,6 +19,7 @@ export const STEPS = {
   ],
   batch: ['plan', 'cordon', 'unjoin'],
   verify: ['plan', 'verify-member-cleanup'],
+  sweep: ['plan', 'tear-down', 'clear-metrics'],
   delete: ['plan', 'hold', 'delete-dependents', 'await-finalization', 'verify', 'release'],
   guard: ['hold', 'watch'],
 } as const;
@@ -25,10 +27,11 @@ export const WORKFLOW_TYPES = {
   unjoin: 'unjoinCluster',
   batch: 'unjoinBatch',
   verify: 'verifyMember',
+  sweep: 'sweep',
   delete: 'cascadeDelete',
   guard: 'guardObjects',
 } as const;
-export const kindSchema = z.enum(['unjoin', 'batch', 'verify', 'delete', 'guard']);
+export const kindSchema = z.enum(['unjoin', 'batch', 'verify', 'sweep', 'delete', 'guard']);
 export type TeardownKind = z.infer<typeof kindSchema>;
 
 /** Short, so that a task that died with its worker is soon given to another. */
@@ -73,6 +76,9 @@ export const requestSchema = amendmentSchema.extend({
   options: unjoinOptionsSchema.prefault({}),
   /** The batch that started it, and the names of the clusters that leave with it. */
   batch: z.object({ id: z.string(), leaving: z.array(z.string()) }).optional(),
+  /** For a sweep, and the teardowns that it starts. */
+  sweep: sweepOptionsSchema.optional(),
+  swept: sweptSchema.optional(),
   /** For a verification: of which teardown, the member's identity if known, and whether to remove what is found. */
   verifies: z
     .object({ id: z.string(), runId: z.string(), memberId: z.string().optional(), delete: z.boolean() })

@@ -4,6 +4,8 @@ import type { Blocker, Damage, Entry, ItemOf, ListName, Risk, StaleSeries } from
 import type { Reference } from './reference.js';
 import type { GateName, TeardownKind, UnjoinOptions } from './request.js';
 import type { Approval, Failure, Step, Summary } from './summary.js';
+import { brakeOf, type SweepOptions } from './sweep.js';
+import type { Orphan } from './sweep-orphans.js';
 
 export type TeardownState = 'planned' | 'running' | 'waiting' | 'completed' | 'cancelled' | 'failed';
 export type GateObject = Omit<Damage, 'round'>;
@@ -30,8 +32,12 @@ export interface Teardown {
   failure: Failure | null;
   /** Why it is `cancelled` though nobody cancelled it, such as a living member under --only-dead. */
   calledOff: Failure | null;
-  /** A batch's teardowns. */
+  /** A batch's or sweep's teardowns. */
   items?: Teardown[];
+  /** For a sweep: its own options, why a person must approve its plan, and what it found. */
+  sweep?: SweepOptions;
+  brake?: string | null;
+  orphans?: Orphan[];
   cancel: { at: string; tooLate: boolean; by?: string; reason?: string | null; rejectedGate?: GateName } | null;
   ignoredSignals: Summary['ignoredSignals'];
   receipt: {
@@ -39,6 +45,8 @@ export interface Teardown {
     deleted: Entry[];
     kept: Entry[];
     abandoned: Entry[];
+    /** For a sweep: the objects that lost a stale mark, or the name of a cluster that is gone. */
+    repaired?: Entry[];
     /** New objects under a deleted target's name. They are not touched. */
     recreated: Entry[];
     verification: 'verified' | 'attested' | 'unverified';
@@ -113,11 +121,13 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
         }
       : null,
     ignoredSignals: summary.ignoredSignals,
+    ...(summary.kind === 'sweep' && { sweep: request.sweep, brake: brakeOf(ledger) ?? null, orphans: list('orphans') }),
     receipt: {
       moved: list('receipt.moved'),
       deleted: list('receipt.deleted'),
       kept: list('receipt.kept'),
       abandoned: list('receipt.abandoned'),
+      ...(summary.kind === 'sweep' && { repaired: list('receipt.repaired') }),
       recreated: list('receipt.recreated'),
       verification: facts.verification ?? 'unverified',
       safeToDestroy: summary.ended?.as === 'completed' && facts.safeToDestroy === true,

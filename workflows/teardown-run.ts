@@ -22,6 +22,7 @@ import {
 } from '../model/report.js';
 import { GATES } from '../model/request.js';
 import { isStopping, type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import { brakeOf, MARKS_RELEASED } from '../model/sweep.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { readers, writers } from './activities.js';
 import { statusQuery } from './messages.js';
@@ -46,7 +47,14 @@ export class TeardownRun {
   private rollingBack = false;
   private limit = { events: 0, bytes: 0 };
 
-  constructor(private readonly summary: Summary) {}
+  /** A sweep has found the marks of a lost unjoin, so this one only undoes them. */
+  private readonly onlyRollsBack: boolean;
+
+  constructor(private readonly summary: Summary) {
+    this.onlyRollsBack = summary.request.swept?.orphan.action === 'roll-back';
+    const message = 'A sweep found marks with no teardown behind them, and rolled them back.';
+    if (this.onlyRollsBack) summary.calledOff ??= { code: MARKS_RELEASED, message };
+  }
 
   async drive(steps: () => Promise<void>, rollBack?: Survey): Promise<Teardown> {
     const { summary } = this;
@@ -90,6 +98,12 @@ export class TeardownRun {
     step.state = (await this.repeatUntilDone(survey)).skipped ? 'skipped' : 'done';
   }
 
+  /** For an ending that only the lists show. */
+  endAs(decide: (ledger: Ledger) => Pick<Summary, 'failure' | 'calledOff'>): void {
+    Object.assign(this.summary, decide(this.ledger));
+    this.stopIfAsked();
+  }
+
   record(page: Page): void {
     absorb(this.summary, this.ledger, page);
     this.publish();
@@ -118,6 +132,7 @@ export class TeardownRun {
       if (!report) continue;
       absorb(summary, ledger, report);
       const { findings } = report;
+      if (brakeOf(ledger)) summary.approvedInAdvance = summary.approvedInAdvance.filter(({ gate }) => gate !== 'plan');
       if (findings && !isStopping(summary)) reviewGates(summary, ledger, now());
       this.publish();
       if (!findings) continue;
@@ -165,7 +180,12 @@ export class TeardownRun {
     this.publish();
     const [plan, ...later] = summary.steps;
     // Planning writes nothing, so a teardown that got no further ends even if the hub is away.
-    const begun = summary.kind === 'batch' || plan?.name !== 'plan' || later.some(({ state }) => state !== 'pending');
+    const begun =
+      summary.kind === 'batch' ||
+      summary.kind === 'sweep' ||
+      this.onlyRollsBack ||
+      plan?.name !== 'plan' ||
+      later.some(({ state }) => state !== 'pending');
     // A batch that ran to its end keeps its steps, whatever became of its teardowns.
     const ranToEnd = summary.kind === 'batch' && !summary.cancel;
     if (rollBack && begun) await this.repeatUntilDone(rollBack);

@@ -28,6 +28,8 @@ export class CascadeLook extends Notes {
   override isOwnHold(finalizer: string): boolean {
     const hold = parseHold(finalizer);
     if (!hold) return false;
+    // A sweep has found that nothing is behind it.
+    if (this.summary.request.swept?.orphan.finalizers?.includes(finalizer)) return true;
     return finalizer === this.hold || this.options.takeOver || (hold.by === 'guard' && hold.server === this.server);
   }
 

@@ -5,6 +5,7 @@ import type { Header } from '../kube/objects.js';
 import type { Permission } from '../kube/permissions.js';
 import type { MemberView } from '../member/view.js';
 import type { Look } from '../survey/look.js';
+import type { OrphanRules } from '../sweep/rules.js';
 
 /** The hub's object for a member. */
 export interface MemberCluster extends Header {
@@ -23,6 +24,7 @@ export interface Hub {
   clusters(labelSelector?: string): Promise<MemberCluster[]>;
   /** Where the hub keeps a member's Works. */
   namespaceOf(cluster: string): string;
+  readonly orphans: OrphanRules;
   /** `onChange` is called when something changes that the departure depends on. */
   depart(target: Reference, onChange: () => void): Departure;
   close(): void;

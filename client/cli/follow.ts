@@ -26,7 +26,8 @@ export async function follow(
       latest = teardown;
       if (awaitsAnswer) break;
     }
-    if (!latest || (latest.kind === 'batch' && !latest.items)) latest = await unmoor.status(id, { full });
+    if (!latest || (['batch', 'sweep'].includes(latest.kind) && !latest.items))
+      latest = await unmoor.status(id, { full });
     if (!latest.gate || signal.aborted || !terminal.interactive) return latest;
     if (!(await ask(unmoor, terminal, latest, options))) return unmoor.status(id, { full });
   }

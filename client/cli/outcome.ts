@@ -1,6 +1,7 @@
 import { describe } from '../../model/reference.js';
 import { shellWord } from '../../model/shell.js';
 import { isDeletion } from '../../model/teardown.js';
+import { MARKS_RELEASED, NOT_AN_ORPHAN } from '../../model/sweep.js';
 import { isOpen, type Location, type Teardown } from '../index.js';
 
 export const EXIT = { ok: 0, failed: 1, refused: 2, open: 3, short: 4, cancelled: 5 } as const;
@@ -23,6 +24,7 @@ export function exitCodeOf(teardown: Teardown, demands: Demands): number {
   if (isOpen(teardown)) return EXIT.open;
   // Leaving a living member alone is what --only-dead asks for. It is not safe to destroy, though.
   if (calledOff?.code === 'MemberAlive') return requireSafe ? EXIT.short : EXIT.ok;
+  if (calledOff?.code === MARKS_RELEASED || calledOff?.code === NOT_AN_ORPHAN) return EXIT.ok;
   if (state === 'failed' || state === 'cancelled') return EXIT[state];
   const incomplete = receipt.abandoned.length + receipt.recreated.length > 0 || receipt.verification === 'unverified';
   return (strict && incomplete) || (requireSafe && !receipt.safeToDestroy) ? EXIT.short : EXIT.ok;
@@ -40,7 +42,7 @@ export function leftoverWarnings(teardown: Teardown): string[] {
       `${counts['receipt.abandoned']} abandoned${isDeletion(teardown) ? ': the receipt lists each' : '. `unmoor verify` checks or cleans a member that comes back'}.`,
     ...receipt.recreated.map((object) => `${describe(object)} has been made again, and is not touched.`),
     counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
-    series > 0 && `${series} metric series still name ${target.name}.`,
+    series > 0 && `${series} metric series still name ${kind === 'sweep' ? 'clusters that are gone' : target.name}.`,
     ...receipt.warnings.map(({ object, message }) => `${describe(object)}: ${message}`),
   ].flatMap((warning) => (warning ? [`Warning: ${warning}`] : []));
 }

@@ -21,7 +21,7 @@ const entryLine = (entry: Entry): string => `${describe(entry)}${entry.reason ? 
 const riskLine = ({ object, reason, message }: Risk): string => `${describe(object)}: ${message} [${reason}]`;
 const time = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
 
-function section(title: string, lines: string[], count: number | undefined, full: boolean): string[] {
+export function section(title: string, lines: string[], count: number | undefined, full: boolean): string[] {
   const total = count ?? lines.length;
   const shown = full ? lines : lines.slice(0, SHOWN_UNLESS_FULL);
   const more = total > shown.length ? [`… and ${total - shown.length} more (--full lists all)`] : [];
@@ -45,9 +45,14 @@ export function renderPlan(teardown: Teardown, full: boolean): string[] {
   const fates = isDeletion(teardown)
     ? [`Plan: delete ${deletionOf(teardown)} (digest ${plan.digest})`, ...renderPlanTree(teardown, full)]
     : [
-        `Plan: ${kind === 'verify' ? `verify ${target.name}` : `unjoin ${target.name} from ${hub}`} (digest ${plan.digest})`,
+        `Plan: ${kind === 'sweep' ? `sweep ${hub}` : kind === 'verify' ? `verify ${target.name}` : `unjoin ${target.name} from ${hub}`} (digest ${plan.digest})`,
         ...section('Move', plan.move.map(entryLine), counts['plan.move'], full),
-        ...section('Delete', plan.delete.map(entryLine), counts['plan.delete'], full || plan.delete.length <= 40),
+        ...section(
+          kind === 'sweep' ? 'Remove' : 'Delete',
+          plan.delete.map(entryLine),
+          counts['plan.delete'],
+          full || plan.delete.length <= 40,
+        ),
         ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
       ];
   const unseen = (counts['plan.risks'] ?? 0) - plan.risks.length;
@@ -96,8 +101,8 @@ export function renderGate(teardown: Teardown, full: boolean): string[] {
 
 function renderReceipt(teardown: Teardown, full: boolean): string[] {
   const { kind, state, receipt, counts } = teardown;
-  const list = (title: string, name: 'moved' | 'deleted' | 'kept' | 'abandoned' | 'recreated'): string[] =>
-    section(title, receipt[name].map(entryLine), counts[`receipt.${name}`], full);
+  const list = (title: string, name: 'moved' | 'deleted' | 'kept' | 'abandoned' | 'recreated' | 'repaired'): string[] =>
+    section(title, (receipt[name] ?? []).map(entryLine), counts[`receipt.${name}`], full);
   const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
   const approvals = receipt.approvals.map(
     ({ gate, by, at, inAdvance, reason }) =>
@@ -106,6 +111,7 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
   return [
     ...list('Moved', 'moved'),
     ...list('Deleted', 'deleted'),
+    ...list('Repaired', 'repaired'),
     ...list('Kept', 'kept'),
     ...list('Abandoned', 'abandoned'),
     ...list('Recreated', 'recreated'),
@@ -119,6 +125,8 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
 
 function titleOf(teardown: Teardown): string {
   const { kind, target, hub } = teardown;
+  if (kind === 'sweep')
+    return `Sweep ${hub}${teardown.sweep?.schedule ? ` on the schedule ${teardown.sweep.schedule}` : ''}`;
   if (isDeletion(teardown) || kind === 'guard')
     return `${kind === 'guard' ? 'Guard' : 'Delete'} ${deletionOf(teardown)}`;
   return `${kind === 'verify' ? `Verify ${target.name}, once of` : `Unjoin ${target.name} from`} ${hub}`;
@@ -142,7 +150,7 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
     ...(failure ? [`Failed: ${failure.message}`] : []),
     ...(teardown.calledOff ? [teardown.calledOff.message] : []),
     ...steps.map((step) => `  ${renderStep(step)}`),
-    ...(teardown.items && !isDeletion(teardown) ? renderList(teardown.items) : []),
+    ...(teardown.items?.length && !isDeletion(teardown) ? renderList(teardown.items) : []),
     ...renderBlockers(teardown, full),
     ...(gate ? renderGate(teardown, full) : renderReceipt(teardown, full)),
     ...(state === 'completed' && teardown.kind === 'unjoin'
@@ -153,13 +161,16 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
 
 export function renderList(teardowns: Teardown[]): string[] {
   if (teardowns.length === 0) return ['No teardowns.'];
-  const rows = [
+  return table([
     ['ID', 'HUB', 'STATE', 'STEP', 'GATE', 'STARTED'],
     ...teardowns.map(({ id, hub, state, steps, gate, startedAt }) => {
       const step = steps.find((candidate) => candidate.state === 'running')?.name;
       return [id, hub, state, step ?? '-', gate?.name ?? '-', time(startedAt)];
     }),
-  ];
+  ]);
+}
+
+export function table(rows: string[][]): string[] {
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   return rows.map((row) =>
     row

@@ -18,6 +18,7 @@ import {
   RESOURCE_BINDING,
   WORK,
 } from './names.js';
+import { orphanRules, SERIES_LABELS } from './orphans.js';
 import { plan } from './plan.js';
 import { connectToMember, hubPermissions, readRegistration } from './registration.js';
 import { rollBack } from './roll-back.js';
@@ -46,6 +47,7 @@ export const karmada = {
       clusterKind: CLUSTER,
       clusters: async (labelSelector) => (await api.snapshot(CLUSTER, { labelSelector }, parseCluster)).items,
       namespaceOf: executionNamespaceOf,
+      orphans: orphanRules(api),
       depart: (target, onChange) => depart({ api, listeners, clusters, bindings }, target, onChange),
       close: () => [clusters, ...bindings].forEach((mirror) => mirror.close()),
     };
@@ -87,7 +89,7 @@ function depart(
     api,
     namespace,
     marks: marksFor(name),
-    seriesLabels: ['member_cluster', 'cluster_name', 'cluster'],
+    seriesLabels: SERIES_LABELS,
     clusterFinalizers: [CLUSTER_FINALIZER],
     sparesContainers: true,
     refresh: () => sites.refresh(),

@@ -12,6 +12,7 @@ import { evict } from './evict.js';
 import { downtime, forget, rollBack } from './leave.js';
 import * as names from './names.js';
 import { parseBinding, parseEviction, parsePlacement, parseWork } from './objects.js';
+import { orphanRules, SERIES_LABELS } from './orphans.js';
 import { plan } from './plan.js';
 import { Site } from './site.js';
 import { finalizeWorks, placedIn } from './works.js';
@@ -61,8 +62,7 @@ function open(api: KubeClient): Hub {
       api,
       namespace,
       marks,
-      // No series of KubeFleet's names a member, but a scrape may add such a label.
-      seriesLabels: ['member_cluster', 'cluster_name', 'cluster'],
+      seriesLabels: SERIES_LABELS,
       clusterFinalizers: [names.CLUSTER_FINALIZER, names.PROFILE_FINALIZER],
       sparesContainers: false,
       refresh: () => sites.refresh(),
@@ -105,6 +105,7 @@ function open(api: KubeClient): Hub {
       return heartbeats.clustersOf(await read(MEMBER_CLUSTER, { labelSelector }), await read(INTERNAL_MEMBER_CLUSTER));
     },
     namespaceOf: memberNamespaceOf,
+    orphans: orphanRules,
     depart,
     close: () => shared.forEach((mirror) => mirror.close()),
   };

@@ -1,0 +1,54 @@
+import { teardownId } from '../../model/digest.js';
+import { type Hold, parseHold, tagOf } from '../../model/holds.js';
+import { kept } from '../../model/sweep-orphans.js';
+import type { Header } from '../kube/objects.js';
+import { found, type Verdict } from './rules.js';
+import type { Scene } from './scene.js';
+
+export function hasHolds({ metadata }: Header): boolean {
+  return metadata.finalizers.some((finalizer) => parseHold(finalizer));
+}
+
+/** For the finalizers of cascades and guards, on an object of any kind. */
+export async function judgeHolds(object: Header, scene: Scene, cluster?: string): Promise<Verdict[]> {
+  const { finalizers, creationTimestamp, deletionTimestamp, resourceVersion } = object.metadata;
+  if (!hasHolds(object) || !scene.isOlder(deletionTimestamp ?? creationTimestamp)) return [];
+  const ownServer = tagOf(await scene.ground.server.id());
+  const [foreign, stale, active]: [string[], string[], string[]] = [[], [], []];
+  for (const finalizer of finalizers) {
+    const hold = parseHold(finalizer);
+    if (hold)
+      (hold.server !== ownServer ? foreign : (await isActive(hold, object, scene)) ? active : stale).push(finalizer);
+  }
+
+  const verdicts: Verdict[] = [];
+  if (foreign.length > 0) {
+    const message = `the finalizer ${foreign.join(', ')}`;
+    const { orphan } = found(object, { reason: 'ForeignMark', message, action: 'none' }, cluster);
+    verdicts.push({ orphan: kept(orphan, 'it belongs to another state folder or Temporal server') });
+  }
+  if (stale.length > 0) {
+    const message = `the finalizer ${stale.join(', ')}, with no teardown or guard behind it`;
+    // Releasing an object that is being deleted would let it vanish before its children.
+    const { orphan } = found(
+      object,
+      { reason: 'StaleMark', message, action: deletionTimestamp ? 'delete' : 'repair', finalizers: stale },
+      cluster,
+    );
+    const patch = { metadata: { finalizers: finalizers.filter((finalizer) => !stale.includes(finalizer)) } };
+    if (!deletionTimestamp) verdicts.push({ orphan, intent: { object: orphan.object, resourceVersion, patch } });
+    else if (foreign.length > 0) verdicts.push({ orphan: kept(orphan, 'another Temporal server is deleting it') });
+    else if (active.length === 0) verdicts.push({ orphan });
+  }
+  return verdicts;
+}
+
+async function isActive({ workflow }: Hold, { metadata }: Header, scene: Scene): Promise<boolean> {
+  const { server, hubId } = scene.ground;
+  const recent = await scene.once('recent workflows', async () => {
+    return new Map([...(await server.recentIds(hubId))].map((id) => [tagOf(id), id]));
+  });
+  const own = teardownId('delete', hubId, metadata);
+  const id = tagOf(own) === workflow ? own : recent.get(workflow);
+  return id !== undefined && scene.once(`open ${id}`, () => server.isOpen(id));
+}

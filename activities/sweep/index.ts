@@ -1,0 +1,23 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import { stateOf } from '../../model/teardown.js';
+import { heartbeating } from '../attempt.js';
+import { clearSeries } from './clear-series.js';
+import { planSweep } from './plan.js';
+import { rollBackSweep, tearDown } from './tear-down.js';
+
+export { SweepVantage } from './look.js';
+
+export const SWEEP_LOOKS = { planSweep, tearDown, clearSeries, rollBackSweep };
+
+/** Resolves once the sweep has ended, or only waits for a person or on a blocker. */
+export function awaitRest(id: string): Promise<void> {
+  return heartbeating(async (signal) => {
+    for (; ; await sleep(500, undefined, { signal })) {
+      const { status, memo } = await Context.current().client.workflow.getHandle(id).describe();
+      const summary = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data;
+      if (status.name !== 'RUNNING' || (summary?.idle && stateOf(summary) === 'waiting')) return;
+    }
+  });
+}

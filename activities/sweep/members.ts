@@ -1,0 +1,65 @@
+import pLimit from 'p-limit';
+import { Refusal } from '../../model/refusal.js';
+import type { MemberCluster } from '../hubs/hub.js';
+import type { KubeClient } from '../kube/client.js';
+import { connect } from '../kube/connect.js';
+import { hasCode, KubeError } from '../kube/errors.js';
+import type { Header } from '../kube/objects.js';
+import { slim } from './reads.js';
+import type { Member } from './rules.js';
+import type { Scene } from './scene.js';
+
+/** Connects to a member, which must prove to be the one that the hub means. The caller closes its client. */
+export async function enterMember(cluster: MemberCluster, scene: Scene): Promise<Member> {
+  const { name } = cluster.metadata;
+  const { orphans } = scene.ground.hub;
+  const source = await scene.ground.kubeconfigOf(cluster);
+  const api = source ? connect(source) : await orphans.connectTo(cluster);
+  if (!api) throw new Refusal('NoMemberAccess', "there is no way into it; name its kubeconfig in the config's members");
+  try {
+    const member = { cluster, api };
+    const proved = cluster.memberId
+      ? (await api.identity()) === cluster.memberId
+      : !source || (await orphans.recognises(member, scene));
+    if (!proved) throw new Refusal('WrongMember', `the cluster that answers cannot be shown to be ${name}`);
+    return member;
+  } catch (error) {
+    api.close();
+    throw error;
+  }
+}
+
+export async function inMember<T>(
+  cluster: MemberCluster,
+  scene: Scene,
+  look: (member: Member) => Promise<T>,
+): Promise<T> {
+  const member = await enterMember(cluster, scene);
+  return look(member).finally(() => member.api.close());
+}
+
+/** The metadata of those objects, of every kind that a server stores, that pass the filter. */
+export async function scanAllKinds(
+  api: KubeClient,
+  options: { labelSelector?: string; signal?: AbortSignal },
+  wanted: (object: Header) => boolean = () => true,
+): Promise<{ objects: Header[]; unread: string[] }> {
+  const { resources, undiscoverable } = await api.discovery.catalogue();
+  const unread = undiscoverable.map(({ apiVersion }) => apiVersion);
+  const stored = resources.filter(
+    ({ kind, verbs }) => kind !== 'Event' && verbs.includes('list') && verbs.includes('delete'),
+  );
+  const lists = await pLimit(4).map(stored, async (resource) => {
+    try {
+      const keep = (object: Header): Header | undefined => (wanted(object) ? slim(object) : undefined);
+      const { items } = await api.snapshot(resource, { ...options, metadataOnly: true }, keep);
+      return items.filter((object) => object !== undefined);
+    } catch (error) {
+      // No answer at all says nothing about this kind in particular.
+      if (!(error instanceof KubeError) || hasCode(error, 0, 401)) throw error;
+      unread.push(resource.name);
+      return [];
+    }
+  });
+  return { objects: lists.flat(), unread: unread.sort() };
+}

@@ -1,0 +1,157 @@
+import { approvedThrough, unapprovedDamage } from '../../model/gates.js';
+import type { Ledger } from '../../model/ledger.js';
+import type { Damage, Risk } from '../../model/lists.js';
+import { toReference } from '../../model/reference.js';
+import { messageOf, Refusal } from '../../model/refusal.js';
+import { WORKFLOW_TYPES } from '../../model/request.js';
+import { isStopping, type Summary } from '../../model/summary.js';
+import { brakeFor, brakeOf } from '../../model/sweep.js';
+import { kept, type Orphan, orphanKey, teardownFor } from '../../model/sweep-orphans.js';
+import { readTeardown } from '../history.js';
+import { KubeError } from '../kube/errors.js';
+import { referenceToController } from '../metrics/controller.js';
+import { metricsSourcesOf } from '../metrics/gone.js';
+import { TeardownFailure } from '../survey/endings.js';
+import { checkAgain, type Search } from './find.js';
+import type { SweepLook } from './look.js';
+import { onHub } from './own-server.js';
+import { drawPlan, fateOf, search } from './search.js';
+import { type OptIn, readStandingApprovals, usedToday } from './standing.js';
+import { advance } from './tear-down.js';
+
+/** A plan that waits at its gate loses what has ceased to be an orphan, and ends once nothing is left. */
+const CHECK_EVERY_MS = 300_000;
+
+/** Finds the orphans once, and has them approved. */
+export async function planSweep(look: SweepLook): Promise<boolean> {
+  const { ledger, summary, sweep, vantage } = look;
+  if (ledger.size('census') === 0) {
+    await makePlan(look).catch((error: unknown) => {
+      // The next sweep tries again. Waiting instead would leave one more of them open at every turn.
+      const unreadable = error instanceof KubeError || error instanceof Refusal;
+      throw sweep.schedule && unreadable ? new TeardownFailure('HubUnreadable', error.message) : error;
+    });
+    vantage.checkedAt = Date.now();
+  } else if (summary.gate?.name === 'plan' && Date.now() - vantage.checkedAt > CHECK_EVERY_MS) {
+    await dropBygoneOrphans(look);
+    vantage.checkedAt = Date.now();
+  }
+  if (!sweep.delete) return true;
+
+  const brake = brakeOf(ledger);
+  const asked = damageOf(look).map((damage) => {
+    const inAdvance = look.damage.isApproved('plan', damage);
+    const { round = Infinity } = ledger.find('damage.plan', { ...damage, round: 0 }) ?? {};
+    return brake ? round <= approvedThrough(summary, 'plan') : inAdvance;
+  });
+  if (asked.every(Boolean) && ledger.size('items') === 0) return true;
+  // What needs nobody does not wait for what does.
+  const early = (orphan: Orphan): boolean => !brake && !!sweep.schedule && orphan.standing !== undefined;
+  await advance(look, early);
+  look.progress = undefined;
+  look.pauseMs = look.waits.length > 0 ? 0 : 5000;
+  return asked.every(Boolean) && unapprovedDamage(summary, ledger, 'plan').length === 0;
+}
+
+function damageOf({ unfinished, ledger, options }: SweepLook): Omit<Damage, 'round'>[] {
+  const asked = unfinished.filter(({ standing }) => !standing || brakeOf(ledger));
+  const restarts = asked.some(({ action }) => action === 'restart' || action === 'unjoin');
+  const restart = restarts ? restartRisk(options) : undefined;
+  return [
+    ...asked.map((orphan) => ({ ...toReference(orphan.object), reason: orphan.reason, message: fateOf(orphan) })),
+    ...(restart ? [{ ...restart.object, reason: restart.reason, message: restart.message }] : []),
+  ];
+}
+
+export const RESTART = 'ControllerRestart';
+
+export function restartRisk({ restartController, controller }: SweepLook['options']): Risk | undefined {
+  const message = 'it is restarted by rollout if it has series of clusters that are gone, which resets its counters';
+  return restartController && controller
+    ? { object: referenceToController(controller), reason: RESTART, message }
+    : undefined;
+}
+
+export async function optInOf(look: SweepLook): Promise<OptIn> {
+  const { sweep, client, hubId, ledger, target } = look;
+  const approvals = await readStandingApprovals(look.vantage.surroundings.kubeconfigs, hubId).catch(
+    (error: unknown) => {
+      ledger.put('receipt.warnings', { object: target, reason: 'BadConfig', message: messageOf(error) });
+      return [];
+    },
+  );
+  return { sweep, approvals, usedToday: (standing) => usedToday(client, hubId, standing) };
+}
+
+async function makePlan(look: SweepLook): Promise<void> {
+  const { ledger, vantage, hubId, sweep, options, target } = look;
+  for (const list of ['orphans', 'passedOver', 'plan.risks', 'receipt.warnings', 'receipt.kept'] as const)
+    ledger.clear(list);
+  const sources = await metricsSourcesOf(vantage.surroundings.kubeconfigs, hubId, options);
+  const found = await search(await vantage.ground(), sources, await optInOf(look));
+  const { orphans, braked } = await leaveToOthers(look, found.orphans);
+  const acts = sweep.delete && orphans.some(({ action }) => action !== 'none');
+  const brake = acts ? brakeFor([...orphans, ...braked], found.census, sweep.maxDeletes) : undefined;
+  recordPlan(ledger, { ...found, orphans, census: { ...found.census, brake } }, { target, options });
+  for (const risk of found.unchecked) ledger.put('receipt.warnings', risk);
+  for (const entry of ledger.items('plan.keep')) ledger.put('receipt.kept', entry);
+}
+
+export function recordPlan(
+  ledger: Ledger,
+  found: Search,
+  { target, options }: Pick<SweepLook, 'target' | 'options'>,
+): void {
+  const { orphans, spared, unchecked, census } = found;
+  for (const orphan of orphans) ledger.put('orphans', orphan);
+  for (const entry of spared) ledger.put('passedOver', entry);
+  const restarts = orphans.some(({ action }) => action === 'restart' || action === 'unjoin');
+  const restart = restarts ? restartRisk(options) : undefined;
+  for (const risk of [...unchecked, ...(restart ? [restart] : [])]) ledger.put('plan.risks', risk);
+  if (census.brake) {
+    const message = `${census.brake}. A person must approve this plan, whatever was approved in advance`;
+    ledger.put('plan.risks', { object: target, reason: 'Brake', message });
+  }
+  ledger.put('census', census);
+  drawPlan(ledger);
+}
+
+/**
+ * What an open teardown is removing stays with it. So does what another sweep has put before a person, unless a person
+ * asks for this one. What a brake holds back still counts, so that one slip is not deleted in parts.
+ */
+async function leaveToOthers(look: SweepLook, found: Orphan[]): Promise<{ orphans: Orphan[]; braked: Orphan[] }> {
+  const { client, hubId, summary, sweep } = look;
+  const open = new Set<string>();
+  const held = new Map<string, { by: string; braked: boolean }>();
+  const running = client.workflow.list({ query: `${onHub(hubId)} AND ExecutionStatus = 'Running'` });
+  for await (const { workflowId: id, type } of found.some(({ action }) => action !== 'none') ? running : []) {
+    open.add(id);
+    if (type !== WORKFLOW_TYPES.sweep || id === summary.id || !sweep.schedule) continue;
+    const other = await readTeardown(client, await client.workflow.getHandle(id).describe());
+    if (!awaitsApproval(other.summary)) continue;
+    for (const orphan of other.ledger.items('orphans').filter(({ action, state }) => action !== 'none' && !state))
+      held.set(orphanKey(orphan), { by: id, braked: brakeOf(other.ledger) !== undefined });
+  }
+  const orphans = found.map((orphan) => {
+    const [id = '', holder] = [teardownFor(orphan, hubId)?.id, held.get(orphanKey(orphan))];
+    if (open.has(id)) return kept(orphan, `its teardown ${id} is open`);
+    return holder && orphan.action !== 'none' ? kept(orphan, `${holder.by} has put it before a person`) : orphan;
+  });
+  return { orphans, braked: found.filter((orphan) => held.get(orphanKey(orphan))?.braked) };
+}
+
+function awaitsApproval(summary: Summary): boolean {
+  return !summary.ended && !isStopping(summary) && summary.steps[0]?.state === 'running';
+}
+
+async function dropBygoneOrphans(look: SweepLook): Promise<void> {
+  const waiting = look.unfinished.filter(({ state, action }) => !state && action !== 'restart');
+  const { standing, failed } = await checkAgain(await look.vantage.ground(), waiting);
+  for (const orphan of waiting) {
+    if (!isAmong(standing, orphan) && !isAmong(failed, orphan)) look.leave(orphan, 'it is no orphan any more');
+  }
+  drawPlan(look.ledger);
+}
+
+const isAmong = (map: Map<string, unknown>, orphan: Orphan): boolean => map.has(orphanKey(orphan));

@@ -1,0 +1,106 @@
+import path from 'node:path';
+import type { Client } from '@temporalio/client';
+import { configSchemaFor, type StandingApproval } from '../../model/config.js';
+import { Refusal } from '../../model/refusal.js';
+import { WORKFLOW_TYPES } from '../../model/request.js';
+import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import type { SweepOptions } from '../../model/sweep.js';
+import { kept, type Orphan, type Standing } from '../../model/sweep-orphans.js';
+import type { KnownClusters, KubeconfigLookup } from '../known-clusters.js';
+import { readYamlDocuments } from '../yaml-file.js';
+import { deadSince } from './clusters.js';
+import { onHub } from './own-server.js';
+import { DirectReads } from './reads.js';
+import { type Ground, Scene } from './scene.js';
+
+const DAY_MS = 86_400_000;
+const pointerOf = (hubId: string): string => `config-of-${hubId}`;
+
+/** Only the file and the hub's name in it are remembered, so that an approval ends when it is taken out of the file. */
+export function rememberConfig(known: KnownClusters, hubId: string, file: string, hub: string): Promise<void> {
+  return known.remember('members', pointerOf(hubId), { files: [file], context: hub });
+}
+
+export async function readStandingApprovals(known: KubeconfigLookup, hubId: string): Promise<StandingApproval[]> {
+  const { files: [file] = [], context: hub = '' } = (await known.find('members', pointerOf(hubId))) ?? {};
+  if (!file) return [];
+  try {
+    const [content = {}] = readYamlDocuments(file, { code: 'BadConfig' });
+    return configSchemaFor((named) => named).parse(content).hubs[hub]?.approvals.standing ?? [];
+  } catch {
+    // The parser's message has the path, which does not belong in the history.
+    throw new Refusal(
+      'BadConfig',
+      `${path.basename(file)} cannot be read as a config, so no standing approval applies`,
+    );
+  }
+}
+
+/** The clusters removed under an approval in the last 24 hours, or still going. One that was called off does not count. */
+export async function usedToday(client: Client, hubId: string, { selector, owner }: Standing): Promise<Set<string>> {
+  const since = new Date(Date.now() - DAY_MS).toISOString();
+  const recent = `(ExecutionStatus = 'Running' OR CloseTime > '${since}')`;
+  const query = `${onHub(hubId)} AND WorkflowType = '${WORKFLOW_TYPES.unjoin}' AND ${recent}`;
+  const used = new Set<string>();
+  for await (const { workflowId, memo, status } of client.workflow.list({ query })) {
+    const summary = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data;
+    const standing = summary?.request.swept?.orphan.standing;
+    const counts = summary?.ended?.as !== 'cancelled' && status.name !== 'CONTINUED_AS_NEW';
+    if (counts && standing?.selector === selector && standing.owner === owner) used.add(workflowId);
+  }
+  return used;
+}
+
+export interface OptIn {
+  sweep: SweepOptions;
+  approvals: StandingApproval[];
+  usedToday(standing: Standing): Promise<Set<string>>;
+}
+
+/** Decides for each dead cluster whether it is opted in, and whether a standing approval covers it. */
+export async function optIn(
+  ground: Ground,
+  orphans: Orphan[],
+  { sweep, approvals, ...given }: OptIn,
+): Promise<Orphan[]> {
+  const scene = new Scene(ground, new DirectReads(ground.api));
+  const matches = async (selector: string, { object }: Orphan): Promise<boolean> => {
+    const matching = await scene.once(`match ${selector}`, () => ground.hub.clusters(selector));
+    return matching.some(({ metadata }) => metadata.uid === object.uid);
+  };
+  const granted = new Map<StandingApproval, number>();
+
+  async function decide(orphan: Orphan): Promise<Orphan> {
+    const cluster = await scene.cluster(orphan.object.name);
+    const applying: StandingApproval[] = [];
+    for (const approval of approvals) if (await matches(approval.selector, orphan)) applying.push(approval);
+    // With nobody watching, an approval's own selector opts in.
+    const opted = sweep.selector ? await matches(sweep.selector, orphan) : sweep.schedule && applying.length > 0;
+    if (!cluster || !opted) return kept(orphan, 'no selector opts it in');
+
+    let notYet: string | undefined;
+    for (const approval of applying) {
+      const { selector, deadFor: deadForMs, owner, maxPerDay = Infinity } = approval;
+      const standing = { selector, deadForMs, owner };
+      const used =
+        maxPerDay === Infinity
+          ? 0
+          : (await scene.once(`used ${selector} ${owner}`, () => given.usedToday(standing))).size;
+      const taken = granted.get(approval) ?? 0;
+      if (!deadSince(cluster, scene, deadForMs))
+        notYet = `it has not been dead as long as ${owner}'s standing approval asks`;
+      else if (used + taken >= maxPerDay) notYet = `${owner}'s standing approval has had its ${maxPerDay} for the day`;
+      else {
+        granted.set(approval, taken + 1);
+        return { ...orphan, standing };
+      }
+    }
+    // A teardown started now would wait at its gate for a person, while a later sweep needs none.
+    return notYet && sweep.schedule ? kept(orphan, notYet) : { ...orphan, standing: undefined };
+  }
+
+  const decided: Orphan[] = [];
+  for (const orphan of orphans)
+    decided.push(orphan.reason === 'ClusterDead' && orphan.action === 'unjoin' ? await decide(orphan) : orphan);
+  return decided;
+}

@@ -1,0 +1,140 @@
+import type { z } from 'zod';
+import type { Hub } from '../activities/hubs/hub.js';
+import type { KubeClient } from '../activities/kube/client.js';
+import { checkRestart } from '../activities/metrics/restart.js';
+import type { Search } from '../activities/sweep/find.js';
+import { groundOf } from '../activities/sweep/ground.js';
+import { OwnServer } from '../activities/sweep/own-server.js';
+import { recordPlan } from '../activities/sweep/plan.js';
+import { search } from '../activities/sweep/search.js';
+import { rememberConfig, usedToday } from '../activities/sweep/standing.js';
+import { teardownId } from '../model/digest.js';
+import { Ledger } from '../model/ledger.js';
+import type { Entry, Risk } from '../model/lists.js';
+import { type TeardownRequest, unjoinOptionsSchema } from '../model/request.js';
+import { newSummary, type Summary } from '../model/summary.js';
+import { brakeFor, sweepOptionsSchema } from '../model/sweep.js';
+import type { Orphan } from '../model/sweep-orphans.js';
+import { isOpen, present, type Teardown } from '../model/teardown.js';
+import { findConfig } from '../worker/config.js';
+import type { Backend, Log } from './backend.js';
+import { type HubLocation, type MemberLocation, type ReachedHub, withHub } from './hub-access.js';
+import { amendmentOf, type JoinInput, type MetricsInput, metricsOptionsFor, parseInput } from './inputs.js';
+import { join, launch } from './start.js';
+
+export interface SweepInput
+  extends
+    Omit<JoinInput, keyof MemberLocation>,
+    MetricsInput,
+    Pick<z.input<typeof sweepOptionsSchema>, 'selector' | 'minAgeMs' | 'maxDeletes'>,
+    Pick<z.input<typeof unjoinOptionsSchema>, 'deadAfterMs' | 'stuckAfterMs' | 'concurrency'> {}
+
+/** What a sweep finds. */
+export interface OrphanReport {
+  orphans: Orphan[];
+  /** They look like orphans, and why they are not. */
+  spared: Entry[];
+  /** What could not be read, and so may hide orphans. */
+  unchecked: Risk[];
+  /** Why deleting these would take a person's approval, if it would. */
+  brake: string | null;
+}
+
+type Purpose = Pick<z.input<typeof sweepOptionsSchema>, 'delete' | 'schedule'>;
+
+export interface Prepared {
+  reached: ReachedHub;
+  request: TeardownRequest;
+}
+
+/** Checks the input, and then the hub. */
+export function prepare<T>(
+  input: SweepInput,
+  purpose: Purpose,
+  use: (prepared: Prepared, hub: Hub, api: KubeClient) => T | Promise<T>,
+): Promise<T> {
+  const { selector, minAgeMs, maxDeletes, deadAfterMs, stuckAfterMs, concurrency, by, reason, approve } = input;
+  const sweep = parseInput(sweepOptionsSchema, { selector, minAgeMs, maxDeletes, ...purpose });
+  const asked = parseInput(unjoinOptionsSchema, { deadAfterMs, stuckAfterMs, concurrency });
+  const amendment = amendmentOf({ by, reason, approve });
+  return withHub(input, async (reached, hub, api) => {
+    const options = { ...asked, ...metricsOptionsFor(reached, input) };
+    // The server is the judge of a selector.
+    const standing = reached.config?.approvals.standing ?? [];
+    for (const each of [sweep.selector, ...standing.map((approval) => approval.selector)]) await hub.clusters(each);
+    if (sweep.delete) await checkRestart({ options, config: reached.config?.metrics });
+    // Repeating a command must find its sweep.
+    const target = { apiVersion: 'v1', kind: 'List', name: 'orphans', uid: `-l ${sweep.selector ?? ''}` };
+    const request = { ...amendment, hub: { id: reached.id, name: reached.name }, target, options, sweep };
+    return use({ reached, request }, hub, api);
+  });
+}
+
+const summaryOf = (request: TeardownRequest): Summary =>
+  newSummary(teardownId('sweep', request.hub.id, request.target), 'sweep', request, new Date().toISOString());
+
+/** Temporal is reached only to ask about unmoor's own marks, or what a standing approval has left for the day. */
+function rehearseSweep(
+  input: SweepInput,
+  backend: () => Promise<Backend>,
+): Promise<{ found: Search; request: TeardownRequest }> {
+  return prepare(input, { delete: false }, async ({ reached, request }, hub, api) => {
+    const sweep = sweepOptionsSchema.parse(request.sweep);
+    const server = new OwnServer(async () => ({
+      client: (await backend()).client,
+      id: await (await backend()).serverId(),
+    }));
+    const limits = { ...request.options, ...sweep };
+    const ground = groundOf({ hubId: reached.id, hub, api, source: reached.source, server, limits });
+    const found = await search(
+      ground,
+      { options: request.options, config: reached.config?.metrics },
+      {
+        sweep,
+        approvals: reached.config?.approvals.standing ?? [],
+        usedToday: async (standing) => usedToday((await backend()).client, reached.id, standing),
+      },
+    );
+    const brake = brakeFor(found.orphans, found.census, sweep.maxDeletes);
+    return { request, found: { ...found, census: { ...found.census, brake } } };
+  });
+}
+
+export async function reportOrphans(input: SweepInput, backend: () => Promise<Backend>): Promise<OrphanReport> {
+  const { orphans, spared, unchecked, census } = (await rehearseSweep(input, backend)).found;
+  return { orphans, spared, unchecked, brake: census.brake ?? null };
+}
+
+export async function planSweep(input: SweepInput, backend: () => Promise<Backend>, limit: number): Promise<Teardown> {
+  const { found, request } = await rehearseSweep(input, backend);
+  const [summary, ledger] = [summaryOf(request), new Ledger()];
+  recordPlan(ledger, found, request);
+  for (const step of summary.steps) if (step.name === 'plan') step.state = 'done';
+  return { ...present(summary, ledger, limit), state: 'planned' };
+}
+
+/** Tells workers on this state folder how to reach the hub, and where its standing approvals are. */
+export async function rememberHub({ known }: Backend, reached: ReachedHub, where: HubLocation): Promise<void> {
+  await known.remember('hubs', reached.id, reached.source);
+  const file = reached.config && findConfig(where.config)?.file;
+  if (file) await rememberConfig(known, reached.id, file, reached.name);
+}
+
+/** Starts a sweep that deletes, or joins the open one for that selector. Returns its id. */
+export async function startSweep(input: SweepInput, open: () => Promise<Backend>, log: Log): Promise<string> {
+  const { reached, request } = await prepare(input, { delete: true }, (prepared) => prepared);
+  const [backend, summary] = [await open(), summaryOf(request)];
+  await rememberHub(backend, reached, input);
+  if (await launch(backend, { summary, hub: reached.source }, true)) return summary.id;
+
+  const existing = await backend.records.find(summary.id);
+  if (!existing || !isOpen(existing.teardown)) return summary.id;
+  const settingsOf = ({ options, sweep }: TeardownRequest): Record<string, unknown> => ({ ...options, ...sweep });
+  const [kept, asked] = [settingsOf(existing.summary.request), settingsOf(request)];
+  for (const name of Object.keys({ ...kept, ...asked })) {
+    const [is, ignored] = [kept, asked].map((settings) => JSON.stringify(settings[name] ?? null));
+    if (is !== ignored) log(`Warning: ${summary.id} is already open with ${name} ${is}, so ${ignored} is ignored.`);
+  }
+  await join(backend, existing.summary, undefined, { by: input.by, reason: input.reason, approve: input.approve });
+  return summary.id;
+}

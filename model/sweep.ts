@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import type { Ledger } from './ledger.js';
+import { type Orphan, orphanSchema } from './sweep-orphans.js';
+
+export const scheduleNameSchema = z
+  .string()
+  .regex(/^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$/, 'expected at most 40 lower-case letters, digits and inner "-"');
+
+/** What a sweep is to do, besides the options that it passes on to its teardowns. */
+export const sweepOptionsSchema = z.object({
+  delete: z.boolean().default(false),
+  /** Opts in the dead clusters with these labels. An empty one would match them all. */
+  selector: z.string().trim().min(1, 'it is empty').max(1000).optional(),
+  minAgeMs: z.int().nonnegative().default(600_000),
+  maxDeletes: z.int().nonnegative().default(50),
+  /** The schedule that started it, with nobody watching. */
+  schedule: scheduleNameSchema.optional(),
+});
+export type SweepOptions = z.infer<typeof sweepOptionsSchema>;
+
+/** On a teardown that a sweep started: which sweep, and for what. */
+export const sweptSchema = z.object({ by: z.string(), startedAt: z.string(), orphan: orphanSchema });
+
+export const censusSchema = z.object({
+  clusters: z.number(),
+  /** Those that the hub cannot reach at this moment, however briefly. */
+  down: z.number(),
+  brake: z.string().optional(),
+});
+export type Census = z.infer<typeof censusSchema>;
+
+/** The codes of `calledOff` for which a sweep's teardown has done what it should. */
+export const NOT_AN_ORPHAN = 'NotAnOrphan';
+export const MARKS_RELEASED = 'MarksReleased';
+
+/** How the reason of an approval begins that was given under a standing one. */
+export const STANDING_REASON = 'standing approval';
+
+export function brakeOf(ledger: Ledger): string | undefined {
+  return ledger.items('census')[0]?.brake;
+}
+
+/** A sweep ends as its worst teardown did. */
+export function endingOf(ledger: Ledger): Partial<Record<'failure' | 'calledOff', { code: string; message: string }>> {
+  const endedAs = (state: string): string =>
+    ledger
+      .sorted('items')
+      .flatMap(({ id, ended }) => (ended === state ? [id] : []))
+      .join(', ')
+      .slice(0, 500);
+  if (endedAs('failed')) return { failure: { code: 'ItemsFailed', message: `Failed: ${endedAs('failed')}.` } };
+  const message = `Cancelled: ${endedAs('cancelled')}.`;
+  return endedAs('cancelled') ? { calledOff: { code: 'ItemsCancelled', message } } : {};
+}
+
+/** Why a person has to approve the plan, whatever was approved in advance. */
+export function brakeFor(orphans: Orphan[], { clusters, down }: Census, maxDeletes: number): string | undefined {
+  const count = orphans.filter(({ action }) => action !== 'none' && action !== 'restart').length;
+  if (count > 0 && down * 2 > clusters)
+    return `${down} of ${clusters} clusters look dead, so the hub may be the one that is cut off`;
+  return count > maxDeletes ? `${count} orphans are more than --max-deletes ${maxDeletes}` : undefined;
+}

@@ -1,0 +1,27 @@
+import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, workflowInfo } from '@temporalio/workflow';
+import { digestOf, teardownIdPrefix } from '../model/digest.js';
+import { requestSchema, WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
+import { newSummary, SUMMARY_MEMO } from '../model/summary.js';
+import { readers } from './activities.js';
+import { parseInput } from './input.js';
+import { now } from './signals.js';
+
+/**
+ * One turn of a schedule. It lasts while its sweep is at work, so that no two overlap, and ends once that only waits.
+ * The sweep stays open for whoever answers its gate. Returns the sweep's id.
+ */
+export async function scheduledSweep(input: unknown): Promise<string> {
+  const request = parseInput(requestSchema, input);
+  const id =
+    teardownIdPrefix('sweep', request.sweep?.schedule ?? 'turn') + digestOf([workflowInfo().runId]).slice(0, 12);
+  await startChild(WORKFLOW_TYPES.sweep, {
+    workflowId: id,
+    args: [request],
+    memo: { [SUMMARY_MEMO]: newSummary(id, 'sweep', request, now()) },
+    workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+    parentClosePolicy: ParentClosePolicy.ABANDON,
+    cancellationType: ChildWorkflowCancellationType.ABANDON,
+  });
+  await readers.awaitRest(id);
+  return id;
+}
