@@ -6,7 +6,7 @@ import { awaitGone, mayAbandon } from '../stuck.js';
 import { seesEnough, settleUnseen } from './blind-spots.js';
 import { dropStrayHolds, placeHolds } from './holds.js';
 import type { CascadeLook } from './look.js';
-import { prepare } from './prepare.js';
+import { prepareWithChildren } from './prepare.js';
 import { entryOf, isUnfought, record } from './record.js';
 import { comesWithNamespace, lossesIn, protectionsIn, usersOf } from './risks.js';
 import { appliesTo } from './rule-book.js';
@@ -48,7 +48,8 @@ export async function advance(look: CascadeLook, { releasesLast = false } = {}):
   const awaitingHolds = new Set(placeHolds(look, cascade).flatMap((node) => [...scene.graph.lineOf(node)]));
   const ready: Node[] = [];
   const due = left.filter((node) => order.isDue(node) && !isUnfought(look, node));
-  for (const node of due) if (!awaitingHolds.has(node) && (await prepare(look, cascade, node))) ready.push(node);
+  for (const node of due)
+    if (!awaitingHolds.has(node) && (await prepareWithChildren(look, cascade, node))) ready.push(node);
   // A read that failed since is a gap too.
   if (!seesEnough(look, cascade)) return { cascade, clear: false, left };
   const clear = ready.length === due.length && awaitingHolds.size === 0;

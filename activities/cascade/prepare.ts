@@ -4,6 +4,7 @@ import type { Touched } from '../../model/cascade/records.js';
 import { groupKindOf, type Preparation } from '../../model/cascade/rules.js';
 import type { Risk } from '../../model/lists.js';
 import { groupKind } from '../../model/reference.js';
+import { isContainer } from '../../model/roles.js';
 import { type KubeObject, referenceTo } from '../kube/objects.js';
 import type { CascadeLook } from './look.js';
 import { appliesTo } from './rule-book.js';
@@ -23,8 +24,23 @@ export function preparationOf({ scene, rules }: Cascade, node: Node): Preparatio
     : preparation;
 }
 
-/** Takes the node through its rule's `beforeDelete`, and says whether it may be deleted. */
-export async function prepare(look: CascadeLook, cascade: Cascade, node: Node): Promise<boolean> {
+/** Says whether the node may be deleted. Its controller may then delete its children at once, so they are prepared with it. */
+export async function prepareWithChildren(look: CascadeLook, cascade: Cascade, node: Node): Promise<boolean> {
+  const { graph } = cascade.scene;
+  const isInUse = (child: Node): boolean =>
+    [...graph.lineOf(child)].some((it) => !graph.lineOf(node).has(it) && graph.usersOf(it).length > 0);
+  const children = isContainer(node.object) ? [] : [...graph.subtreeOf([node])].slice(1);
+  const unused = children.filter(
+    (child) =>
+      child.state === 'standing' && cascade.depths.has(child) && preparationOf(cascade, child) && !isInUse(child),
+  );
+  let prepared = true;
+  for (const it of [node, ...unused]) if (!(await prepare(look, cascade, it))) prepared = false;
+  return prepared;
+}
+
+/** Takes the node through its rule's `beforeDelete`. */
+async function prepare(look: CascadeLook, cascade: Cascade, node: Node): Promise<boolean> {
   const [preparation, header] = [preparationOf(cascade, node), cascade.scene.headerOf(node)];
   if (!preparation || !header) return true;
   const [object] = await cascade.scene.hub.whole([header]);

@@ -49,6 +49,7 @@ function isSeenGone({ scene }: Cascade, { object }: Node): boolean {
 function branchOf(cascade: Cascade, node: Node): Branch {
   const { scene, included } = cascade;
   const known = scene.branches.get(node.key);
+  if (known && node.state === 'gone') return known;
   const edge = edgeAbove(cascade, node);
   return {
     ...known,

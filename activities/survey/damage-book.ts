@@ -6,6 +6,8 @@ import type { Summary } from '../../model/summary.js';
 
 /** Keeps the damage at the gates in step with what one look finds. */
 export class DamageBook {
+  /** This look has found damage that nobody has approved. */
+  awaitsApproval = false;
   private readonly seen = new Set<string>();
 
   constructor(
@@ -21,7 +23,9 @@ export class DamageBook {
     this.seen.add(gate + LISTS[list].keyOf(found));
     if (known && known.round <= approvedThrough(this.summary, gate)) return true;
     this.ledger.put(list, { ...found, round: known?.round ?? found.round });
-    return this.summary.approvedInAdvance.some((approval) => approval.gate === gate);
+    const inAdvance = this.summary.approvedInAdvance.some((approval) => approval.gate === gate);
+    this.awaitsApproval ||= !inAdvance;
+    return inAdvance;
   }
 
   /** Damage that nobody approved, and that was not found again, no longer needs asking about. */

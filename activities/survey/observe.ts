@@ -66,7 +66,9 @@ export async function lookOnce<L extends Notes>(
   fresh: boolean,
 ): Promise<{ look: L; done: boolean }> {
   const look = await session.beginLook(known.copy(), fresh);
-  const done = (await step(look)) && look.intents.length === 0;
+  const finished = await step(look);
+  // A gate opens only in a step that is not done.
+  const done = finished && look.intents.length === 0 && (!look.damage.awaitsApproval || isStopping(session.summary));
   const lagging = look.intents.some((intent) => session.patience.standingOf(intent) === 'overdue');
   if (!look.fresh && (done || look.wantsFreshRead || lagging)) return lookOnce(session, step, known, true);
   if (!isStopping(session.summary)) look.damage.dropBygone();

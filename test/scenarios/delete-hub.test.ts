@@ -61,7 +61,6 @@ test('a Work that Karmada loses outlives a foreground delete, but neither a casc
   expect(blockers.map(({ object, reason }) => `${object.kind} ${reason}`)).toEqual([
     'Widget LeftBehind',
     'Work NeverDeleted',
-    'Widget NeverDeleted',
   ]);
   const { receipt } = await s.ended(await d.start(`${type}/lost`));
   expect([receipt.verification, receipt.deleted.map(({ kind, cluster }) => `${kind} ${cluster}`).sort()]).toEqual([
