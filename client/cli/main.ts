@@ -15,6 +15,7 @@ import {
 } from './flags.js';
 import { EXIT } from './outcome.js';
 import { addServeCommand } from './serve.js';
+import { addSweepCommands } from './sweep-commands.js';
 import { Terminal } from './terminal.js';
 
 // Read ahead of the parser, whose own errors must be JSON too.
@@ -64,6 +65,7 @@ async function run(argv: string[]): Promise<number> {
     'remove what is found',
   );
   addDeleteCommands(command);
+  addSweepCommands(command);
   command('list', 'list all teardowns', commands.list);
   command('status <id>', "show a teardown's state and receipt", commands.status);
   command('history <id>', "show a teardown's events", commands.history);
