@@ -56,6 +56,12 @@ rules:
         default: default
       - *controller
     finalizerNeedsChildren: true
+    beforeDelete:
+      patch: { spec: { pipeline: { lifecycle: { desiredPhase: Paused } } } }
+      on: Pipeline.numaflow.numaproj.io
+      await: *paused
+      expect: *drained
+      otherwise: *undrained
 
   - kind: MonoVertex.numaflow.numaproj.io
     ownedBy:
@@ -78,6 +84,7 @@ rules:
       matchLabels: { app.kubernetes.io/part-of: numaflow, app.kubernetes.io/component: job }
     ownedBy:
       - { kind: Pipeline.numaflow.numaproj.io, label: numaflow.numaproj.io/pipeline-name }
+      - { kind: ServingPipeline.numaflow.numaproj.io, label: numaflow.numaproj.io/serving-pipeline-name }
     beforeDelete:
-      unlessOwnedBy: Pipeline.numaflow.numaproj.io
+      unlessOwnedBy: [Pipeline.numaflow.numaproj.io, ServingPipeline.numaflow.numaproj.io]
       await: { condition: [Complete, Failed] }

@@ -18,9 +18,9 @@ export interface PipelineOptions {
   lifecycle?: kinds.Lifecycle;
 }
 
-function pipelineSpec({ service, lifecycle }: PipelineOptions): object {
+function pipelineSpec({ service, lifecycle }: PipelineOptions, source: object = SOURCE): object {
   const vertices = [
-    { name: 'in', source: SOURCE, ...FIXED_SIZE },
+    { name: 'in', source, ...FIXED_SIZE },
     { name: 'out', sink: { log: {} }, ...FIXED_SIZE },
   ];
   return { interStepBufferServiceName: service, lifecycle, vertices, edges: [{ from: 'in', to: 'out' }] };
@@ -32,6 +32,11 @@ export function pipeline(namespace: string, name: string, options: PipelineOptio
 
 export function pipelineRollout(namespace: string, name: string, options: PipelineOptions = {}): NewObject {
   return object(kinds.PIPELINE_ROLLOUT, namespace, name, { pipeline: { spec: pipelineSpec(options) } });
+}
+
+export function servingPipeline(namespace: string, name: string, options: PipelineOptions = {}): NewObject {
+  const spec = { serving: { service: false }, pipeline: pipelineSpec(options, { serving: {} }) };
+  return object(kinds.SERVING_PIPELINE, namespace, name, spec);
 }
 
 export function serviceRollout(namespace: string, name: string, { volumes = false } = {}): NewObject {

@@ -17,6 +17,7 @@ const SIGNS: Record<string, (name: string) => [string, RegExp]> = {
   ISBServiceRollout: (name) => [`InterStepBufferService/${name}-0`, new RegExp(`^Pod/isbsvc-${name}-0-js-0`)],
   PipelineRollout: (name) => [`Pipeline/${name}-0`, new RegExp(`^Pod/${name}-0-in-`)],
   Pipeline: (name) => [`Pipeline/${name}`, new RegExp(`^Pod/${name}-in-`)],
+  ServingPipeline: (name) => [`Pipeline/s-${name}`, new RegExp(`^Pod/s-${name}-in-`)],
   MonoVertexRollout: (name) => [`MonoVertex/${name}-0`, new RegExp(`^Pod/${name}-0-mv-0`)],
   NumaflowControllerRollout: () => ['Pod', /^Pod\/numaflow-controller-/],
 };

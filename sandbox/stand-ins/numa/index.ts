@@ -4,6 +4,7 @@ import { startEarlyRelease } from './early-release.js';
 import { Operator } from './operator.js';
 import { Pipelines } from './pipeline.js';
 import { startRollouts } from './rollouts.js';
+import { startServingPipelines } from './serving-pipeline.js';
 import { startVertices } from './vertices.js';
 
 /** Read live. */
@@ -22,6 +23,7 @@ export function startNuma(api: KubeClient, switches: NumaSwitches, real = false)
     startRollouts(operator);
     startBufferServices(operator);
     new Pipelines(operator, () => !switches.neverDrain).start();
+    startServingPipelines(operator);
     startVertices(operator);
   }
   return () => operator.stop();

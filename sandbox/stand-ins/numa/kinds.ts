@@ -32,6 +32,7 @@ export interface Flow extends Header {
     lifecycle?: Lifecycle;
     interStepBufferServiceName?: string;
     vertices?: { name: string; source?: object }[];
+    pipeline?: Flow['spec'];
     jetstream?: { replicas?: number; persistence?: { volumeSize?: string } };
   };
   status?: { phase?: string; message?: string; observedGeneration?: number; drainedOnPause?: true };

@@ -1,10 +1,10 @@
 import { DEPLOYMENT, POD } from '../../../activities/kube/objects.js';
-import { hasCode } from '../../../activities/kube/errors.js';
 import { isDeleting, now } from '../runtime/objects.js';
-import { BUFFER_SERVICE, type Flow, JOB, PIPELINE, serviceNameIn, VERTEX } from './kinds.js';
+import { bufferJob, startCleanup } from './buffer-jobs.js';
+import { BUFFER_SERVICE, type Flow, PIPELINE, serviceNameIn, VERTEX } from './kinds.js';
 import { PAUSED_AT, PIPELINE_FINALIZER, PIPELINE_NAME, VERTEX_NAME } from './marks.js';
 import type { Operator, Outcome, Part } from './operator.js';
-import { deployment, labelsOf, POD_SPEC, service } from './parts.js';
+import { deployment, labelsOf, service } from './parts.js';
 
 const DEFAULT_PAUSE_SECONDS = 30;
 const hasPassed = (since: string, seconds: number): boolean => Date.now() >= Date.parse(since) + seconds * 1000;
@@ -50,7 +50,7 @@ export class Pipelines {
   }
 
   private async finalize(pipeline: Flow): Promise<Outcome> {
-    const { namespace, finalizers, deletionTimestamp = '' } = pipeline.metadata;
+    const { finalizers, deletionTimestamp = '' } = pipeline.metadata;
     if (!finalizers.includes(PIPELINE_FINALIZER)) return;
     // As under upstream's minimal CRD, which has no default for this.
     const patience = pipeline.spec.lifecycle?.deletionGracePeriodSeconds ?? 0;
@@ -58,15 +58,7 @@ export class Pipelines {
       await this.report(pipeline, 'Deleting', pipeline.status?.drainedOnPause);
       return 'again';
     }
-    if (this.serviceOf(pipeline)) {
-      // It has no owner, and nobody waits for it.
-      const { name, labels, spec } = bufferJob(pipeline, 'cln');
-      await this.operator.api
-        .create({ ...JOB, metadata: { namespace, name, labels }, spec })
-        .catch((error: unknown) => {
-          if (!hasCode(error, 409)) throw error;
-        });
-    }
+    if (this.serviceOf(pipeline)) await startCleanup(this.operator, pipeline, PIPELINE_NAME);
     return this.operator.release(pipeline, PIPELINE_FINALIZER);
   }
 
@@ -116,14 +108,6 @@ function partsOf(pipeline: Flow): Part[] {
     })),
     deployment(`${name}-daemon`, daemon),
     service(`${name}-daemon-svc`, daemon),
-    bufferJob(pipeline, 'cre'),
+    bufferJob(pipeline, PIPELINE_NAME, 'cre'),
   ];
-}
-
-/** Creates or cleans up the Pipeline's buffers. */
-function bufferJob({ metadata: { name, uid } }: Flow, purpose: 'cre' | 'cln'): Part {
-  const labels = labelsOf('job', { [PIPELINE_NAME]: name });
-  const template = { metadata: { labels }, spec: { ...POD_SPEC, restartPolicy: 'OnFailure' } };
-  const spec = { template, backoffLimit: 20, ttlSecondsAfterFinished: 30 };
-  return { ...JOB, name: `${name}-${purpose}-${uid.slice(0, 6)}`, labels, spec };
 }
