@@ -3,7 +3,9 @@ import path from 'node:path';
 import { KnownClusters } from '../../activities/known-clusters.js';
 import { DEPLOYMENT, POD } from '../../activities/kube/objects.js';
 import { findGoneSeries } from '../../activities/metrics/gone.js';
+import { Backend } from '../../client/backend.js';
 import { reachHub } from '../../client/hub-access.js';
+import { Unmoor } from '../../client/index.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { withConfiguredMembers } from '../../worker/configured-members.js';
@@ -242,9 +244,19 @@ test('a batch restarts the controller once, though killed in the rollout, and a 
 
 test("the config's kubeconfig for a member is used in a batch, and by a worker that has only the config", async () => {
   await write('member1.kubeconfig', await readFile(s.member2.kubeconfig, 'utf8'));
+  delete process.env.TEMPORAL_ADDRESS;
   const members = '{cluster}.kubeconfig';
   const config = await write('unmoor.yaml', { hubs: { prod: { kubeconfig: s.hub.kubeconfig, members } } });
-  expect((await cli('unjoin', 'member1', 'member2', '--dry-run')).json.error.code).toBe('WrongMember');
+  await expect(new Unmoor().planUnjoin({ clusters: ['member1', 'member2'], config })).rejects.toThrow(
+    'kube-system UID',
+  );
+
+  await write('member1.kubeconfig', await readFile(s.member1.kubeconfig, 'utf8'));
+  const { json: batch } = await cli('unjoin', 'member1', 'member2');
+  const backend = await Backend.open(s.stateDir, () => undefined);
+  s.afterTest(() => backend.close());
+  const usesKubeconfig = async ({ id }) => (await backend.records.find(id)).summary.request.memberKubeconfig;
+  expect([batch.gate.name, await Promise.all(batch.items.map(usesKubeconfig))]).toEqual(['plan', [true, false]]);
 
   const known = new KnownClusters(path.join(s.stateDir, 'elsewhere'));
   const { id, source } = await reachHub({ config });

@@ -76,6 +76,8 @@ function addWaits(gauge: AddGauge, open: OpenTeardown[], served: string[], now: 
       // A gate has its own alert, and a teardown that awaits its turn is its batch's concern.
       if (summary.gate || !summary.hasTurn) continue;
       const step = summary.steps.find(({ state }) => state === 'running' || state === 'pending')?.name ?? '';
+      // A guard watches for as long as it lives.
+      if (step === 'watch') continue;
       const key = JSON.stringify({ hub, kind: summary.kind, step });
       advances.set(key, [...(advances.get(key) ?? []), timings.advancedAt || now]);
     }

@@ -31,7 +31,8 @@ export class Tally {
 
 /** Keeps each hub's latest sweep that got as far as a count. */
 export function noteSweep(sweeps: Map<string, SweepResult>, { kind, request, startedAt, counts }: Summary): void {
-  const { orphans } = counts;
-  if (String(kind) !== 'sweep' || orphans === undefined) return;
+  const { orphans = 0, census } = counts;
+  // Before its census, as when the hub is down, its list is empty and proves nothing.
+  if (String(kind) !== 'sweep' || !census) return;
   if (startedAt > (sweeps.get(request.hub.name)?.startedAt ?? '')) sweeps.set(request.hub.name, { startedAt, orphans });
 }

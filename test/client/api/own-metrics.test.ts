@@ -55,6 +55,17 @@ test('times steps, gates and stalls by the memo, and names no cluster', async ()
   expect(page).not.toContain('edge-7');
 });
 
+test("gives the orphans of each hub's latest sweep that could look", async () => {
+  const sweep = (seconds: number, counts: object) =>
+    ({ ...lifeOf({}).summary, kind: 'sweep', startedAt: at(seconds), counts }) as any;
+  const ended = new Tally();
+  ended.add(sweep(2, { orphans: 7, census: 1 }));
+  ended.add(sweep(1, { orphans: 9, census: 1 }));
+  const open = [{ summary: sweep(3, { orphans: 0, census: 0 }), timings: { steps: [], advancedAt: 3000 } }];
+  const page = await ownMetrics({ open, ended, hasDurations: true }, new Map()).metrics();
+  expect(page.match(/^unmoor_(orphans|last_sweep).*/gm).map((line) => line.split(' ').at(-1))).toEqual(['7', '2']);
+});
+
 test('says so when Temporal cannot be read, instead of reporting zeros', async () => {
   const page = await ownMetrics(undefined, new Map([['prod', {}]])).metrics();
   expect(page.split('\n').filter((line) => line.startsWith('unmoor_'))).toEqual(['unmoor_temporal_up 0']);
