@@ -5,7 +5,7 @@ import { type LiveSeries, PrometheusReader } from './prometheus.js';
 import { retrying, scrapeAll, type ScrapeOptions } from './scrape.js';
 import type { MetricsSources } from './sources.js';
 
-export { decideRestart, restartController } from './restart.js';
+export { decideRestart } from './restart.js';
 export { type MetricsSources, metricsSourcesOf } from './sources.js';
 
 export interface GoneSeries {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Restart } from '../../model/metrics-options.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import type { Intent } from '../../model/report.js';
@@ -10,7 +9,6 @@ import type { MetricsSources } from './sources.js';
 
 /** The annotation of `kubectl rollout restart`. */
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
-const POLL_MS = 1000;
 
 export interface RestartProgress {
   /** To be recorded, and passed in the next time. */
@@ -90,22 +88,6 @@ export async function watchRestart(sources: MetricsSources, given: Restart, limi
     return { ...progress, restart };
   const message = `${restart.begun ? 'its rollout has not finished' : 'no restart was seen'}: ${progress.waitingFor}`;
   return { restart, outcome: { reason: 'RestartFailed', message } };
-}
-
-/** The whole restart, for an activity of its own. Safe to retry with the same decision. */
-export async function restartController(
-  sources: MetricsSources,
-  decision: Restart,
-  { limitMs, signal, confirmAttempt }: { limitMs: number; signal: AbortSignal; confirmAttempt: () => Promise<void> },
-): Promise<RestartOutcome> {
-  for (let restart = decision, refusal = ''; ; await sleep(POLL_MS, undefined, { signal })) {
-    const { intent, outcome, ...progress } = await watchRestart(sources, restart, limitMs);
-    restart = progress.restart;
-    if (outcome) return restart.begun ? outcome : { ...outcome, message: outcome.message + refusal };
-    if (!intent) continue;
-    await confirmAttempt();
-    await writeToHost(sources, intent).catch((error: unknown) => (refusal = ` (${messageOf(error)})`));
-  }
 }
 
 export function writeToHost(sources: MetricsSources, { object, resourceVersion, patch }: Intent): Promise<unknown> {

@@ -79,10 +79,8 @@ export class HubMetrics {
 
   private async detect(id: string): Promise<NonNullable<HubMetrics['known']>> {
     const hub = await detectHub(this.api);
-    const departure = hub.depart({ ...hub.clusterKind, name: 'any' }, () => undefined);
-    departure.close();
     hub.close();
-    return { id, clusterKind: hub.clusterKind, labels: departure.seriesLabels };
+    return { id, clusterKind: hub.clusterKind, labels: hub.orphans.seriesLabels };
   }
 
   /** Once for each change, not for each scrape. */

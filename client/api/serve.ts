@@ -4,6 +4,7 @@ import { Backend, type Log } from '../backend.js';
 import { type HubLocation, hubsAt, locateHub, reachHub } from '../hub-access.js';
 import { metricsOptionsFor } from '../inputs.js';
 import { takeOnHubs } from '../served-hubs.js';
+import { rememberHub } from '../sweep.js';
 import { DEFAULT_LISTEN, isLoopback, parseListenAddress } from './address.js';
 import { createApp } from './app.js';
 import { Authenticator } from './auth.js';
@@ -58,10 +59,7 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
       throw new Refusal('CannotListen', `Cannot listen on ${listen}: ${messageOf(error)}`);
     });
     if (!isLoopback(address.host)) log('Warning: the API is plain HTTP. Put TLS in front of it, as it carries tokens.');
-    const remember = async (location: HubLocation): Promise<void> => {
-      const { id, source } = await reachHub(location);
-      await backend.known.remember('hubs', id, source);
-    };
+    const remember = async (where: HubLocation): Promise<void> => rememberHub(backend, await reachHub(where), where);
     await takeOnHubs(locations, remember, log, stopping.signal);
     const failed = worker ? (await backend.work()).stopped : new Promise(() => undefined);
     return { url, hubs: [...hubs.keys()], failed, stop };

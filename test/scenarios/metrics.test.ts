@@ -16,6 +16,7 @@ import { startPrometheus } from '../support/prometheus.js';
 import { eventually, Scenario } from '../support/scenario.js';
 
 const s = new Scenario({ detached: true });
+delete process.env.TEMPORAL_ADDRESS;
 const TOKEN = 'token-of-the-test';
 const AS_DEAD = ['--approve', 'plan,abandon', '--dead-after', '0'];
 
@@ -128,6 +129,17 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
   );
   expect([await inPrometheus(), await inPrometheus({ job: 'other' })]).toEqual([{}, {}]);
 
+  await ownMetrics('unmoor_open_gates{hub="prod",gate="plan"} 0');
+  const unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
+  s.afterTest(() => unmoor.close());
+  const { id } = await unmoor.sweep({ config: path.join(s.stateDir, 'unmoor.yaml'), hub: 'prod' });
+  const sweep = await eventually("the server's worker to sweep", async () => {
+    const teardown = await unmoor.status(id);
+    return teardown.state !== 'running' && teardown;
+  });
+  expect(sweep.orphans).toContainEqual(expect.objectContaining({ reason: 'StaleSeries' }));
+  await ownMetrics(`unmoor_orphans_found{hub="prod"} ${sweep.orphans.length}`);
+
   // SIGTERM lets a request that is under way finish.
   await prometheus.stop();
   let answer;
@@ -151,7 +163,7 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
   start('serve', '--listen', `127.0.0.1:${port}`, '--no-worker');
   const own = await ownMetrics('unmoor_step_duration_seconds_count{hub="prod",kind="unjoin",step="delete-cluster"} 1');
   expect(own).toContain('unmoor_teardowns{hub="prod",kind="unjoin",state="completed"} 1\n');
-  expect(own).toContain('unmoor_open_gates{hub="prod",gate="plan"} 0\n');
+  expect(own).toContain(`unmoor_orphans_found{hub="prod"} ${sweep.orphans.length}\n`);
   expect(own).not.toContain(s.ns);
 });
 
@@ -244,7 +256,6 @@ test('a batch restarts the controller once, though killed in the rollout, and a 
 
 test("the config's kubeconfig for a member is used in a batch, and by a worker that has only the config", async () => {
   await write('member1.kubeconfig', await readFile(s.member2.kubeconfig, 'utf8'));
-  delete process.env.TEMPORAL_ADDRESS;
   const members = '{cluster}.kubeconfig';
   const config = await write('unmoor.yaml', { hubs: { prod: { kubeconfig: s.hub.kubeconfig, members } } });
   await expect(new Unmoor().planUnjoin({ clusters: ['member1', 'member2'], config })).rejects.toThrow(

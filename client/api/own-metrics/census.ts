@@ -78,7 +78,7 @@ export class Census {
       this.counted.set(info.runId, info.closeTime?.getTime() ?? 0);
       this.ended.add(summary);
       // A schedule makes sweeps by the thousand, and each history takes a request.
-      if (String(summary.kind) === 'sweep') continue;
+      if (summary.kind === 'sweep') continue;
       this.untimed.push({ hub: summary.request.hub.name, kind: summary.kind, id: info.workflowId, runId: info.runId });
     }
     // By the server's clock, which may differ from ours.

@@ -77,7 +77,7 @@ function addWaits(gauge: AddGauge, open: OpenTeardown[], served: string[], now: 
       if (summary.gate || !summary.hasTurn) continue;
       const step = summary.steps.find(({ state }) => state === 'running' || state === 'pending')?.name ?? '';
       // A guard watches for as long as it lives.
-      if (step === 'watch') continue;
+      if (summary.kind === 'guard' && step === 'watch') continue;
       const key = JSON.stringify({ hub, kind: summary.kind, step });
       advances.set(key, [...(advances.get(key) ?? []), timings.advancedAt || now]);
     }

@@ -33,6 +33,6 @@ export class Tally {
 export function noteSweep(sweeps: Map<string, SweepResult>, { kind, request, startedAt, counts }: Summary): void {
   const { orphans = 0, census } = counts;
   // Before its census, as when the hub is down, its list is empty and proves nothing.
-  if (String(kind) !== 'sweep' || !census) return;
+  if (kind !== 'sweep' || !census) return;
   if (startedAt > (sweeps.get(request.hub.name)?.startedAt ?? '')) sweeps.set(request.hub.name, { startedAt, orphans });
 }
