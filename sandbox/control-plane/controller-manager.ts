@@ -28,6 +28,7 @@ export function startControllerManager(
   program: string,
   directory: string,
   server: ApiServer,
+  requestsPerSecond = 500,
 ): void {
   processes.start(`${server.name}-controllers`, program, {
     kubeconfig: kubeconfigFile(directory, server.name, 'kube-controller-manager'),
@@ -36,7 +37,7 @@ export function startControllerManager(
     'leader-elect': false,
     'root-ca-file': server.certificateFile,
     'service-account-private-key-file': server.signingKeyFile,
-    'kube-api-qps': 500,
-    'kube-api-burst': 1000,
+    'kube-api-qps': requestsPerSecond,
+    'kube-api-burst': 2 * requestsPerSecond,
   });
 }
