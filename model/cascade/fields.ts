@@ -67,6 +67,7 @@ export function overwrittenBy(current: unknown, patch: unknown): unknown {
 export function undoing(current: unknown, patch: unknown, overwritten: unknown): unknown {
   if (!isFields(patch)) return isApplied(current, patch) && !isApplied(current, overwritten) ? overwritten : undefined;
   if (!isFields(current)) return undefined;
+  if (overwritten !== null && !isFields(overwritten)) return isApplied(current, patch) ? overwritten : undefined;
   const entries = Object.entries(patch)
     .map(([key, it]) => [key, undoing(childOf(current, key), it, childOf(overwritten, key) ?? null)] as const)
     .filter(([, undo]) => undo !== undefined);
