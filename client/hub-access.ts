@@ -47,6 +47,10 @@ function pin(source: KubeconfigSource): KubeconfigSource & { context: string } {
   return { ...source, context: readCredentials(source).context };
 }
 
+export function namesHub({ kubeconfig, context, hub }: HubLocation): boolean {
+  return (kubeconfig ?? context ?? hub) !== undefined;
+}
+
 /** Reads files only. */
 export function locateHub({ kubeconfig, context, config: file, hub }: HubLocation): Omit<ReachedHub, 'id'> {
   const byKubeconfig = (kubeconfig ?? context) !== undefined;
@@ -66,8 +70,7 @@ export function locateHub({ kubeconfig, context, config: file, hub }: HubLocatio
 
 /** For a process that serves many: the one hub that is named, else all of the config's, else KUBECONFIG's. */
 export function hubsAt(where: HubLocation): HubLocation[] {
-  const { kubeconfig, context, hub } = where;
-  if ((kubeconfig ?? context ?? hub) !== undefined) return [where];
+  if (namesHub(where)) return [where];
   const all = findConfig(where.config);
   if (all) return Object.keys(all.hubs).map((name) => ({ config: all.file, hub: name }));
   return process.env.KUBECONFIG ? [where] : [];

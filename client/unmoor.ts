@@ -11,7 +11,7 @@ import { Backend, type Log } from './backend.js';
 import type { DeleteInput } from './cascade-draft.js';
 import { explainDeletion, planDeletion, startDeletion, type WhyInput } from './delete.js';
 import { type GuardInput, type GuardScope, liftGuards, startGuard, type Unguarded } from './guards.js';
-import { type HubLocation, localUser, type ReachedHub, reachHub } from './hub-access.js';
+import { type HubLocation, localUser, namesHub, type ReachedHub, reachHub } from './hub-access.js';
 import { amendmentOf, type JoinInput, parseInput, type UnjoinInput, type VerifyInput } from './inputs.js';
 import { listLimit, type Snapshot } from './records.js';
 import { dryRun } from './rehearse.js';
@@ -153,7 +153,7 @@ export class Unmoor {
     const { memberKubeconfig } = amendmentOf(input);
     if (memberKubeconfig && ['batch', 'sweep'].includes(snapshot.summary.kind))
       throw new Refusal('BadUsage', 'Give a member kubeconfig to one of its items.');
-    const needsHub = memberKubeconfig || (input.kubeconfig ?? input.context) !== undefined;
+    const needsHub = memberKubeconfig || namesHub(input);
     await join(await this.backend(), snapshot.summary, needsHub ? await this.hubOf(snapshot, input) : undefined, input);
   }
 
@@ -262,8 +262,7 @@ export class Unmoor {
   /** The teardown's hub: where the input says, checked to be the same, or else where the state folder has it. */
   private async hubOf({ summary }: Snapshot, input: HubLocation): Promise<Pick<ReachedHub, 'source'>> {
     const { hub } = summary.request;
-    const known =
-      (input.kubeconfig ?? input.context) === undefined && (await (await this.backend()).known.find('hubs', hub.id));
+    const known = !namesHub(input) && (await (await this.backend()).known.find('hubs', hub.id));
     if (known) return { source: known };
     const reached = await reachHub(input);
     if (reached.id !== hub.id)

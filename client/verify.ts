@@ -26,7 +26,7 @@ export async function startVerification(
       `Only a completed unjoin can be verified, and ${of} is a ${state} ${kind}.${kind === 'batch' ? ' Name one of its items.' : ''}`,
     );
   }
-  const member = locateMember(input, hub.source);
+  const member = locateMember(input, hub.source, unjoin.teardown.target.name);
   if (!member) throw new Refusal('BadUsage', 'Pass --member-kubeconfig: the hub no longer has a way into the member.');
 
   const { request: earlier, facts } = unjoin.summary;

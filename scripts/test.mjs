@@ -30,7 +30,15 @@ if (upstream) {
 installAndBuild();
 if (!upstream && given.length === 0) run('npm', 'run', '--silent', 'lint');
 const { findProgram } = await import('../dist/worker/programs/index.js');
-for (const program of ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager']) {
+for (const program of [
+  'temporal',
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kubectl',
+  'prometheus',
+  'promtool',
+]) {
   await findProgram(program, console.error);
 }
 
