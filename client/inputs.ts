@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { type MetricsOptions, metricsOptionsSchema } from '../model/metrics-options.js';
+import { LOCAL_USER, type Person } from '../model/person.js';
 import { Refusal } from '../model/refusal.js';
 import { type Amendment, amendmentSchema, type GateName, type unjoinOptionsSchema } from '../model/request.js';
 import { type HubLocation, localUser, type MemberLocation, type ReachedHub } from './hub-access.js';
@@ -11,6 +12,8 @@ export interface JoinInput extends HubLocation, MemberLocation {
   reason?: string;
   /** Default: the local user and host. */
   by?: string;
+  /** How that person was authenticated, for the receipt. Default: as the local user. */
+  authenticatedBy?: string;
 }
 
 /** Name one `cluster`, several `clusters`, or a label `selector`. The last two give a batch. */
@@ -31,6 +34,8 @@ export interface VerifyInput extends JoinInput {
 }
 
 export type MetricsInput = z.input<typeof metricsOptionsSchema>;
+
+const whoSchema = amendmentSchema.pick({ by: true, authenticatedBy: true }).required();
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const { data, error } = schema.safeParse(input);
@@ -58,15 +63,15 @@ export function metricsOptionsFor({ config }: Pick<ReachedHub, 'config'>, input:
   return options;
 }
 
-export function amendmentOf({
-  by = localUser(),
-  reason,
-  approve,
-  memberKubeconfig,
-  memberContext,
-}: JoinInput): Amendment {
+/** A name that the caller merely states is recorded as that. */
+export function personOf({ by = localUser(), authenticatedBy }: Partial<Person>): Person {
+  const stated = by === localUser() ? LOCAL_USER : `named by the ${LOCAL_USER} ${localUser()}`;
+  return parseInput(whoSchema, { by, authenticatedBy: authenticatedBy ?? stated });
+}
+
+export function amendmentOf({ reason, approve, memberKubeconfig, memberContext, ...person }: JoinInput): Amendment {
   return parseInput(amendmentSchema, {
-    by,
+    ...personOf(person),
     reason,
     approve,
     memberKubeconfig: (memberKubeconfig ?? memberContext) !== undefined,

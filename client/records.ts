@@ -2,6 +2,7 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { ifMissing, readRun, readTeardown, type RunRecord } from '../activities/history.js';
 import { presentBatch } from '../model/cascade/batch.js';
+import { type Person, personIn } from '../model/person.js';
 import { WORKFLOW_TYPES } from '../model/request.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { STANDING_REASON } from '../model/sweep.js';
@@ -117,8 +118,9 @@ export class Records {
     return states.flatMap(({ at, summary }, index) => eventsBetween(states[index - 1]?.summary, summary, at));
   }
 
-  private async cancelRequestOf(id: string, last: RunRecord): Promise<RunRecord['cancelRequest']> {
-    for await (const { cancelRequest } of this.runsBack(id, last)) if (cancelRequest) return cancelRequest;
+  private async cancelRequestOf(id: string, last: RunRecord): Promise<Partial<Person> | undefined> {
+    for await (const { cancelRequest: request } of this.runsBack(id, last))
+      if (request) return { ...request, ...(request.by && personIn(request.by)) };
     return undefined;
   }
 

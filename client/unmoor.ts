@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
 import type { Explanation } from '../activities/cascade/why.js';
 import { objectionTo } from '../model/gates.js';
+import { identityOf } from '../model/person.js';
 import { Refusal } from '../model/refusal.js';
 import { answerSchema, type GateName, reasonSchema, taskQueueOf } from '../model/request.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
@@ -11,8 +12,8 @@ import { Backend, type Log } from './backend.js';
 import type { DeleteInput } from './cascade-draft.js';
 import { explainDeletion, planDeletion, startDeletion, type WhyInput } from './delete.js';
 import { type GuardInput, type GuardScope, liftGuards, startGuard, type Unguarded } from './guards.js';
-import { type HubLocation, localUser, namesHub, type ReachedHub, reachHub } from './hub-access.js';
-import { amendmentOf, type JoinInput, parseInput, type UnjoinInput, type VerifyInput } from './inputs.js';
+import { type HubLocation, namesHub, type ReachedHub, reachHub } from './hub-access.js';
+import { amendmentOf, type JoinInput, parseInput, personOf, type UnjoinInput, type VerifyInput } from './inputs.js';
 import { listLimit, type Snapshot } from './records.js';
 import { dryRun } from './rehearse.js';
 import { Schedules } from './schedules.js';
@@ -42,6 +43,8 @@ export interface AnswerInput {
   digest?: string;
   reason?: string;
   by?: string;
+  /** How that person was authenticated, for the receipt. Default: as the local user. */
+  authenticatedBy?: string;
 }
 
 export interface Update {
@@ -185,7 +188,7 @@ export class Unmoor {
     return this.answer('reject', id, input);
   }
 
-  async cancel(id: string, { reason, by = localUser() }: Pick<AnswerInput, 'reason' | 'by'> = {}): Promise<Teardown> {
+  async cancel(id: string, { reason, ...person }: Omit<AnswerInput, 'gate' | 'digest'> = {}): Promise<Teardown> {
     const { client, server } = await this.backend();
     const { teardown } = await this.read(id);
     const tooLate = new Refusal(
@@ -198,7 +201,7 @@ export class Unmoor {
       namespace: server.namespace,
       workflowExecution: { workflowId: id },
       requestId: randomUUID(),
-      identity: by,
+      identity: identityOf(personOf(person)),
       reason: parseInput(reasonSchema.optional(), reason),
     });
     const after = (await this.untilSeen(id)).teardown;
@@ -296,10 +299,10 @@ export class Unmoor {
 
   private async answer(signal: 'approve' | 'reject', id: string, input: AnswerInput): Promise<Teardown> {
     const { teardown, summary } = await this.read(id);
-    const { gate = summary.gate?.name, digest = summary.gate?.digest, by = localUser(), reason } = input;
+    const { gate = summary.gate?.name, digest = summary.gate?.digest, reason } = input;
     const refuse = (why: string): Refusal => new Refusal('GateMismatch', `Cannot ${signal} ${id}: ${why}.`);
     if (!summary.gate) throw refuse(`it is ${teardown.state}, and no gate is open`);
-    const answer = parseInput(answerSchema, { gate, digest, by, reason });
+    const answer = parseInput(answerSchema, { gate, digest, reason, ...personOf(input) });
     const objection = objectionTo(summary, answer);
     if (objection) throw refuse(objection);
 

@@ -1,40 +1,19 @@
 import { z } from 'zod';
-import { millisecondsOf } from './duration.js';
+import { apiSchemaFor } from './api-config.js';
+import { duration, keys, name, section, text } from './config-parts.js';
 import { controllerSchema, labelValuesSchema, metricsUrlSchema } from './metrics-options.js';
 import { personSchema } from './request.js';
 
-export const API_ROLES = ['view', 'request', 'approve'] as const;
-export type ApiRole = (typeof API_ROLES)[number];
+export { API_ROLES, type ApiRole, type ApiToken } from './api-config.js';
 
 /** Stands for a member's name in a path or context. */
 export const CLUSTER_PLACEHOLDER = '{cluster}';
 /** In `members`, the key for every member that has none of its own. */
 export const OTHER_MEMBERS = '*';
 
-/** Strict, so that a misspelt key is a mistake and not a setting that silently does nothing. */
-function keys<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  const known = Object.keys(shape).join(', ');
-  return z.strictObject(shape, {
-    error: (issue) =>
-      issue.code === 'unrecognized_keys' ? `unknown key "${issue.keys[0]}"; expected one of ${known}` : undefined,
-  });
-}
-
-/** A key with nothing under it, as when its lines are commented out, counts as left out. */
-function section<T extends z.ZodType>(schema: T, empty: unknown = {}): z.ZodType<z.output<T>> {
-  return z.preprocess((given) => given ?? empty, schema);
-}
-
-const text = z.string().trim().min(1, 'expected some text, but it is empty');
-// YAML reads a name such as 2024 as a number.
-const name = z.preprocess((given) => (Number.isInteger(given) ? String(given) : given), text);
 const notEnforced = z
   .never({ error: 'this version of unmoor does not enforce it, so it refuses to run with it. Remove the key' })
   .optional();
-const duration = z
-  .unknown()
-  .transform((given) => (typeof given === 'string' ? millisecondsOf(given) : undefined))
-  .pipe(z.int({ error: 'expected a duration with a unit, such as 90s, 10m or 1h30m' }));
 
 /** `locate` makes a path of the config file's absolute. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the type's definition
@@ -101,22 +80,18 @@ function schemasFor(locate: (path: string) => string) {
     protect: notEnforced,
     approvals: section(
       keys({
-        twoPerson: z.preprocess((given) => (given === false ? undefined : given), notEnforced),
+        twoPerson: z.boolean().default(false),
         standing: section(z.array(standing), []),
       }),
     ),
   }).check(contextNeedsFile);
 
-  const token = keys({ name, tokenFile: file, roles: z.array(z.enum(API_ROLES)).min(1, 'expected at least one role') });
-  const tokens = z
-    .array(token)
-    .refine((all) => new Set(all.map((one) => one.name)).size === all.length, 'two tokens have the same name');
   const hubName = z.string().regex(/^[a-z0-9][\w.-]{0,62}$/i, 'expected a name of letters, digits, ".", "_" and "-"');
   const config = keys({
     // An empty hub is not a `section`: lines lost by mistake must not turn it into the cluster that unmoor runs in.
     hubs: section(z.record(hubName, hub)),
     receipts: notEnforced,
-    api: section(keys({ tokens: section(tokens, []) })),
+    api: apiSchemaFor(file),
   });
   return { config, settings: z.object({ members, metrics }) };
 }
@@ -135,4 +110,3 @@ export type ConfigContent = z.output<Schemas['config']>;
 export type HubConfig = ConfigContent['hubs'][string];
 export type MetricsConfig = HubConfig['metrics'];
 export type StandingApproval = HubConfig['approvals']['standing'][number];
-export type ApiToken = ConfigContent['api']['tokens'][number];

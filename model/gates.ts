@@ -62,10 +62,20 @@ export function objectionTo({ gate }: Summary, answer: Pick<Answer, 'gate' | 'di
 }
 
 /** Records an answer to which there is no objection. */
-export function approve(summary: Summary, { gate, digest, by, reason }: Answer, now: string): void {
+export function approve(summary: Summary, { gate, digest, by, authenticatedBy, reason }: Answer, now: string): void {
   const after = approvedThrough(summary, gate);
   const through = summary.gate?.through ?? after;
-  summary.approvals.push({ gate, by, at: now, reason: reason ?? null, digest, inAdvance: false, after, through });
+  summary.approvals.push({
+    gate,
+    by,
+    authenticatedBy,
+    at: now,
+    reason: reason ?? null,
+    digest,
+    inAdvance: false,
+    after,
+    through,
+  });
   summary.gate = null;
   summary.idle = false;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { metricsOptionsSchema } from './metrics-options.js';
+import { authenticationSchema } from './person.js';
 import { referenceSchema } from './reference.js';
 import { sweepOptionsSchema, sweptSchema } from './sweep.js';
 
@@ -61,6 +62,7 @@ export type UnjoinOptions = z.infer<typeof unjoinOptionsSchema>;
 /** What a request brings, whether it starts a teardown or joins an open one. */
 export const amendmentSchema = z.object({
   by: personSchema,
+  authenticatedBy: authenticationSchema.optional(),
   reason: reasonSchema.optional(),
   approve: z.array(gateNameSchema).default([]),
   /** Whether the state folder holds a kubeconfig path for the member. */
@@ -95,6 +97,7 @@ export const answerSchema = z.object({
   gate: gateNameSchema,
   digest: z.string().max(128),
   by: personSchema,
+  authenticatedBy: authenticationSchema.optional(),
   reason: reasonSchema.nullish(),
 });
 export type Answer = z.infer<typeof answerSchema>;

@@ -23,7 +23,12 @@ const stepSchema = z.object({
 });
 export type Step = z.infer<typeof stepSchema>;
 
-const signatureSchema = z.object({ gate: gateNameSchema, by: z.string(), reason: z.string().nullable() });
+const signatureSchema = z.object({
+  gate: gateNameSchema,
+  by: z.string(),
+  authenticatedBy: z.string().optional(),
+  reason: z.string().nullable(),
+});
 const approvalSchema = signatureSchema.extend({
   at: z.string(),
   digest: z.string(),
@@ -130,7 +135,10 @@ export function newSummary(id: string, kind: TeardownKind, request: TeardownRequ
   return summary;
 }
 
-export function amend(summary: Summary, { by, reason, approve, memberKubeconfig, proceed }: Amendment): void {
+export function amend(
+  summary: Summary,
+  { by, authenticatedBy, reason, approve, memberKubeconfig, proceed }: Amendment,
+): void {
   // Whoever repeats a request may have fixed something, so nothing counts as stuck until the next survey.
   summary.idle = false;
   summary.amendments += 1;
@@ -138,7 +146,7 @@ export function amend(summary: Summary, { by, reason, approve, memberKubeconfig,
   summary.request.memberKubeconfig ||= memberKubeconfig;
   for (const gate of approve) {
     if (summary.approvedInAdvance.some((given) => given.gate === gate)) continue;
-    summary.approvedInAdvance.push({ gate, by, reason: reason ?? null });
+    summary.approvedInAdvance.push({ gate, by, authenticatedBy, reason: reason ?? null });
   }
 }
 

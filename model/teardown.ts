@@ -1,6 +1,7 @@
 import { approvedThrough, damageBetween } from './gates.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker, Damage, Entry, ItemOf, ListName, Risk, StaleSeries } from './lists.js';
+import { NOT_RECORDED } from './person.js';
 import type { Reference } from './reference.js';
 import type { GateName, TeardownKind, UnjoinOptions } from './request.js';
 import type { Approval, Failure, Step, Summary } from './summary.js';
@@ -17,6 +18,8 @@ export interface Teardown {
   target: Reference;
   hub: string;
   requestedBy: string;
+  /** How the requester was authenticated. */
+  authenticatedBy: string;
   reason: string | null;
   startedAt: string;
   endedAt: string | null;
@@ -38,7 +41,14 @@ export interface Teardown {
   sweep?: SweepOptions;
   brake?: string | null;
   orphans?: Orphan[];
-  cancel: { at: string; tooLate: boolean; by?: string; reason?: string | null; rejectedGate?: GateName } | null;
+  cancel: {
+    at: string;
+    tooLate: boolean;
+    by?: string;
+    authenticatedBy?: string;
+    reason?: string | null;
+    rejectedGate?: GateName;
+  } | null;
   ignoredSignals: Summary['ignoredSignals'];
   receipt: {
     moved: Entry[];
@@ -88,6 +98,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     target: request.target,
     hub: request.hub.name,
     requestedBy: request.by,
+    authenticatedBy: request.authenticatedBy ?? NOT_RECORDED,
     reason: request.reason ?? null,
     startedAt: summary.startedAt,
     endedAt: summary.ended?.at ?? null,
@@ -116,6 +127,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
           at: cancel.at,
           tooLate: cancel.tooLate,
           by: cancel.rejection?.by,
+          authenticatedBy: cancel.rejection?.authenticatedBy,
           reason: cancel.rejection?.reason,
           rejectedGate: cancel.rejection?.gate,
         }
@@ -135,6 +147,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       warnings: list('receipt.warnings'),
       approvals: summary.approvals.map(({ after, through, ...approval }, index) => ({
         ...approval,
+        authenticatedBy: approval.authenticatedBy ?? NOT_RECORDED,
         objects: damage(`receipt.approvals.${index}.objects`, approval.gate, after, through),
       })),
     },

@@ -1,5 +1,6 @@
 import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
 import { z } from 'zod';
+import { TEMPORAL_CLIENT } from '../model/person.js';
 import { requestSchema, type TeardownKind } from '../model/request.js';
 import { newSummary, type Summary } from '../model/summary.js';
 import { now } from './signals.js';
@@ -12,5 +13,6 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
 }
 
 export function summaryFor(kind: TeardownKind, input: unknown): Summary {
-  return newSummary(workflowInfo().workflowId, kind, parseInput(requestSchema, input), now());
+  const request = { authenticatedBy: TEMPORAL_CLIENT, ...parseInput(requestSchema, input) };
+  return newSummary(workflowInfo().workflowId, kind, request, now());
 }

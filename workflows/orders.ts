@@ -7,14 +7,25 @@ import {
 } from '@temporalio/workflow';
 import type { Launch, Order } from '../model/report.js';
 import { WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
-import { newSummary, SUMMARY_MEMO } from '../model/summary.js';
+import { newSummary, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { now } from './signals.js';
 
-export async function send({ id, signal, payload }: Order): Promise<void> {
+export async function send({ id, signal, payload }: Order, sender: Summary): Promise<void> {
   if (signal === 'start') return launch(id, payload as Launch);
   const teardown = getExternalWorkflowHandle(id);
   // It may have ended meanwhile. The next survey sees what took effect.
-  await (signal === 'cancel' ? teardown.cancel() : teardown.signal(signal, payload)).catch(() => undefined);
+  await (signal === 'cancel' ? teardown.cancel() : teardown.signal(signal, signed(payload as Signed, sender))).catch(
+    () => undefined,
+  );
+}
+
+type Signed = { by: string; gate?: string };
+
+/** What a batch or sweep passes on in a person's name says how that person was authenticated there. */
+function signed(payload: Signed, { request, approvedInAdvance, approvals }: Summary): object {
+  const given = [...approvedInAdvance, ...approvals].filter(({ gate }) => gate === (payload.gate ?? gate));
+  const person = [request, ...given].findLast(({ by }) => by === payload.by);
+  return { authenticatedBy: person?.authenticatedBy, ...payload };
 }
 
 /** A teardown of that id that is already open goes on as it is. */

@@ -1,6 +1,7 @@
 import { CancellationScope, setHandler } from '@temporalio/workflow';
 import type { z } from 'zod';
 import { approve, objectionTo } from '../model/gates.js';
+import { TEMPORAL_SIGNAL } from '../model/person.js';
 import { amendmentSchema, answerSchema } from '../model/request.js';
 import { amend, type Summary } from '../model/summary.js';
 import { amendSignal, approveSignal, rejectSignal } from './messages.js';
@@ -10,10 +11,16 @@ export const now = (): string => new Date().toISOString();
 
 /** Folds signals and cancel requests into the summary. One that does not fit is recorded and changes nothing else. */
 export function listen(summary: Summary, onChange: () => void): void {
-  function handle<T>(signal: typeof approveSignal, schema: z.ZodType<T>, act: (payload: T) => string | void): void {
+  function handle<T extends { authenticatedBy?: string }>(
+    signal: typeof approveSignal,
+    schema: z.ZodType<T>,
+    act: (payload: T) => string | void,
+  ): void {
     setHandler(signal, (payload) => {
       const { data, error } = schema.safeParse(payload);
-      const why = error ? `malformed: ${error.issues[0]?.path.join('.') || 'expected an object'}` : act(data);
+      const why = error
+        ? `malformed: ${error.issues[0]?.path.join('.') || 'expected an object'}`
+        : act({ authenticatedBy: TEMPORAL_SIGNAL, ...data });
       if (why) {
         const ignored = { signal: signal.name, at: now(), why };
         summary.ignoredSignals = [...summary.ignoredSignals, ignored].slice(-IGNORED_SIGNALS_KEPT);
@@ -24,11 +31,11 @@ export function listen(summary: Summary, onChange: () => void): void {
 
   handle(amendSignal, amendmentSchema, (amendment) => amend(summary, amendment));
   handle(approveSignal, answerSchema, (answer) => objectionTo(summary, answer) ?? approve(summary, answer, now()));
-  handle(rejectSignal, answerSchema, ({ gate, digest, by, reason }) => {
+  handle(rejectSignal, answerSchema, ({ gate, digest, by, authenticatedBy, reason }) => {
     const objection = summary.pastPointOfNoReturn
       ? 'past the point of no return'
       : objectionTo(summary, { gate, digest });
-    return objection ?? cancel(summary, { gate, by, reason: reason ?? null });
+    return objection ?? cancel(summary, { gate, by, authenticatedBy, reason: reason ?? null });
   });
   CancellationScope.current().cancelRequested.catch(() => {
     cancel(summary);

@@ -139,7 +139,7 @@ export class TeardownRun {
 
       this.stopIfAsked();
       refused = await this.write(findings.intents);
-      await Promise.all((findings.orders ?? []).map(send));
+      await Promise.all((findings.orders ?? []).map((order) => send(order, summary)));
       const approved = GATES.every((gate) => unapprovedDamage(summary, ledger, gate).length === 0);
       if (findings.done && (approved || this.rollingBack)) return findings;
     }

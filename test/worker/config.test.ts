@@ -72,7 +72,7 @@ test.each([
   [hub('approvals: {standing: [{selector: " ", deadFor: 1h, owner: me}]}'), 'selector: expected some text'],
   [hub('approvals: {standing: [{selector: a, deadFor: 1h}]}'), 'standing[0].owner: expected text, but it is missing'],
   [hub('protect: [env=prod]'), 'hubs.prod.protect: this version of unmoor does not enforce it'],
-  [hub('approvals: {twoPerson: true}'), 'approvals.twoPerson: this version of unmoor does not enforce it'],
+  [hub('approvals: {twoPerson: yes}'), 'approvals.twoPerson: expected true or false'],
   ['receipts: {folder: r}', 'receipts: this version of unmoor does not enforce it'],
   ['api: {tokens: [{name: a, tokenFile: f, roles: [admin]}]}', 'roles[0]: expected one of view, request, approve'],
   ['api: {tokens: [{name: a, token: s3cret, roles: [view]}]}', 'api.tokens[0]: unknown key "token"'],
