@@ -94,10 +94,11 @@ async function scan(ground: Ground): Promise<Omit<Search, 'orphans' | 'spared'> 
       // Judging from lists awaits no I/O, and would keep the worker from its heartbeats.
       if (index % 500 === 0) await breathe(undefined, { signal });
       await attempt(referenceTo(object), () => rule.judge(object, scene));
+      if (hasHolds(object)) await attempt(referenceTo(object), () => judgeHolds(object, scene));
     }
   }
 
-  const held = await scanAllKinds(api, { signal }, hasHolds);
+  const held = await scanAllKinds(api, { signal, except: rulesOf(ground).map(({ source }) => source.kind) }, hasHolds);
   noteUnread({ ...NAMESPACE, name: 'kube-system', uid: ground.hubId }, held.unread);
   for (const object of held.objects) await attempt(referenceTo(object), () => judgeHolds(object, scene));
 

@@ -1,10 +1,12 @@
 import pLimit from 'p-limit';
+import { groupKind, type Kind } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import type { MemberCluster } from '../hubs/hub.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
 import { hasCode, KubeError } from '../kube/errors.js';
 import type { Header } from '../kube/objects.js';
+import { isStored } from '../kube/reader.js';
 import { slim } from './reads.js';
 import type { Member } from './rules.js';
 import type { Scene } from './scene.js';
@@ -41,14 +43,13 @@ export async function inMember<T>(
 /** The metadata of those objects, of every kind that a server stores, that pass the filter. */
 export async function scanAllKinds(
   api: KubeClient,
-  options: { labelSelector?: string; signal?: AbortSignal },
+  { except = [], ...options }: { labelSelector?: string; signal?: AbortSignal; except?: Kind[] },
   wanted: (object: Header) => boolean = () => true,
 ): Promise<{ objects: Header[]; unread: string[] }> {
   const { resources, undiscoverable } = await api.discovery.catalogue();
   const unread = undiscoverable.map(({ apiVersion }) => apiVersion);
-  const stored = resources.filter(
-    ({ kind, verbs }) => kind !== 'Event' && verbs.includes('list') && verbs.includes('delete'),
-  );
+  const skipped = new Set(except.map(groupKind));
+  const stored = resources.filter((resource) => isStored(resource) && !skipped.has(groupKind(resource)));
   const lists = await pLimit(4).map(stored, async (resource) => {
     try {
       const keep = (object: Header): Header | undefined => (wanted(object) ? slim(object) : undefined);

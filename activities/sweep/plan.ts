@@ -1,4 +1,4 @@
-import { approvedThrough, unapprovedDamage } from '../../model/gates.js';
+import { approvedThrough } from '../../model/gates.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Damage, Risk } from '../../model/lists.js';
 import { toReference } from '../../model/reference.js';
@@ -44,13 +44,13 @@ export async function planSweep(look: SweepLook): Promise<boolean> {
     const { round = Infinity } = ledger.find('damage.plan', { ...damage, round: 0 }) ?? {};
     return brake ? round <= approvedThrough(summary, 'plan') : inAdvance;
   });
-  if (asked.every(Boolean) && ledger.size('items') === 0) return true;
+  if (asked.every(Boolean)) return true;
   // What needs nobody does not wait for what does.
   const early = (orphan: Orphan): boolean => !brake && !!sweep.schedule && orphan.standing !== undefined;
   await advance(look, early);
   look.progress = undefined;
   look.pauseMs = look.waits.length > 0 ? 0 : 5000;
-  return asked.every(Boolean) && unapprovedDamage(summary, ledger, 'plan').length === 0;
+  return false;
 }
 
 function damageOf({ unfinished, ledger, options }: SweepLook): Omit<Damage, 'round'>[] {
@@ -122,11 +122,12 @@ export function recordPlan(
  */
 async function leaveToOthers(look: SweepLook, found: Orphan[]): Promise<{ orphans: Orphan[]; braked: Orphan[] }> {
   const { client, hubId, summary, sweep } = look;
-  const open = new Set<string>();
+  const { server } = await look.vantage.ground();
+  const [wanted, open] = [new Set(found.map((orphan) => teardownFor(orphan, hubId)?.id)), new Set<string>()];
   const held = new Map<string, { by: string; braked: boolean }>();
   const running = client.workflow.list({ query: `${onHub(hubId)} AND ExecutionStatus = 'Running'` });
   for await (const { workflowId: id, type } of found.some(({ action }) => action !== 'none') ? running : []) {
-    open.add(id);
+    if (wanted.has(id) && (await server.isOpen(id))) open.add(id);
     if (type !== WORKFLOW_TYPES.sweep || id === summary.id || !sweep.schedule) continue;
     const other = await readTeardown(client, await client.workflow.getHandle(id).describe());
     if (!awaitsApproval(other.summary)) continue;

@@ -258,8 +258,8 @@ async function repair(look: SweepLook, orphans: Orphan[]): Promise<void> {
     } else if (orphan.state && !finding) noteRepaired(look, orphan);
     else look.leave(orphan, finding ? 'it has changed since the plan was made' : NO_LONGER);
   }
-  look.busyWith(look.target, 'repairs are under way');
-  if (look.intents.length > 0 || failed.size > 0) look.waits.pop();
+  // These are done, and the next look may have more.
+  if (look.intents.length + failed.size === 0) look.busyWith(look.target, 'repairs are under way');
 }
 
 /** Cancels the teardowns that it started, and waits for those that can still be rolled back. */

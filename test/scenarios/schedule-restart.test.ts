@@ -1,0 +1,49 @@
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { runCli, startCli } from '../support/cli.js';
+import { deadCluster, writeConfig } from '../support/orphans.js';
+import { eventually, Scenario } from '../support/scenario.js';
+
+const s = new Scenario({ detached: true });
+
+test('a schedule outlives its worker and its Temporal server, and can be paused, resumed and deleted', async () => {
+  const env = { UNMOOR_STATE_DIR: s.stateDir };
+  const schedule = (...args: string[]) => runCli(['schedule', ...args, '-o', 'json'], env);
+  const startWorker = () => {
+    const worker = startCli(['worker'], env);
+    s.afterTest(() => worker.child.kill() && worker.ended);
+    return worker;
+  };
+  const isRemovedUnwatched = async (name: string) => {
+    const cluster = deadCluster(`${s.ns}-${name}`, { 't-env': 'dev' });
+    await s.create(cluster);
+    await eventually(`${name} to be removed`, async () => !(await s.has(s.hub, cluster)));
+  };
+  const config = await writeConfig(s, {
+    approvals: { standing: [{ selector: 't-env=dev', deadFor: '0', owner: 'ops' }] },
+  });
+  const worker = startWorker();
+  const flags = ['--config', config, '--every', '2s', '--delete', '--min-age', '0s', '--dead-after', '0s'];
+  const created = await schedule('create', 'dev', ...flags);
+  expect([created.code, created.json]).toMatchObject([0, { name: 'dev', hub: 'lab', everyMs: 2000, paused: false }]);
+  await isRemovedUnwatched('before');
+
+  const server = Number.parseInt(await readFile(path.join(s.stateDir, 'temporal', 'server.pid'), 'utf8'));
+  worker.child.kill('SIGKILL');
+  process.kill(server, 'SIGKILL');
+  await worker.ended;
+  startWorker();
+
+  await isRemovedUnwatched('after');
+  const paused = await schedule('pause', 'dev', '--reason', 'freeze');
+  expect(paused.json).toMatchObject({
+    paused: true,
+    nextRunAt: null,
+    note: expect.stringMatching(/^paused by .*: freeze$/),
+  });
+  expect((await schedule('create', 'dev', ...flags)).json.error.code).toBe('AlreadyExists');
+  expect((await schedule('list')).json.items.map(({ name, paused }) => [name, paused])).toEqual([['dev', true]]);
+  expect((await schedule('resume', 'dev')).json.paused).toBe(false);
+  expect((await schedule('delete', 'dev')).code).toBe(0);
+  expect((await schedule('pause', 'dev')).json.error.code).toBe('UnknownSchedule');
+}, 400_000);

@@ -1,0 +1,95 @@
+import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
+import { deadCluster, findOrphans, takeTurn, writeConfig } from '../support/orphans.js';
+import { eventually, Scenario } from '../support/scenario.js';
+
+const s = new Scenario();
+const DEV = { 't-env': 'dev' };
+const standing = (more: object = {}) => ({
+  approvals: { standing: [{ selector: 't-env=dev', deadFor: '1s', owner: 'platform-team', ...more }] },
+});
+const clusters = async () => (await s.hub.api.list(CLUSTER)).map(({ metadata }) => metadata.name);
+
+/** It takes a turn only when a test says so. */
+async function schedule(name: string, config: string, more: object = {}) {
+  await s.unmoor.schedules.create({
+    name,
+    config,
+    cron: '0 0 29 2 *',
+    delete: true,
+    minAgeMs: 0,
+    deadAfterMs: 0,
+    ...more,
+  });
+  s.afterTest(() => s.unmoor.schedules.delete(name));
+  return async () => s.unmoor.status(await takeTurn(s.temporal, name));
+}
+const untilDead = (count: number) =>
+  eventually('the dead', async () => (await findOrphans(s, { deadAfterMs: 1000 })).orphans.length === count);
+
+test('a schedule and a standing approval alone remove a destroyed dev cluster, and its name joins again', async () => {
+  await s.propagate([s.app('web')]);
+  await s.patch(s.hub, await s.cluster(), { metadata: { labels: DEV } });
+  await s.patch(s.hub, { ...CLUSTER, metadata: { name: 'member2' } }, { metadata: { labels: DEV } });
+  const turn = await schedule('dev', await writeConfig(s, standing({ maxPerDay: 1 })));
+  await s.fleet.kill(s.member1);
+  await untilDead(1);
+
+  const { state, receipt, items } = await turn();
+
+  expect([state, items.map(({ kind, state }) => [kind, state])]).toEqual(['completed', [['unjoin', 'completed']]]);
+  for (const { approvals } of [receipt, items[0].receipt]) {
+    expect(approvals.map(({ gate, by, reason }) => [gate, by, reason])).toEqual(
+      ['plan', 'abandon'].map((gate) => [gate, 'platform-team', 'standing approval for t-env=dev, dead for 1s']),
+    );
+  }
+  expect([receipt.verification, await clusters()]).toEqual(['unverified', ['member2']]);
+  await s.fleet.revive(s.member1);
+  await s.fleet.join(s.member1);
+
+  await s.create(deadCluster(`${s.ns}-next`, DEV), deadCluster(`${s.ns}-prod`));
+  await untilDead(2);
+  const kept = (await turn()).orphans.map(({ keptBecause }) => keptBecause);
+  expect(kept).toEqual(["platform-team's standing approval has had its 1 for the day", 'no selector opts it in']);
+}, 400_000);
+
+test('when most clusters look dead a turn ends at the brake, and no later turn approves what it holds', async () => {
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => deadCluster(`${s.ns}-${name}`, DEV));
+  await s.create(a, b, c);
+  const config = await writeConfig(s, standing({ deadFor: '0' }));
+  const turn = await schedule('braked', config, { approve: ['plan'] });
+
+  const first = await turn();
+  expect([first.state, first.gate.name, first.brake]).toEqual(['waiting', 'plan', expect.stringContaining('3 of 5')]);
+
+  // The brake's cause is gone, and a new cluster dies, which needs nobody.
+  for (const cluster of [b, c]) await s.remove(s.hub, cluster);
+  await eventually('them to go', async () => (await clusters()).length === 3);
+  await s.create(deadCluster(`${s.ns}-d`, DEV));
+  const second = await turn();
+  expect([second.state, second.orphans.map(({ state, keptBecause }) => state ?? keptBecause)]).toEqual([
+    'completed',
+    [`${first.id} has put it before a person`, 'removed'],
+  ]);
+  expect(await clusters()).toEqual(['member1', 'member2', a.metadata.name]);
+
+  // The config is read anew, so its approval no longer answers the abandon gate.
+  await writeConfig(s, {});
+  await s.unmoor.approve(first.id);
+  const { orphans } = await s.ended(first.id);
+  expect([orphans.map(({ state }) => state), await s.has(s.hub, a)]).toEqual([['left', 'left', 'left'], true]);
+}, 400_000);
+
+test('a teardown that waits at a gate holds up no later turn, and is answered through its sweep', async () => {
+  const dead = deadCluster(`${s.ns}-a`, DEV);
+  await s.create(dead);
+  const turn = await schedule('gated', await writeConfig(s, {}), { approve: ['plan'], selector: 't-env=dev' });
+
+  const first = await turn();
+  expect([first.gate.name, first.items[0].gate.name]).toEqual(['abandon', 'abandon']);
+  const second = await turn();
+  expect([second.state, second.items]).toEqual(['completed', []]);
+
+  await s.unmoor.approve(first.id, { by: 'on-call' });
+  const { items } = await s.ended(first.id);
+  expect([items[0].receipt.approvals.at(-1).by, await s.has(s.hub, dead)]).toEqual(['on-call', false]);
+});
