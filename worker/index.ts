@@ -1,14 +1,16 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, makeTelemetryFilterString, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import type { KnownClusters } from '../activities/known-clusters.js';
 import { messageOf } from '../model/refusal.js';
 import { taskQueueOf } from '../model/request.js';
+import { activityLog } from './activity-log.js';
 import { withConfiguredMembers } from './configured-members.js';
 import type { TemporalServer } from './temporal.js';
+import { WorkerConnection } from './worker-connection.js';
 
 export interface WorkerOptions {
   server: TemporalServer;
@@ -30,7 +32,8 @@ const NEW_HUBS_MS = 1000;
 export async function startWorker({ server, serverId, known, log }: WorkerOptions): Promise<RunningWorker> {
   installRuntime(log);
   const code = await readFile(path.join(PACKAGE, 'dist', 'workflows', 'bundle.js'), 'utf8');
-  const connection = await NativeConnection.connect(server.connectionOptions);
+  const connection = await WorkerConnection.open(server, log);
+  const logActivities = activityLog();
   const work = createActivities({ kubeconfigs: withConfiguredMembers(known), serverId });
   const stopping = new AbortController();
   const workers = new Map<string, { worker: Worker; running: Promise<void> }>();
@@ -38,11 +41,12 @@ export async function startWorker({ server, serverId, known, log }: WorkerOption
   async function serveNewHubs(): Promise<void> {
     for (const hubId of (await known.hubIds()).filter((id) => !workers.has(id))) {
       const worker = await Worker.create({
-        connection,
+        connection: connection.current,
         namespace: server.namespace,
         taskQueue: taskQueueOf(hubId),
         workflowBundle: { code },
         activities: work.activities,
+        interceptors: { activity: [logActivities] },
         // A dead worker's workflows go to another after this long.
         stickyQueueScheduleToStartTimeout: '1s',
         // A cancel reaches an activity with the answer to a heartbeat.
@@ -58,8 +62,11 @@ export async function startWorker({ server, serverId, known, log }: WorkerOption
 
   async function serveUntilStopped(): Promise<void> {
     try {
-      do await serveNewHubs();
-      while (await sleep(NEW_HUBS_MS, true, { signal: stopping.signal }).catch(() => false));
+      do {
+        await serveNewHubs();
+        await connection.renew([...workers.values()].map(({ worker }) => worker));
+        await showLife();
+      } while (await sleep(NEW_HUBS_MS, true, { signal: stopping.signal }).catch(() => false));
     } finally {
       for (const { worker } of workers.values()) if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.allSettled([...workers.values()].map(({ running }) => running));
@@ -78,6 +85,11 @@ export async function startWorker({ server, serverId, known, log }: WorkerOption
       return stopped.catch(() => undefined);
     },
   };
+}
+
+/** For a container's health check, which looks at the file's age. */
+async function showLife(): Promise<void> {
+  if (process.env.UNMOOR_ALIVE_FILE) await writeFile(process.env.UNMOOR_ALIVE_FILE, `${process.pid}\n`);
 }
 
 function installRuntime(log: (line: string) => void): void {

@@ -1,19 +1,23 @@
-import type { TLSConfig } from '@temporalio/client';
+import type { ConnectionOptions, TLSConfig } from '@temporalio/client';
 import { attachToEmbeddedServer } from './embedded/index.js';
 import { checkExternalServer } from './external/index.js';
+
+/** May hold secrets. */
+export interface Access {
+  address: string;
+  tls?: TLSConfig | boolean;
+  apiKey?: string;
+}
 
 export interface TemporalServer {
   embedded: boolean;
   address: string;
   namespace: string;
   uiUrl?: string;
-  /** For both `Connection.connect` and `NativeConnection.connect`. May hold secrets. */
-  connectionOptions: {
-    address: string;
-    tls?: TLSConfig | boolean;
-    apiKey?: string;
-    channelArgs?: Record<string, number>;
-  };
+  /** For a client's `Connection`, which then follows rotated credentials by itself. May hold secrets. */
+  connectionOptions: ConnectionOptions;
+  /** For a worker's `NativeConnection`: the same object until credentials are rotated. Unset if only the address counts. */
+  access?(): Access;
   /** Close connections and workers first. Safe to call twice. */
   release(): Promise<void>;
 }

@@ -1,9 +1,11 @@
 import { Refusal } from '../../model/refusal.js';
 import type { Summary } from '../../model/summary.js';
+import { configuredMember } from '../configured.js';
 import type { Departure } from '../hubs/hub.js';
 import type { KubeconfigLookup } from '../known-clusters.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
+import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import { MemberView } from './view.js';
 
 interface Way {
@@ -31,7 +33,7 @@ export class MemberAccess {
     if (current && !cluster && kind === 'unjoin') return undefined;
     const memberId = cluster?.memberId ?? facts.memberId;
 
-    const source = request.memberKubeconfig ? await this.kubeconfigs.find('members', uid) : undefined;
+    const source = request.memberKubeconfig ? await this.kubeconfigFor(summary) : undefined;
     if (source) {
       const way = { api: connect(source), fingerprint: JSON.stringify(source), usesHubCredentials: false };
       return this.enter(way, hub, summary, memberId);
@@ -62,6 +64,13 @@ export class MemberAccess {
   close(): void {
     this.way?.api.close();
     this.way = undefined;
+  }
+
+  /** A worker that takes over after the hub has forgotten the cluster can find it only by its name in the config. */
+  private async kubeconfigFor({ request: { hub, target } }: Summary): Promise<KubeconfigSource | undefined> {
+    const given = await this.kubeconfigs.find('members', target.uid);
+    const hubSource = given ? undefined : await this.kubeconfigs.find('hubs', hub.id);
+    return given ?? (hubSource && configuredMember(hubSource, target.name));
   }
 
   /** The identity is checked for every look: a member rebuilt at the same address would look clean. */

@@ -1,12 +1,14 @@
 import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
 import { messageOf, Refusal } from '../../model/refusal.js';
+import { withoutSecrets } from '../log.js';
 import type { TemporalServer } from '../temporal.js';
-import { readSettings } from './settings.js';
+import { RotatingAccess } from './rotation.js';
+import { readSettings, readsFiles } from './settings.js';
 
 const ANSWER_WITHIN_MS = 5000;
 const DAY_MS = 86_400_000;
-const SHORT_RETENTION_DAYS = 90;
+export const SHORT_RETENTION_DAYS = 90;
 const GRPC_STATUS = { notFound: 5, permissionDenied: 7, unauthenticated: 16 };
 
 /** Fails now, in plain words, where a client or worker would retry for a long time. */
@@ -14,8 +16,21 @@ export async function checkExternalServer(
   env: NodeJS.ProcessEnv,
   log: (line: string) => void,
 ): Promise<TemporalServer> {
-  const server: TemporalServer = { ...(await readSettings(env)), embedded: false, release: () => Promise.resolve() };
-  const days = await retentionDays(server);
+  const { access, ...settings } = await readSettings(env);
+  const reread = async (): Promise<typeof access> => (await readSettings(env)).access;
+  const rotating = readsFiles(env) ? new RotatingAccess(access, reread, log) : undefined;
+  const server: TemporalServer = {
+    ...settings,
+    embedded: false,
+    address: access.address,
+    connectionOptions: rotating?.clientOptions() ?? access,
+    access: () => rotating?.current ?? access,
+    release: () => Promise.resolve(rotating?.stop()),
+  };
+  const days = await retentionDays(server).catch(async (error: unknown) => {
+    await server.release();
+    throw error;
+  });
   if (days < SHORT_RETENTION_DAYS) {
     log(
       `Warning: the Temporal namespace ${server.namespace} keeps closed workflows for ${Number(days.toFixed(2))} ` +
@@ -26,7 +41,7 @@ export async function checkExternalServer(
   return server;
 }
 
-async function retentionDays(server: TemporalServer): Promise<number> {
+export async function retentionDays(server: TemporalServer): Promise<number> {
   const { namespace, connectionOptions } = server;
   // With an API key, Temporal Cloud routes by this header.
   const metadata = { 'temporal-namespace': namespace };
@@ -46,9 +61,9 @@ async function retentionDays(server: TemporalServer): Promise<number> {
   }
 }
 
-function refusalFor(error: unknown, { address, namespace, connectionOptions: { apiKey } }: TemporalServer): Refusal {
+function refusalFor(error: unknown, { address, namespace }: TemporalServer): Refusal {
   const status: number | undefined = isGrpcServiceError(error) ? error.code : undefined;
-  const detail = apiKey ? messageOf(error).replaceAll(apiKey, '…') : messageOf(error);
+  const detail = withoutSecrets(messageOf(error));
   switch (status) {
     case GRPC_STATUS.notFound:
       return new Refusal(

@@ -2,8 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
 import type { TLSConfig } from '@temporalio/client';
 import { z } from 'zod';
+import { readTextFile } from '../../activities/yaml-file.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
-import type { TemporalServer } from '../temporal.js';
+import { hideFromLog } from '../log.js';
+import type { Access } from '../temporal.js';
 
 const Address = z
   .string()
@@ -15,17 +17,48 @@ const ApiKey = z
   .regex(/^[ -~]+$/);
 const UiUrl = z.url({ protocol: /^https?$/ }).transform((url) => url.replace(/\/+$/, ''));
 
+export interface Settings {
+  namespace: string;
+  uiUrl?: string;
+  access: Access;
+}
+
+const API_KEY_FILE = 'UNMOOR_TEMPORAL_API_KEY_FILE';
+
 /** Temporal's standard environment variables. */
-export async function readSettings(env: NodeJS.ProcessEnv): Promise<Omit<TemporalServer, 'embedded' | 'release'>> {
+export async function readSettings(env: NodeJS.ProcessEnv): Promise<Settings> {
   const address = setting(env, 'TEMPORAL_ADDRESS', Address, 'HOST:PORT, such as temporal.example.com:7233') ?? '';
-  const apiKey = setting(env, 'TEMPORAL_API_KEY', ApiKey, 'one line of ASCII text');
+  const apiKey = await readApiKey(env);
+  if (apiKey) hideFromLog(apiKey);
   const tls = await readTls(env, apiKey !== undefined);
   return {
-    address,
     namespace: env.TEMPORAL_NAMESPACE || 'default',
     uiUrl: setting(env, 'UNMOOR_TEMPORAL_UI', UiUrl, 'an http or https URL'),
-    connectionOptions: { address, tls, apiKey },
+    access: { address, tls, apiKey },
   };
+}
+
+/** Whether any credential comes from a file, and so can change under a running process. */
+export function readsFiles(env: NodeJS.ProcessEnv): boolean {
+  const namesFile = (name: string): boolean =>
+    name === API_KEY_FILE || /^TEMPORAL_TLS_(\w+_PATH|CERT|KEY|CA)$/.test(name);
+  return Object.keys(env).some((name) => env[name] && namesFile(name));
+}
+
+/** Temporal has no variable for a key in a file, and only a file can be rotated. */
+async function readApiKey(env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const file = env[API_KEY_FILE];
+  if (!file) return setting(env, 'TEMPORAL_API_KEY', ApiKey, 'one line of ASCII text');
+  if (env.TEMPORAL_API_KEY) throw badSetting(`Set only one of TEMPORAL_API_KEY and ${API_KEY_FILE}.`);
+  let text: string;
+  try {
+    text = readTextFile(file);
+  } catch {
+    throw badSetting(`The file in ${API_KEY_FILE} cannot be read. Give the path of a file that holds the key.`);
+  }
+  const { data } = ApiKey.safeParse(text);
+  if (!data) throw badSetting(`The file in ${API_KEY_FILE} must hold one line of ASCII text.`);
+  return data;
 }
 
 async function readTls(env: NodeJS.ProcessEnv, hasApiKey: boolean): Promise<TLSConfig | boolean> {

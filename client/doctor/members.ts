@@ -1,0 +1,42 @@
+import pLimit from 'p-limit';
+import { configuredMember } from '../../activities/configured.js';
+import type { Hub, MemberCluster } from '../../activities/hubs/hub.js';
+import { connect } from '../../activities/kube/connect.js';
+import type { KubeconfigSource } from '../../activities/kube/kubeconfig.js';
+import { NAMESPACE } from '../../activities/kube/objects.js';
+import { missingPermissions } from '../../activities/kube/permissions.js';
+import { POD_KINDS } from '../../activities/member/dependents.js';
+import { messageOf } from '../../model/refusal.js';
+import { type Check, checked } from './check.js';
+import { askDeparture, someOf } from './permissions.js';
+
+/** The members for which the config has a kubeconfig. One that the hub sees down may well not answer. */
+export async function checkMembers(source: KubeconfigSource, hub: Hub, clusters: MemberCluster[]): Promise<Check[]> {
+  const checks = await pLimit(8).map(clusters, async (cluster) => {
+    const { name } = cluster.metadata;
+    try {
+      const member = configuredMember(source, name);
+      if (!member) return [];
+      await confirmAccess(member, hub, cluster);
+      return [checked('member', 'ok', `${name}: its kubeconfig works`)];
+    } catch (error) {
+      return [checked('member', cluster.ready ? 'fail' : 'warn', `${name}: ${messageOf(error)}`)];
+    }
+  });
+  return checks.flat();
+}
+
+async function confirmAccess(source: KubeconfigSource, hub: Hub, cluster: MemberCluster): Promise<void> {
+  const api = connect(source);
+  try {
+    const reached = await api.identity();
+    if (cluster.memberId && reached !== cluster.memberId) throw new Error('its kubeconfig reaches another cluster');
+    const missing = await missingPermissions(api, [
+      ...[...POD_KINDS, NAMESPACE].map((kind) => ({ ...kind, verbs: ['list'] })),
+      ...(await askDeparture(hub, cluster, (departure) => departure.memberPermissions())),
+    ]);
+    if (missing.length > 0) throw new Error(`its kubeconfig may not ${someOf(missing)}`);
+  } finally {
+    api.close();
+  }
+}

@@ -1,0 +1,74 @@
+import pLimit from 'p-limit';
+import type { Departure, Hub, MemberCluster } from '../../activities/hubs/hub.js';
+import type { KubeClient } from '../../activities/kube/client.js';
+import { hasCode } from '../../activities/kube/errors.js';
+import { missingPermissions, type Permission } from '../../activities/kube/permissions.js';
+import { isStored } from '../../activities/kube/reader.js';
+import { groupKind, groupOf } from '../../model/reference.js';
+import { type Check, checked } from './check.js';
+
+const NAMED = 3;
+/** For a hub that has no member yet. */
+const ANY_CLUSTER = { metadata: { name: 'any-cluster', uid: '' } };
+
+export function someOf(names: string[]): string {
+  return names.slice(0, NAMED).join('; ') + (names.length > NAMED ? `; and ${names.length - NAMED} more` : '');
+}
+
+export async function askDeparture<T>(
+  hub: Hub,
+  { metadata: { name, uid } }: { metadata: { name: string; uid: string } },
+  ask: (departure: Departure) => Promise<T>,
+): Promise<T> {
+  const departure = hub.depart({ ...hub.clusterKind, name, uid }, () => undefined);
+  return ask(departure).finally(() => departure.close());
+}
+
+/** What an unjoin of any of the clusters would demand, as the hub's adapter lists it. */
+export async function checkUnjoinRights(api: KubeClient, hub: Hub, clusters: MemberCluster[]): Promise<Check[]> {
+  const needs = await pLimit(8).map(clusters.length > 0 ? clusters : [ANY_CLUSTER], (cluster) =>
+    askDeparture(hub, cluster, (departure) => departure.permissions()),
+  );
+  return checkEach(api, needs.flat());
+}
+
+/** One check for each verb and kind. A right that holds everywhere spares asking for each cluster. */
+export function checkEach(api: KubeClient, permissions: Permission[]): Promise<Check[]> {
+  const groups = new Map<string, Permission[]>();
+  for (const permission of permissions) {
+    for (const verb of permission.verbs) {
+      const key = `${groupKind(permission)} ${verb}`;
+      groups.set(key, [...(groups.get(key) ?? []), { ...permission, verbs: [verb] }]);
+    }
+  }
+  return pLimit(4).map([...groups.values()], async (group) => {
+    const { apiVersion, kind, verbs } = group[0] as Permission;
+    const resource = await api.discovery.resourceOf({ apiVersion, kind }).catch((error: unknown) => {
+      if (!hasCode(error, 404)) throw error;
+    });
+    if (!resource) return checked('permission', 'fail', `${apiVersion} ${kind} is not served`);
+    const everywhere = (await missingPermissions(api, [{ apiVersion, kind, verbs }])).length === 0;
+    const missing = everywhere ? [] : [...new Set(await missingPermissions(api, group))];
+    if (missing.length > 0) return checked('permission', 'fail', `may not ${someOf(missing)}`);
+    return checked(
+      'permission',
+      'ok',
+      `may ${verbs[0]} ${[resource.name, groupOf(resource)].filter(Boolean).join('.')}`,
+    );
+  });
+}
+
+/** A sweep or a delete that cannot list a kind says so, and an unjoin does not need to. */
+export async function checkSweepRights(api: KubeClient, hub: Hub): Promise<Check[]> {
+  const { resources } = await api.discovery.catalogue();
+  const needs = [
+    ...resources.filter(isStored).map(({ apiVersion, kind }) => ({ apiVersion, kind, verbs: ['list'] })),
+    ...hub.orphans.onHub.map(({ source }) => ({ ...source.kind, verbs: ['get'] })),
+  ];
+  const missing = await missingPermissions(api, needs);
+  return [
+    missing.length > 0
+      ? checked('sweep', 'warn', `sweep, delete and guard will have blind spots: may not ${someOf(missing)}`)
+      : checked('sweep', 'ok', 'may list every kind'),
+  ];
+}
