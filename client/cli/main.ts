@@ -15,11 +15,12 @@ import {
 } from './flags.js';
 import { EXIT } from './outcome.js';
 import { addServeCommand } from './serve.js';
+import { addServiceCommands } from './service-commands.js';
+import { ServiceTerminal } from './service-terminal.js';
 import { addSweepCommands } from './sweep-commands.js';
-import { Terminal } from './terminal.js';
 
 // Read ahead of the parser, whose own errors must be JSON too.
-const terminal = new Terminal(/(^|\0)(-o|--output)[=\0]?json(\0|$)/.test(process.argv.slice(2).join('\0')));
+const terminal = new ServiceTerminal(/(^|\0)(-o|--output)[=\0]?json(\0|$)/.test(process.argv.slice(2).join('\0')));
 
 function interruption(timeout?: number): AbortSignal {
   const controller = new AbortController();
@@ -75,6 +76,7 @@ async function run(argv: string[]): Promise<number> {
   withFollowFlags(command('cancel <id>', 'cancel a teardown, and roll back', commands.cancel));
   command('worker', 'run a long-lived worker', commands.worker);
   addServeCommand(command);
+  addServiceCommands(command, program);
   command('ui', 'serve the Temporal UI on the local state', commands.ui);
   command('demo', 'unjoin a member of a throw-away fleet', async (invocation) =>
     (await import('./demo.js')).demo(invocation),
