@@ -28,7 +28,7 @@ const API_KEY_FILE = 'UNMOOR_TEMPORAL_API_KEY_FILE';
 /** Temporal's standard environment variables. */
 export async function readSettings(env: NodeJS.ProcessEnv): Promise<Settings> {
   const address = setting(env, 'TEMPORAL_ADDRESS', Address, 'HOST:PORT, such as temporal.example.com:7233') ?? '';
-  const apiKey = await readApiKey(env);
+  const apiKey = readApiKey(env);
   if (apiKey) hideFromLog(apiKey);
   const tls = await readTls(env, apiKey !== undefined);
   return {
@@ -46,7 +46,7 @@ export function readsFiles(env: NodeJS.ProcessEnv): boolean {
 }
 
 /** Temporal has no variable for a key in a file, and only a file can be rotated. */
-async function readApiKey(env: NodeJS.ProcessEnv): Promise<string | undefined> {
+function readApiKey(env: NodeJS.ProcessEnv): string | undefined {
   const file = env[API_KEY_FILE];
   if (!file) return setting(env, 'TEMPORAL_API_KEY', ApiKey, 'one line of ASCII text');
   if (env.TEMPORAL_API_KEY) throw badSetting(`Set only one of TEMPORAL_API_KEY and ${API_KEY_FILE}.`);
