@@ -10,7 +10,7 @@ import { enlist } from './batch.js';
 import { keepGuard, liftGuard, placeGuard } from './cascade/guard.js';
 import type { CascadeLook } from './cascade/look.js';
 import { planCascade } from './cascade/plan.js';
-import { rollBackCascade } from './cascade/roll-back.js';
+import { removeMarks } from './cascade/roll-back.js';
 import { pageOf } from './cascade/rule-book.js';
 import { CascadeSession } from './cascade/session.js';
 import { awaitFinalization, deleteDependents, hold, prepareDeletion, release, verifyCascade } from './cascade/steps.js';
@@ -54,7 +54,7 @@ const CASCADE_LOOKS = {
   awaitFinalization,
   verifyCascade,
   release,
-  rollBackCascade,
+  rollBackCascade: removeMarks,
   placeGuard,
   keepGuard,
   liftGuard,

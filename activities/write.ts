@@ -1,7 +1,9 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../model/refusal.js';
 import type { Intent, RefusedWrite } from '../model/report.js';
+import type { KubeClient } from './kube/client.js';
 import { hasCode, KubeError } from './kube/errors.js';
+import { essenceOf } from './kube/essence.js';
 import { writeToHost } from './metrics/restart.js';
 import { metricsSourcesOf } from './metrics/sources.js';
 import type { Vantage } from './survey/vantage.js';
@@ -16,7 +18,7 @@ export async function write(
 ): Promise<RefusedWrite[]> {
   const refused: RefusedWrite[] = [];
   await pLimit(CONCURRENT_WRITES).map(intents, async (intent) => {
-    const { object, resourceVersion, patch, create } = intent;
+    const { object } = intent;
     const { uid } = object;
     const refuse = (error: unknown): undefined => {
       const changedMeanwhile = hasCode(error, 409) || (error instanceof KubeError && error.objectAbsent);
@@ -32,11 +34,28 @@ export async function write(
     const api = await session.clientFor(object).catch(refuse);
     if (!api) return;
     await confirmAttempt();
-    const { apiVersion, kind, namespace, name } = object;
-    const metadata = { ...patch?.metadata, uid, resourceVersion };
-    if (create) await api.create({ ...create, apiVersion, kind, metadata: { namespace, name } }).catch(refuse);
-    else if (patch) await api.patch(object, { ...patch, metadata }, patch.status && 'status').catch(refuse);
-    else await api.delete(object, { uid, resourceVersion }).catch(refuse);
+    try {
+      await send(api, intent);
+    } catch (error) {
+      const current = intent.essence && hasCode(error, 409) ? await api.get(object).catch(refuse) : refuse(error);
+      if (!current || essenceOf(current) !== intent.essence) return;
+      await confirmAttempt();
+      await send(api, { ...intent, resourceVersion: current.metadata.resourceVersion }).catch(refuse);
+    }
   });
-  return refused.slice(0, 100);
+  // All are reported, or their objects would not count as blocked. The causes are alike, so the later ones are cut short.
+  return refused.map((refusal, index) =>
+    index < 100 ? refusal : { ...refusal, message: refusal.message.slice(-200) },
+  );
+}
+
+function send(api: KubeClient, { object, resourceVersion, patch, create }: Intent): Promise<unknown> {
+  const { apiVersion, kind, namespace, name, uid } = object;
+  if (create) return api.create({ ...create, apiVersion, kind, metadata: { namespace, name } });
+  if (!patch) return api.delete(object, { uid, resourceVersion });
+  return api.patch(
+    object,
+    { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } },
+    patch.status && 'status',
+  );
 }

@@ -15,7 +15,7 @@ import { findProgram } from '../worker/programs/index.js';
 import { inOwnProcess, type Rig, runBenchmark, startServers } from './rig.js';
 
 const CHILDREN_EACH = 99;
-const LIMITS = { mebibytes: 512, ratio: 1.5, requestsPerObject: 0.02 };
+const LIMITS = { mebibytes: 512, ratio: 1.5, requestsPerObject: 0.01, requestsAnyway: 100 };
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 const { values: flags, positionals } = parseArgs({
   options: { 'controller-qps': { type: 'string', default: '20' }, parents: { type: 'string', default: '100' } },
@@ -119,7 +119,7 @@ async function benchmark(rig: Rig): Promise<string[]> {
     (plan.objects !== size || cascade.objects !== size || remaining > 0) &&
       'the tree was not planned and deleted whole',
     plan.wholeLists > 0 && 'planning reads whole objects',
-    plan.requests / size > LIMITS.requestsPerObject && 'planning makes requests per object',
+    (plan.requests - LIMITS.requestsAnyway) / size > LIMITS.requestsPerObject && 'planning makes requests per object',
     plan.mebibytes > LIMITS.mebibytes && `planning takes more than ${LIMITS.mebibytes} MiB`,
     ratio > LIMITS.ratio && `deleting takes more than ${LIMITS.ratio} times as long as kubectl`,
   ].filter((miss) => miss !== false);

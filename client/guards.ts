@@ -129,6 +129,14 @@ export function liftGuards(
         `${describe(referenceTo(object))} is held by ${wider}. Unguard that instead.`,
       );
     }
+    for (const object of held.filter(({ metadata }) => metadata.deletionTimestamp)) {
+      const id = teardownId('delete', scope.reached.id, object.metadata);
+      if ((await backend.records.find(id))?.summary.gate?.name !== 'outage') continue;
+      throw new Refusal(
+        'GateOpen',
+        `Releasing ${describe(referenceTo(object))} would bring about the outage that ${id} asks about. Answer that gate first.`,
+      );
+    }
     for (const { id } of lifted) await lift(id);
     await releaseStrays(scope);
     return { guards: lifted.map(({ id }) => id), released: held.map((object) => referenceTo(object)) };

@@ -4,11 +4,11 @@ import { digestOf, teardownId } from '../model/digest.js';
 import { LARGEST_BATCH, type Roster } from '../model/lists.js';
 import { Refusal } from '../model/refusal.js';
 import { type TeardownRequest, unjoinOptionsSchema } from '../model/request.js';
+import { didYouMean } from '../model/suggest.js';
 import { newSummary, type Summary } from '../model/summary.js';
 import { locateMember, type ReachedHub, withHub } from './hub-access.js';
 import { amendmentOf, metricsOptionsFor, parseInput, type UnjoinInput } from './inputs.js';
 import type { Draft } from './rehearse.js';
-import { didYouMean } from './suggest.js';
 
 type Target = TeardownRequest['target'];
 

@@ -6,6 +6,7 @@ import { objectionTo } from '../model/gates.js';
 import { identityOf } from '../model/person.js';
 import { Refusal } from '../model/refusal.js';
 import { answerSchema, type GateName, reasonSchema, taskQueueOf } from '../model/request.js';
+import { didYouMean } from '../model/suggest.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
 import { Backend, type Log } from './backend.js';
@@ -19,7 +20,6 @@ import { dryRun } from './rehearse.js';
 import { Schedules } from './schedules.js';
 import { select } from './selection.js';
 import { join, startOrJoin } from './start.js';
-import { didYouMean } from './suggest.js';
 import { type OrphanReport, planSweep, rememberHub, reportOrphans, startSweep, type SweepInput } from './sweep.js';
 import { startVerification } from './verify.js';
 

@@ -10,6 +10,8 @@ import type { Facts, Failure, Progress, Summary } from './summary.js';
 export interface Intent {
   object: Reference & { uid: string };
   resourceVersion: string;
+  /** If set, the write also holds for a later version of the object that has the same essence. */
+  essence?: string;
   /** With a `status`, it goes to that subresource. */
   patch?: { metadata?: object; spec?: object; status?: object };
   /** The fields of an object to create. Its name is the condition, and stands in for its UID. */

@@ -2,13 +2,14 @@ import type { Node } from '../../model/cascade/graph.js';
 import { Order } from '../../model/cascade/order.js';
 import { describe } from '../../model/reference.js';
 import { isContainer, isCustom } from '../../model/roles.js';
-import { awaitGone, mayAbandon } from '../stuck.js';
+import { awaitGone } from '../stuck.js';
 import { seesEnough, settleUnseen } from './blind-spots.js';
+import { leftAlone } from './giving-up.js';
 import { dropStrayHolds, placeHolds } from './holds.js';
 import type { CascadeLook } from './look.js';
-import { prepareWithChildren } from './prepare.js';
+import { prepareAll } from './prepare.js';
 import { entryOf, isUnfought, record } from './record.js';
-import { comesWithNamespace, lossesIn, protectionsIn, usersOf } from './risks.js';
+import { lossesIn, protectionsIn, usersOf } from './risks.js';
 import { appliesTo } from './rule-book.js';
 import { type Cascade, trace } from './trace.js';
 
@@ -46,10 +47,12 @@ export async function advance(look: CascadeLook, { releasesLast = false } = {}):
   });
   // A controller may delete its children at once, so they are held before it is asked to go.
   const awaitingHolds = new Set(placeHolds(look, cascade).flatMap((node) => [...scene.graph.lineOf(node)]));
-  const ready: Node[] = [];
   const due = left.filter((node) => order.isDue(node) && !isUnfought(look, node));
-  for (const node of due)
-    if (!awaitingHolds.has(node) && (await prepareWithChildren(look, cascade, node))) ready.push(node);
+  const ready = await prepareAll(
+    look,
+    cascade,
+    due.filter((node) => !awaitingHolds.has(node)),
+  );
   // A read that failed since is a gap too.
   if (!seesEnough(look, cascade)) return { cascade, clear: false, left };
   const clear = ready.length === due.length && awaitingHolds.size === 0;
@@ -64,7 +67,7 @@ export async function advance(look: CascadeLook, { releasesLast = false } = {}):
     const header = scene.headerOf(node);
     if (!header) continue;
     const isHeld = !node.object.cluster && header.metadata.finalizers.some((it) => look.isOwnHold(it));
-    if (isHeld && isReleasable(look, node, !node.hasFinalizers && order.isEmptied(node))) {
+    if (isHeld && isReleasable(look, node, !node.hasFinalizers && order.isEmptied(node) && order.isUnused(node))) {
       if (left.length === 1 && cascade.roots.includes(node) && !releasesLast) last = node;
       else look.removeHolds(header, (it) => look.isOwnHold(it));
     } else if (order.isLeftToItself(node) && (node.hasFinalizers || !isHeld)) {
@@ -98,43 +101,6 @@ async function mayGoOn(look: CascadeLook, cascade: Cascade): Promise<boolean> {
   const inUse = cascade.outsiders.length > 0 && !look.summary.pastPointOfNoReturn;
   const lossesApproved = !inUse && look.acceptsOutage(await lossesIn(cascade), 'Save the data');
   return [seesEnough(look, cascade), protections.length === 0, lossesApproved, ...usersApproved].every(Boolean);
-}
-
-/** What nothing waits for: what goes with its namespace anyway, and what has been given up on. */
-function leftAlone(look: CascadeLook, { scene, nodes, depths }: Cascade): Set<Node> {
-  const isInStandingContainer = (node: Node): boolean =>
-    scene.graph
-      .above(node)
-      .some(({ parent, link }) => link === 'contains' && parent.state === 'standing' && depths.has(parent));
-  const alone = nodes.filter((node) => {
-    if (node.state === 'terminating')
-      return look.ledger.find('receipt.abandoned', node.object)?.uid === node.object.uid;
-    const unfought = isUnfought(look, node);
-    const edges = scene.graph.above(node);
-    const onlyContained = edges.length > 0 && edges.every(({ link }) => link === 'contains');
-    if (onlyContained && isInStandingContainer(node) && (unfought || comesWithNamespace(scene.headerOf(node))))
-      return true;
-    return node.state === 'standing' && isGivenUp(look, node, unfought);
-  });
-  return scene.graph.subtreeOf(alone);
-}
-
-function isGivenUp(look: CascadeLook, { object }: Node, unfought: boolean): boolean {
-  if (look.ledger.find('receipt.abandoned', object)?.uid === object.uid) return true;
-  if (!unfought) return false;
-  const entry = { ...object, reason: 'something keeps making it again, so its parents are released without it' };
-  if (mayAbandon(look, [entry])) look.ledger.put('receipt.abandoned', entry);
-  else {
-    const remedy = 'Stop the controller that makes it and resume, or approve the abandon gate.';
-    look.wait({
-      object,
-      reason: 'Recreated',
-      message: 'it is made again each time that it is deleted',
-      remedy,
-      atOnce: true,
-    });
-  }
-  return look.ledger.find('receipt.abandoned', object)?.uid === object.uid;
 }
 
 function finalizesFirst(look: CascadeLook, { scene, rules }: Cascade, node: Node): boolean {

@@ -1,5 +1,6 @@
 import type { Node } from '../../model/cascade/graph.js';
-import { groupOf, type Reference, toReference } from '../../model/reference.js';
+import { type Reference, toReference } from '../../model/reference.js';
+import { apiServiceOf } from '../kube/objects.js';
 import type { Gap } from '../kube/reader.js';
 import { mayAbandon } from '../stuck.js';
 import type { Wait } from '../survey/notes.js';
@@ -14,16 +15,17 @@ export function gapsIn(scene: Scene): Wait[] {
 }
 
 export function waitOnGap({ apiVersion, kind, namespace, code, message }: Gap, cluster?: string): Wait {
-  const service = `${apiVersion.split('/').at(-1)}.${groupOf({ apiVersion })}`;
-  const object: Reference = kind
-    ? { apiVersion, kind, namespace, name: '*', cluster }
-    : { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', name: service, cluster };
+  const service = apiServiceOf({ apiVersion });
+  const object: Reference = kind ? { apiVersion, kind, namespace, name: '*', cluster } : { ...service, cluster };
   const [reason, remedy] =
     code === 403
       ? ['ListForbidden', `Grant the right to list ${kind ?? apiVersion}.`]
       : kind
         ? ['ListFailed', 'Restore that API, or its conversion webhook.']
-        : ['APIUnavailable', `Restore its server, or if that is gone for good: kubectl delete apiservice ${service}`];
+        : [
+            'APIUnavailable',
+            `Restore its server, or if that is gone for good: kubectl delete apiservice ${service.name}`,
+          ];
   return {
     object: toReference(object),
     reason,
@@ -89,7 +91,7 @@ export function settleUnseen(look: CascadeLook, cascade: Cascade): Unseen {
     if (!wait || works.some(({ state }) => state === 'standing')) continue;
 
     if (!ledger.find('receipt.abandoned', entry) && !ledger.find('receipt.deleted', entry)) {
-      if (attests && works.every(({ state }) => state === 'gone')) {
+      if (attests && works.every(({ hasFinalizers }) => !hasFinalizers)) {
         ledger.put('receipt.deleted', { ...entry, reason: "by its agent's word" });
         look.facts.verification ??= 'attested';
       } else if (attests || !look.hasWaited(wait, look.options.deadAfterMs)) continue;

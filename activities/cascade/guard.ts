@@ -9,6 +9,7 @@ import type { CascadeLook } from './look.js';
 
 /** Between two tries to start an object's cascade, so that one which keeps failing does not fill the history. */
 const RESTART_MS = 30_000;
+const [STARTING_AT_ONCE, STARTING_MS] = [10, 5000];
 
 /** The objects of the guard's kind, and those among them that it covers. */
 async function readCovered(look: CascadeLook, fresh: boolean): Promise<{ all: Header[]; covered: Set<string> }> {
@@ -49,17 +50,32 @@ async function tend(look: CascadeLook, fresh: boolean): Promise<void> {
   const wanted = standing.filter(({ metadata }) => covered.has(metadata.uid));
   for (const object of wanted) if (!isHeld(object)) look.addHold(object);
   look.progress = { done: wanted.filter(isHeld).length, total: wanted.length };
-  for (const object of all) if (object.metadata.deletionTimestamp && isHeld(object)) await startCascade(look, object);
+  const deleted = all.filter((object) => object.metadata.deletionTimestamp && isHeld(object));
+  for (const object of nextInLine(look, deleted)) await startCascade(look, object);
+}
+
+/** Those that have waited longest for a try, and no more than keeps a mass deletion from starting all its cascades at once. */
+function nextInLine({ session, now }: CascadeLook, deleted: Header[]): Header[] {
+  const earlier = session.lastTries;
+  const firstSight = ({ metadata }: Header): number =>
+    // It is part of a larger cascade, which releases the guard's hold with its own. Should that stall, it gets its own.
+    metadata.finalizers.some((finalizer) => parseHold(finalizer)?.by === 'hold') ? now : 0;
+  const tries = new Map(
+    deleted.map((object) => [object.metadata.uid, earlier.get(object.metadata.uid) ?? firstSight(object)]),
+  );
+  const lastTry = ({ metadata }: Header): number => tries.get(metadata.uid) ?? 0;
+  const due = deleted.filter((object) => now - lastTry(object) >= RESTART_MS).sort((a, b) => lastTry(a) - lastTry(b));
+  const recent = deleted.filter((object) => now - lastTry(object) < STARTING_MS && firstSight(object) === 0).length;
+  const next = due.slice(0, Math.max(0, STARTING_AT_ONCE - recent));
+  for (const { metadata } of next) tries.set(metadata.uid, now);
+  session.lastTries = tries;
+  return next;
 }
 
 async function startCascade(look: CascadeLook, object: Header): Promise<void> {
-  const { summary, session, ledger } = look;
+  const { summary, ledger } = look;
   const target = { ...referenceTo(object), uid: object.metadata.uid };
   const id = teardownId('delete', summary.request.hub.id, target);
-  // It is part of a larger cascade, which releases the guard's hold with its own. Should that stall, the object gets its own.
-  const isTaken = object.metadata.finalizers.some((finalizer) => parseHold(finalizer)?.by === 'hold');
-  const turn = Math.floor(session.patience.ageOf(id) / RESTART_MS);
-  if ((isTaken && turn === 0) || !session.isFirstTime(`${id} ${turn}`)) return;
   const description = await Context.current().client.workflow.getHandle(id).describe().catch(ifMissing);
   if (description?.status.name === 'RUNNING') return;
 

@@ -1,5 +1,6 @@
 import type { Node } from '../../model/cascade/graph.js';
 import { groupKindOf } from '../../model/cascade/rules.js';
+import { parseHold } from '../../model/holds.js';
 import { groupKind } from '../../model/reference.js';
 import type { CascadeLook } from './look.js';
 import { isUnfought } from './record.js';
@@ -11,12 +12,15 @@ export function toBeHeld({ scene, nodes, roots, depths, rules }: Cascade): Node[
   const given = new Set(roots);
   const isParent = (node: Node): boolean =>
     owning.has(groupKind(node.object)) || scene.graph.below(node).some(({ child }) => depths.has(child));
+  // The hold tells a guard that the object needs no cascade of its own.
+  const isGuarded = (node: Node): boolean =>
+    scene.headerOf(node)?.metadata.finalizers.some((it) => parseHold(it)?.by === 'guard') === true;
   return nodes.filter(
     (node) =>
       node.state === 'standing' &&
       !node.object.cluster &&
       !scene.unholdable.has(node) &&
-      (given.has(node) || (!node.bookkeeping && isParent(node))),
+      (given.has(node) || isGuarded(node) || (!node.bookkeeping && isParent(node))),
   );
 }
 

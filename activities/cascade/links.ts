@@ -1,9 +1,9 @@
 import { namesIn, textsAt } from '../../model/cascade/fields.js';
 import { addTo, keyOf, type Node } from '../../model/cascade/graph.js';
 import { groupKindOf, type Rule, type RuleLink } from '../../model/cascade/rules.js';
-import { addressOf, groupKind, toReference } from '../../model/reference.js';
+import { addressOf, groupKind, type Kind, toReference } from '../../model/reference.js';
 import { isContainer } from '../../model/roles.js';
-import { type Header, NAMESPACE } from '../kube/objects.js';
+import { apiServiceOf, type Header, NAMESPACE } from '../kube/objects.js';
 import { appliesTo } from './rule-book.js';
 import type { Scene } from './scene.js';
 
@@ -57,7 +57,7 @@ export async function linkOwners(scene: Scene, nodes: Iterable<Node>, curious: b
 export async function linkContents(scene: Scene, nodes: Node[]): Promise<void> {
   for (const container of nodes.filter(({ object }) => isContainer(object))) {
     const { cluster, name, kind } = container.object;
-    const defined = kind === NAMESPACE.kind ? undefined : scene.readerOf(container.object)?.definedBy(name);
+    const defined = kind === NAMESPACE.kind ? undefined : definedBy(scene, container);
     const contents = [...scene.nodes.values()].filter(
       (node) =>
         node.object.cluster === cluster &&
@@ -69,6 +69,15 @@ export async function linkContents(scene: Scene, nodes: Node[]): Promise<void> {
     if (container.state === 'gone' && contents.length > 0 && (await scene.find(container.object))) continue;
     for (const node of contents) scene.graph.link(container, node, 'contains');
   }
+}
+
+/** A CRD's name may also be that of a built-in or aggregated kind, whose objects are none of its business. */
+function definedBy(scene: Scene, { object, state }: Node): Kind | undefined {
+  const kind = state === 'gone' ? undefined : scene.readerOf(object)?.definedBy(object.name);
+  const service = kind && scene.at({ ...apiServiceOf(kind), cluster: object.cluster });
+  const isCrdBacked =
+    service && scene.headerOf(service)?.metadata.labels['kube-aggregator.kubernetes.io/automanaged'] === 'true';
+  return isCrdBacked ? kind : undefined;
 }
 
 /** From Works into their members. */

@@ -1,8 +1,11 @@
 import { finalizerOf, parseHold, tagOf } from '../../model/holds.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Blocker } from '../../model/lists.js';
+import type { Reference } from '../../model/reference.js';
+import type { Intent } from '../../model/report.js';
 import { remedyForRefusal } from '../hubs/detect.js';
 import type { KubeClient } from '../kube/client.js';
+import { essenceOf } from '../kube/essence.js';
 import type { Header } from '../kube/objects.js';
 import { Notes, type Wait } from '../survey/notes.js';
 import type { CascadeSession } from './session.js';
@@ -37,6 +40,11 @@ export class CascadeLook extends Notes {
     return remedyForRefusal(refusal);
   }
 
+  /** A look at a large tree takes longer than a busy object keeps one resourceVersion. */
+  protected override conditionsOf(object: Header, cluster?: string): Intent {
+    return { ...super.conditionsOf(object, cluster), essence: essenceOf(object) };
+  }
+
   addHold(object: Header): void {
     this.patch(object, { metadata: { finalizers: [...object.metadata.finalizers, this.hold] } });
   }
@@ -49,10 +57,14 @@ export class CascadeLook extends Notes {
     return true;
   }
 
+  blockedSince(object: Reference, reason: string): string | undefined {
+    return this.ledger.find('blockers', { object, reason } as Blocker)?.since;
+  }
+
   /** Notes the wait, and says whether it has been a blocker for that long. */
   hasWaited(wait: Wait, limitMs: number): boolean {
     this.wait(wait);
-    const since = wait.since ?? this.ledger.find('blockers', wait as Blocker)?.since;
+    const since = wait.since ?? this.blockedSince(wait.object, wait.reason);
     return (since === undefined ? 0 : this.now - Date.parse(since)) >= limitMs;
   }
 }

@@ -57,9 +57,9 @@ export async function checkCascade(look: CascadeLook, cascade: Cascade): Promise
 function permissionsFor(cascade: Cascade): Permission[] {
   const held = new Set(toBeHeld(cascade));
   const permissions = new Map<string, Permission>();
-  // The hub removes its own records.
   for (const node of cascade.nodes.filter((it) => it.state === 'standing' && !it.object.cluster)) {
-    if (node.bookkeeping && !cascade.roots.includes(node)) continue;
+    // The hub removes what it has placed.
+    if (edgeAbove(cascade, node)?.link === 'places' && !cascade.roots.includes(node)) continue;
     const { apiVersion, kind, namespace } = node.object;
     const name = cascade.roots.length === 1 && cascade.roots.includes(node) ? node.object.name : undefined;
     for (const verb of held.has(node) ? ['delete', 'patch'] : ['delete']) {

@@ -1,9 +1,9 @@
 import { describeChecks, isApplied, overwrittenBy, passes } from '../../model/cascade/fields.js';
-import type { Node } from '../../model/cascade/graph.js';
+import { addTo, type Node } from '../../model/cascade/graph.js';
 import type { Touched } from '../../model/cascade/records.js';
 import { groupKindOf, type Preparation } from '../../model/cascade/rules.js';
 import type { Risk } from '../../model/lists.js';
-import { groupKind } from '../../model/reference.js';
+import { groupKind, type Reference } from '../../model/reference.js';
 import { isContainer } from '../../model/roles.js';
 import { type KubeObject, referenceTo } from '../kube/objects.js';
 import type { CascadeLook } from './look.js';
@@ -15,36 +15,67 @@ type Preparing = NonNullable<Touched['preparing']>;
 /** A patch that someone keeps taking back, or that the server drops, is made for this many versions of the object. */
 const MOST_PATCHES = 5;
 
-export function preparationOf({ scene, rules }: Cascade, node: Node): Preparation | undefined {
-  const header = node.object.cluster ? undefined : scene.headerOf(node);
-  const preparation = header && rules.find((rule) => rule.beforeDelete && appliesTo(rule, header))?.beforeDelete;
+/** The objects that this look's preparations read, with their content. */
+type Contents = Map<Node, KubeObject>;
+
+export function preparationOf(cascade: Cascade, node: Node): Preparation | undefined {
+  const preparation = ruleFor(cascade, node);
   const excusing = preparation?.unlessOwnedBy?.map(groupKindOf) ?? [];
-  return header?.metadata.ownerReferences.some((owner) => excusing.includes(groupKind(owner)))
-    ? undefined
-    : preparation;
+  const references = cascade.scene.headerOf(node)?.metadata.ownerReferences ?? [];
+  if (!preparation || !references.some((owner) => excusing.includes(groupKind(owner)))) return preparation;
+  // The patch is the owner's to make. If the owner stays, or it is too late for that, the outcome still has to be accepted.
+  const isSeenTo = cascade.scene.graph
+    .above(node)
+    .some(
+      ({ parent }) =>
+        cascade.depths.has(parent) &&
+        ruleFor(cascade, parent) &&
+        (parent.state === 'standing' || cascade.wasPrepared(parent)),
+    );
+  const otherwise = `it cannot be prepared under its owner, and was expected to have ${describeChecks(preparation.expect)}`;
+  return isSeenTo || !preparation.expect ? undefined : { expect: preparation.expect, otherwise };
 }
 
-/** Says whether the node may be deleted. Its controller may then delete its children at once, so they are prepared with it. */
-export async function prepareWithChildren(look: CascadeLook, cascade: Cascade, node: Node): Promise<boolean> {
-  const { graph } = cascade.scene;
-  const isInUse = (child: Node): boolean =>
-    [...graph.lineOf(child)].some((it) => !graph.lineOf(node).has(it) && graph.usersOf(it).length > 0);
-  const children = isContainer(node.object) ? [] : [...graph.subtreeOf([node])].slice(1);
-  const unused = children.filter(
-    (child) =>
-      child.state === 'standing' && cascade.depths.has(child) && preparationOf(cascade, child) && !isInUse(child),
+function ruleFor({ scene, rules }: Cascade, node: Node): Preparation | undefined {
+  const header = node.object.cluster ? undefined : scene.headerOf(node);
+  return header && rules.find((rule) => rule.beforeDelete && appliesTo(rule, header))?.beforeDelete;
+}
+
+/** Returns those that may be deleted. A controller may then delete their children at once, so these are prepared with them. */
+export async function prepareAll(look: CascadeLook, cascade: Cascade, due: Node[]): Promise<Node[]> {
+  const tasks = new Map(
+    due.map((node) => [node, [node, ...unusedBelow(cascade, node)].filter((it) => preparationOf(cascade, it))]),
   );
-  let prepared = true;
-  for (const it of [node, ...unused]) if (!(await prepare(look, cascade, it))) prepared = false;
-  return prepared;
+  const pending = new Set([...tasks.values()].flat());
+  const contents = await readContents(
+    cascade,
+    [...pending].flatMap((node) => [node, ...subjectsOf(cascade, node)]),
+  );
+  for (const node of pending) if (prepare(look, cascade, node, contents)) pending.delete(node);
+  return due.filter((node) => !tasks.get(node)?.some((it) => pending.has(it)));
+}
+
+function unusedBelow({ scene: { graph }, depths }: Cascade, node: Node): Node[] {
+  if (isContainer(node.object) || graph.below(node).length === 0) return [];
+  const line = graph.lineOf(node);
+  const isInUse = (child: Node): boolean =>
+    [...graph.lineOf(child)].some((it) => !line.has(it) && graph.usersOf(it).length > 0);
+  return [...graph.subtreeOf([node])].filter(
+    (child) => child !== node && child.state === 'standing' && depths.has(child) && !isInUse(child),
+  );
+}
+
+async function readContents({ scene }: Cascade, nodes: Node[]): Promise<Contents> {
+  const byKind = new Map<string, Reference[]>();
+  for (const { object } of new Set(nodes)) addTo(byKind, groupKind(object), object);
+  const objects = await Promise.all([...byKind.values()].map((references) => scene.hub.wholeAt(references)));
+  return new Map(objects.flat().map((object) => [scene.add(object), object]));
 }
 
 /** Takes the node through its rule's `beforeDelete`. */
-async function prepare(look: CascadeLook, cascade: Cascade, node: Node): Promise<boolean> {
-  const [preparation, header] = [preparationOf(cascade, node), cascade.scene.headerOf(node)];
-  if (!preparation || !header) return true;
-  const [object] = await cascade.scene.hub.whole([header]);
-  if (!object) return false;
+function prepare(look: CascadeLook, cascade: Cascade, node: Node, contents: Contents): boolean {
+  const [preparation, object] = [preparationOf(cascade, node), contents.get(node)];
+  if (!preparation || !object) return false;
   const preparing = { since: new Date(look.now).toISOString(), ...look.ledger.find('touched', node.object)?.preparing };
   look.ledger.put('touched', { ...node.object, preparing });
 
@@ -65,7 +96,7 @@ async function prepare(look: CascadeLook, cascade: Cascade, node: Node): Promise
     return givenUp;
   }
 
-  const subjects = await subjectsOf(cascade, node, object, preparation);
+  const subjects = subjectsOf(cascade, node).flatMap((subject) => contents.get(subject) ?? []);
   const pending = subjects.filter((it) => !passes(it, awaited));
   const waits = pending.map((it) => ({
     object: referenceTo(it),
@@ -75,7 +106,7 @@ async function prepare(look: CascadeLook, cascade: Cascade, node: Node): Promise
   if (!acceptsWithout(look, waits, preparing, 'Check its controller', false)) return false;
   const short = subjects.filter((it) => !pending.includes(it) && !passes(it, expect));
   const outages = short.map((it) => ({ object: referenceTo(it), reason: 'DataLoss', message: otherwise }));
-  return look.acceptsOutage(outages, 'Cancel to take the patch back');
+  return look.acceptsOutage(outages, look.summary.pastPointOfNoReturn ? 'Bring it about by hand' : 'Cancel');
 }
 
 /** Records what an undo needs, and says whether the patch is still worth sending. */
@@ -100,19 +131,15 @@ function acceptsWithout(
   return risks.length === 0;
 }
 
-function subjectsOf(
-  { scene, depths }: Cascade,
-  node: Node,
-  object: KubeObject,
-  { on }: Preparation,
-): Promise<KubeObject[]> {
-  if (!on) return Promise.resolve([object]);
-  const children = [...scene.graph.subtreeOf([node])].filter(
+/** The objects on which the node's checks are made. */
+function subjectsOf(cascade: Cascade, node: Node): Node[] {
+  const on = preparationOf(cascade, node)?.on;
+  if (!on) return [node];
+  return [...cascade.scene.graph.subtreeOf([node])].filter(
     (child) =>
-      depths.has(child) &&
+      cascade.depths.has(child) &&
       child.state === 'standing' &&
       !child.object.cluster &&
       groupKind(child.object) === groupKindOf(on),
   );
-  return scene.hub.whole(children.flatMap((child) => scene.headerOf(child) ?? []));
 }

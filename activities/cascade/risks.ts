@@ -55,6 +55,13 @@ export async function lossesIn(cascade: Cascade): Promise<Risk[]> {
   for (const node of volumes.filter((volume) => !retained.has(volume))) {
     risks.push({ object: entryOf(node), reason: 'DataLoss', message: 'deleting it destroys its data' });
   }
+  for (const [node, placement] of scene.selectedBy) {
+    const { object, state } = node;
+    const message = `${describe(placement.object)} selects it, so it goes in the members too, with what they keep in it`;
+    const isGoing = cascade.depths.has(node) && !cascade.depths.has(placement);
+    if (isGoing && state === 'standing' && isContainer(object))
+      risks.push({ object, reason: 'UnmanagedContent', message });
+  }
   for (const node of nodes.filter(({ object }) => object.cluster)) {
     const edges = scene.graph.above(node).filter(({ parent }) => cascade.depths.has(parent));
     const container = edges.every(({ link }) => link === 'contains') ? edges[0]?.parent : undefined;

@@ -7,13 +7,11 @@ import { ClusterReader, covers } from '../kube/reader.js';
 import { waitOnGap } from './blind-spots.js';
 import type { CascadeLook } from './look.js';
 
-/** Takes back the holds, and the patches that rules made. It does not read the tree, so it works where that cannot be read. */
-export function rollBackCascade(look: CascadeLook): Promise<boolean> {
-  return removeMarks(look, { undoing: true });
-}
-
-/** Done when a read shows none. */
-export async function removeMarks(look: CascadeLook, options: { undoing: boolean }): Promise<boolean> {
+/**
+ * Takes back the holds, and the patches that rules made, from whatever is still there. Done when a read shows none.
+ * It does not read the tree, so it works where that cannot be read.
+ */
+export async function removeMarks(look: CascadeLook): Promise<boolean> {
   const reader = await ClusterReader.open(look.api);
   const unrelated = reader.gaps.length;
   const byKind = new Map<string, Touched[]>();
@@ -22,9 +20,7 @@ export async function removeMarks(look: CascadeLook, options: { undoing: boolean
   }
   for (const references of byKind.values()) {
     for (const object of await reader.wholeAt(references)) {
-      const preparing = options.undoing
-        ? look.ledger.find('touched', { ...object, ...object.metadata })?.preparing
-        : undefined;
+      const preparing = look.ledger.find('touched', { ...object, ...object.metadata })?.preparing;
       const undo =
         preparing?.patch === undefined ? undefined : undoing(object, preparing.patch, preparing.overwritten ?? null);
       // The hold goes last: if someone has deleted the object meanwhile, there would be nothing left to patch.

@@ -23,6 +23,7 @@ export class Scene {
   private readonly places = new Map<Node, Place[]>();
   private readonly living = new Map<string, Node>();
   private readonly ghosts = new Map<string, Node>();
+  private readonly misses = new Map<string, number>();
   private known?: Promise<KnownMember[]>;
 
   constructor(
@@ -94,7 +95,11 @@ export class Scene {
   /** The same, but asks the cluster if none was. */
   async find(object: Reference): Promise<Node | undefined> {
     if (this.at(object)) return this.at(object);
+    // A miss stands until another list is read, as that may bring a child that is younger than the miss.
+    const lists = this.readers().reduce((sum, [, reader]) => sum + reader.listCount, 0);
+    if (this.misses.get(addressOf(object)) === lists) return undefined;
     const found = await this.readerOf(object)?.get({ ...object, uid: undefined });
+    if (!found) this.misses.set(addressOf(object), lists);
     return found && this.add(found, object.cluster);
   }
 

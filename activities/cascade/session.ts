@@ -11,7 +11,8 @@ import { MemberWays } from './member-ways.js';
 /** The connections of a cascade or a guard: to any cluster, hub or not, and to the members that its tree reaches. */
 export class CascadeSession extends Vantage<CascadeLook> {
   readonly members = new MemberWays(this);
-  private readonly done = new Set<string>();
+  /** For a guard: when it last tried to start each deleted object's cascade. */
+  lastTries = new Map<string, number>();
   private lease?: Promise<HubLease>;
   private readonly mirrors = new Map<string, Mirror<Header>>();
 
@@ -36,10 +37,6 @@ export class CascadeSession extends Vantage<CascadeLook> {
     const mirror = this.mirrors.get(key) ?? new Mirror(api, this.summary.request.target, { ...options, ...following });
     this.mirrors.set(key, mirror);
     return mirror;
-  }
-
-  isFirstTime(key: string): boolean {
-    return !this.done.has(key) && this.done.add(key).has(key);
   }
 
   close(): void {

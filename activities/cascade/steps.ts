@@ -3,6 +3,7 @@ import { seesEnough } from './blind-spots.js';
 import { announce } from './events.js';
 import { placeHolds } from './holds.js';
 import type { CascadeLook } from './look.js';
+import { isPlanApproved, writePlan } from './plan.js';
 import { record } from './record.js';
 import { removeMarks } from './roll-back.js';
 import { trace } from './trace.js';
@@ -19,7 +20,9 @@ export async function hold(look: CascadeLook): Promise<boolean> {
 
 /** The last check before the first DELETE. */
 export async function prepareDeletion(look: CascadeLook): Promise<boolean> {
-  const { clear } = await advance(look);
+  const { clear, cascade } = await advance(look);
+  // A blocker or a gate may have taken hours, in which a container has filled.
+  if (!isPlanApproved(look, cascade)) return writePlan(look, cascade).then(() => false);
   if (!clear || !look.options.requireApproval.includes('final')) return clear;
   const message = 'its deletion begins, and cannot be cancelled from then on';
   return look.isApproved('final', { object: look.target, reason: 'PointOfNoReturn', message });
@@ -45,7 +48,7 @@ export async function release(look: CascadeLook): Promise<boolean> {
   const state = await announcing(look, { releasesLast: true });
   const wasEmpty = look.facts.treeEmpty === true;
   look.facts.treeEmpty = state.clear && state.left.length === 0;
-  if (!look.facts.treeEmpty || !wasEmpty || !(await removeMarks(look, { undoing: false }))) return false;
+  if (!look.facts.treeEmpty || !wasEmpty || !(await removeMarks(look))) return false;
   const { roots, scene } = state.cascade;
   for (const successor of roots.flatMap(({ object }) => scene.at(object) ?? [])) {
     if (!state.cascade.depths.has(successor)) look.ledger.put('receipt.recreated', successor.object);
@@ -67,7 +70,8 @@ function isEmptied({ clear, left, last }: Advance): boolean {
 function judge({ ledger, facts }: CascadeLook): void {
   const unfollowed = ledger.items('plan.risks').filter(({ reason }) => reason === 'CopiesNotFollowed');
   for (const warning of unfollowed) ledger.put('receipt.warnings', warning);
-  const unseen = ledger.items('receipt.abandoned').length + unfollowed.length > 0;
+  const unsearched = ledger.items('receipt.warnings').filter(({ reason }) => reason === 'MemberNotSearched');
+  const unseen = ledger.size('receipt.abandoned') + unfollowed.length + unsearched.length > 0;
   facts.verification = unseen ? 'unverified' : (facts.verification ?? 'verified');
   facts.safeToDestroy = facts.verification === 'verified';
 }

@@ -1,4 +1,5 @@
 import { type Identified, keyOf, type Node } from '../../model/cascade/graph.js';
+import type { Branch } from '../../model/cascade/records.js';
 import type { Rule } from '../../model/cascade/rules.js';
 import { growTree, type Tree } from '../../model/cascade/tree.js';
 import { lineageOf } from '../hubs/detect.js';
@@ -15,6 +16,8 @@ export interface Cascade extends Tree {
   rules: Rule[];
   /** The tree's nodes, those that have gone among them. */
   nodes: Node[];
+  /** Whether an earlier look has taken it through its rule's `beforeDelete`. */
+  wasPrepared(node: Node): boolean;
 }
 
 /** While nothing moves, a look's requests are spread over this much time each. */
@@ -50,7 +53,8 @@ export async function trace(look: CascadeLook): Promise<Cascade> {
     if (fresh.length === 0) {
       const requests = scene.readers().reduce((sum, [, reader]) => sum + reader.requests, 0);
       if (look.summary.idle) look.pauseMs = Math.min(30_000, requests * IDLE_MS_PER_REQUEST);
-      return { ...tree, scene, roots, rules, nodes };
+      const wasPrepared = ({ object }: Node): boolean => look.ledger.find('touched', object)?.preparing !== undefined;
+      return { ...tree, scene, roots, rules, nodes, wasPrepared };
     }
     await readAround(
       scene,
@@ -73,13 +77,16 @@ async function findSeeds(scene: Scene, given: Identified[]): Promise<{ roots: No
   for (const root of given) if (!scene.nodes.has(keyOf(root)) && scene.hub.gaps.length > 0) await scene.find(root);
   const roots = given.map(nodeOf);
 
+  // In a member that cannot be seen, a Work stands for its copies. A copy that has none stands for itself.
+  const isStray = ({ link, under = '' }: Branch): boolean => link === 'places' && !scene.branches.get(under)?.places;
   const remembered = branches
-    .filter((branch) => scene.readerOf(branch))
+    .filter((branch) => scene.readerOf(branch) ?? isStray(branch))
     .map((branch) => ({ branch, node: nodeOf(branch) }));
   for (const { branch, node } of remembered) {
-    if (node.state === 'gone') node.keepsChildren = branch.keepsChildren;
+    // The finalizer `orphan` goes within moments, but what was meant by it does not. A living Work speaks for itself.
+    if (node.state === 'gone' || !node.bookkeeping) node.keepsChildren ??= branch.keepsChildren;
     const parent = branch.under === undefined ? undefined : scene.nodes.get(branch.under);
-    if (parent && node.state === 'gone') scene.graph.link(parent, node, branch.link ?? 'owns');
+    if (parent && !scene.headerOf(node)) scene.graph.link(parent, node, branch.link ?? 'owns');
   }
   const begun = remembered.filter(
     ({ branch, node }) => node.state === 'gone' || (branch.uses && node.state === 'terminating'),

@@ -127,7 +127,7 @@ class Inquiry {
     const findings: Finding[] = [];
     const children = graph.below(node).filter(({ child }) => this.cascade.depths.has(child));
     // Kubernetes deletes children only after their parent, so those that stand hold up none but a parent that waits for them.
-    const waitsForAll = node.state !== 'terminating' || isContainer(node.object) || !this.hasOwnController(node);
+    const waitsForAll = node.state !== 'terminating' || isContainer(node.object) || !this.isHeldByController(node);
     const awaited = children.filter(({ child, link }) => {
       if (node.state === 'standing') return false;
       const isOwnedToo =
@@ -155,14 +155,21 @@ class Inquiry {
       });
     }
     if (node.state !== 'terminating') return ranked(findings);
-    for (const user of graph.usersOf(node).slice(0, MOST_BRANCHES)) {
-      findings.push(...(user.state === 'terminating' ? await this.follow(user) : [this.userFinding(user, node)]));
+    // A cascade also waits for the users of the children that it has yet to delete.
+    const below = this.cascade.outsiders.filter(
+      ({ used }) => used.state === 'standing' && graph.lineOf(used).has(node),
+    );
+    for (const { user, used } of [...graph.usersOf(node).map((it) => ({ user: it, used: node })), ...below].slice(
+      0,
+      MOST_BRANCHES,
+    )) {
+      findings.push(...(user.state === 'terminating' ? await this.follow(user) : [this.userFinding(user, used)]));
     }
     return ranked([...findings, ...(isNamespace(node) ? await this.namespaceCauses(node) : [])]);
   }
 
-  private hasOwnController(node: Node): boolean {
-    return foreignAmong(this.cascade.scene.headerOf(node)?.metadata.finalizers ?? []).some(isForcible);
+  private isHeldByController(node: Node): boolean {
+    return this.cascade.scene.headerOf(node)?.metadata.finalizers.some(isForcible) === true;
   }
 
   private heldBy(node: Node, { metadata }: Header, waits: boolean): Omit<Finding, 'object'> {

@@ -4,7 +4,7 @@ import { KubeClient } from './client.js';
 import { type Credentials, type KubeconfigSource, readCredentials } from './kubeconfig.js';
 import { Transport, type TransportOptions } from './transport.js';
 
-const DEFAULTS: TransportOptions = { userAgent: USER_AGENT, requestsPerSecond: 200 };
+const DEFAULTS: TransportOptions = { userAgent: USER_AGENT, requestsPerSecond: 500 };
 
 /** A client for a kubeconfig's context, or for credentials at hand. It makes no request yet. */
 export function connect(source: KubeconfigSource | Credentials, options: Partial<TransportOptions> = {}): KubeClient {

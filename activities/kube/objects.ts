@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Kind, type Reference, toReference } from '../../model/reference.js';
+import { groupOf, type Kind, type Reference, toReference } from '../../model/reference.js';
 
 export const NAMESPACE: Kind = { apiVersion: 'v1', kind: 'Namespace' };
 export const POD: Kind = { apiVersion: 'v1', kind: 'Pod' };
@@ -66,4 +66,10 @@ export type KubeObject = z.infer<typeof objectSchema>;
 
 export function referenceTo({ apiVersion, kind, metadata }: Header, cluster?: string): Reference {
   return toReference({ ...metadata, apiVersion, kind, cluster });
+}
+
+/** The registration under which a group version is served. */
+export function apiServiceOf({ apiVersion }: Pick<Kind, 'apiVersion'>): Reference {
+  const name = `${apiVersion.split('/').at(-1)}.${groupOf({ apiVersion })}`;
+  return { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', name };
 }

@@ -50,6 +50,10 @@ export class ClusterReader {
     return new ClusterReader(api, await api.discovery.catalogue());
   }
 
+  get listCount(): number {
+    return this.lists.size;
+  }
+
   /** By what `groupKind` writes. */
   served(kind: string): Resource | undefined {
     return this.resources.get(kind);

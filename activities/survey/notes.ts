@@ -80,11 +80,11 @@ export class Notes {
   }
 
   patch(object: Header, patch: NonNullable<Intent['patch']>, cluster?: string): void {
-    this.intents.push({ ...conditionsOf(object, cluster), patch });
+    this.intents.push({ ...this.conditionsOf(object, cluster), patch });
   }
 
   delete(object: Header, cluster?: string): void {
-    this.intents.push(conditionsOf(object, cluster));
+    this.intents.push(this.conditionsOf(object, cluster));
   }
 
   create(object: Reference, fields: object): void {
@@ -124,9 +124,9 @@ export class Notes {
   forget(outcome: Outcome): void {
     this.ledger.drop('outcomes', outcome);
   }
-}
 
-function conditionsOf(object: Header, cluster?: string): Intent {
-  const { uid, resourceVersion } = object.metadata;
-  return { object: { ...referenceTo(object, cluster), uid }, resourceVersion };
+  protected conditionsOf(object: Header, cluster?: string): Intent {
+    const { uid, resourceVersion } = object.metadata;
+    return { object: { ...referenceTo(object, cluster), uid }, resourceVersion };
+  }
 }

@@ -13,6 +13,8 @@ import type { Vantage } from './vantage.js';
 export interface Observation {
   ledger: Ledger;
   findings: Findings;
+  /** Deletions that did not fit into the findings. */
+  backlog?: Intent[];
 }
 
 /** A survey returns after this long even with no news, and the next begins with a fresh read, in case a watch missed an event. */
@@ -31,10 +33,7 @@ export async function observe<L extends Notes>(
     const [lookBegan, changes] = [Date.now(), session.changes];
     const { pauseMs, ...observation } = await observeOnce(session, step, known, fresh);
     const waited = Date.now() - began;
-    if (fresh || isNews(session, known, observation)) {
-      session.patience.noteTried(observation.findings.intents);
-      return observation;
-    }
+    if (fresh || isNews(session, known, observation)) return observation;
     // Resting for longer than a look takes keeps a large fleet from using up the worker.
     await sleep(Math.max(150, pauseMs, Math.min(5000, 2 * (Date.now() - lookBegan))), undefined, { signal });
     const pollAt = Date.now() + Math.min(3000, waited / 4);
@@ -94,11 +93,13 @@ async function observeOnce<L extends Notes>(
     const refused = look.intents.flatMap((intent) => waitOnRefusal(session, look, intent));
     patience.noteProgress(look.progress?.done);
     const allBlocked = record(look.ledger, done ? [] : [...look.waits, ...refused]);
-    const intents = batchOf(look.intents.filter((intent) => patience.standingOf(intent) !== 'recent'));
+    const due = look.intents.filter((intent) => patience.standingOf(intent) !== 'recent');
+    const intents = batchOf(due);
+    const backlog = due.slice(intents.length).filter(({ essence, patch }) => essence && !patch);
     const idle = !done && allBlocked && refused.length === look.intents.length;
     const { facts, progress, skipped, orders } = look;
     const findings = { done, idle, intents, facts, progress, skipped, ...(orders.length > 0 && { orders }) };
-    return { ledger: look.ledger, findings, pauseMs: look.pauseMs };
+    return { ledger: look.ledger, findings, backlog, pauseMs: look.pauseMs };
   } catch (error) {
     const ending = error instanceof Refusal ? { code: error.code, message: error.message } : undefined;
     const failure = error instanceof TeardownFailure ? ending : undefined;
@@ -132,7 +133,7 @@ function waitOnError({ summary }: Vantage, error: unknown): Wait {
   };
 }
 
-function batchOf(intents: Intent[]): Intent[] {
+export function batchOf(intents: Intent[]): Intent[] {
   let bytes = 0;
   const fits = (intent: Intent, index: number): boolean => (bytes += bytesOf(intent)) <= PAGE_BYTES || index === 0;
   return intents.slice(0, INTENTS_PER_BATCH).filter(fits);

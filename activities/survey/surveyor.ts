@@ -2,17 +2,26 @@ import { randomUUID } from 'node:crypto';
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { type Change, Ledger } from '../../model/ledger.js';
-import type { Findings, Report, SurveyInput } from '../../model/report.js';
+import type { Findings, Intent, Report, SurveyInput } from '../../model/report.js';
 import type { Summary } from '../../model/summary.js';
 import { BatchObserver } from '../batch.js';
 import { readRun } from '../history.js';
-import type { Observation } from './observe.js';
+import { batchOf, type Observation } from './observe.js';
 import type { Vantage } from './vantage.js';
 
 export interface CopyInput {
   summary: Summary;
   runId: string;
   page: number;
+}
+
+interface Unreported {
+  revision: string;
+  name: string;
+  pages: Change[][];
+  findings: Findings;
+  backlog: Intent[];
+  at: number;
 }
 
 /** Writes decided earlier than this are decided again. */
@@ -22,7 +31,7 @@ const FINDINGS_KEEP_MS = 15_000;
 export class Surveyor {
   readonly batch = new BatchObserver();
   private known = { revision: '', ledger: new Ledger() };
-  private unreported?: { revision: string; name: string; pages: Change[][]; findings: Findings; at: number };
+  private unreported?: Unreported;
   private copying?: { runId: string; pages: Change[][] };
 
   constructor(readonly session: Vantage) {}
@@ -35,16 +44,26 @@ export class Surveyor {
     this.session.patience.noteRefused(refused);
     const known = await this.listsOf(summary);
     let rest = this.unreported;
-    if (rest?.revision !== summary.revision || rest.name !== name || Date.now() - rest.at > FINDINGS_KEEP_MS) {
-      const { ledger, findings } = await observe(known);
-      rest = { revision: summary.revision, name, pages: ledger.pagesSince(known), findings, at: Date.now() };
+    const isCurrent =
+      rest?.revision === summary.revision && rest.name === name && Date.now() - rest.at <= FINDINGS_KEEP_MS;
+    if (!rest || !isCurrent || (refused.length > 0 && rest.pages.length === 0)) {
+      const { ledger, findings, backlog = [] } = await observe(known);
+      rest = { revision: summary.revision, name, pages: ledger.pagesSince(known), findings, backlog, at: Date.now() };
     }
     const [changes = [], ...pages] = rest.pages;
     const revision = changes.length > 0 ? randomUUID() : summary.revision;
-    this.known = { revision, ledger: known.copy() };
+    this.known = { revision, ledger: changes.length > 0 ? known.copy() : known };
     this.known.ledger.apply(changes);
-    this.unreported = pages.length > 0 ? { ...rest, revision, pages } : undefined;
+    this.unreported = pages.length > 0 ? { ...rest, revision, pages } : this.nextBatch({ ...rest, revision, pages });
+    if (pages.length === 0) this.session.patience.noteTried(rest.findings.intents);
     return { revision, changes, findings: pages.length > 0 ? undefined : rest.findings };
+  }
+
+  /** Reading a large tree again for each batch of deletions would take longer than they do. */
+  private nextBatch(reported: Unreported): Unreported | undefined {
+    const intents = batchOf(reported.backlog);
+    const findings = { ...reported.findings, intents, orders: undefined };
+    return intents.length > 0 ? { ...reported, findings, backlog: reported.backlog.slice(intents.length) } : undefined;
   }
 
   /** One page of the lists of the run before this one. */

@@ -45,7 +45,16 @@ export class Order {
 
   /** Its DELETE may be sent. */
   isDue(node: Node): boolean {
-    return node.state === 'standing' && this.happened.has(asked(node)) && this.isFree(asked(node));
+    // No cycle excuses deleting what the hub still places, or what an object in a member still owns.
+    const isWanted = this.shape
+      .above(node)
+      .some(
+        ({ parent, link }) =>
+          (link === 'places' || node.object.cluster) &&
+          parent.state === 'standing' &&
+          (link !== 'contains' || this.shape.above(node).length === 1),
+      );
+    return node.state === 'standing' && !isWanted && this.happened.has(asked(node)) && this.isFree(asked(node));
   }
 
   /** Nothing is left below it. */
@@ -56,8 +65,12 @@ export class Order {
   /** It is Terminating, and nothing that unmoor knows of explains why its finalizers do not finish. */
   isLeftToItself(node: Node): boolean {
     if (node.state !== 'terminating' || !this.happened.has(opened(node))) return false;
-    const users = (this.needs.get(opened(node)) ?? []).filter((need) => need.startsWith('ended '));
-    return users.every((user) => this.hasPassed(user)) && (this.isEmptied(node) || !this.happened.get(opened(node)));
+    return this.isUnused(node) && (this.isEmptied(node) || !this.happened.get(opened(node)));
+  }
+
+  /** All that has to end before it has. */
+  isUnused(node: Node): boolean {
+    return (this.needs.get(opened(node)) ?? []).every((need) => !need.startsWith('ended ') || this.hasPassed(need));
   }
 
   private hasPassed(moment: string): boolean {
@@ -114,8 +127,12 @@ export class Order {
 
   private *ownersAskedFirst(): Iterable<Arrow> {
     for (const node of this.nodes) {
-      for (const { parent, link } of this.shape.above(node)) {
-        if (link !== 'contains' || node.object.cluster) yield* holdingBack(node, opened(parent));
+      const edges = this.shape.above(node);
+      const owners = edges.filter(({ link }) => link !== 'contains');
+      // In a member, what nothing else takes along is left to its container.
+      for (const { parent } of owners.length === 0 && node.object.cluster ? edges : owners) {
+        // A finalizer that has deleted a child itself may well wait for it.
+        if (node.state === 'standing' || parent.state === 'standing') yield* holdingBack(node, opened(parent));
       }
     }
   }
@@ -164,8 +181,8 @@ export class Order {
   }
 }
 
-function needsItsOperator({ object, hasFinalizers, bookkeeping }: Node): boolean {
-  return hasFinalizers && isCustom(object) && !bookkeeping;
+function needsItsOperator({ object, state, hasFinalizers, bookkeeping }: Node): boolean {
+  return (hasFinalizers || state === 'unseen') && isCustom(object) && !bookkeeping;
 }
 
 /** Neither the node nor its children go before that moment. */

@@ -75,7 +75,9 @@ function withoutShared(graph: Graph, roots: Set<Node>): Pick<Tree, 'depths' | 'k
 function reasonToKeep(node: Node, edges: Edge[], going: Map<Node, number>): string | undefined {
   if (node.state === 'gone' || edges.some(({ parent, link }) => link === 'contains' && going.has(parent)))
     return undefined;
-  const other = edges.find(({ parent, link }) => link !== 'contains' && !going.has(parent) && parent.state !== 'gone');
+  const other = edges.find(
+    ({ parent, link }) => link !== 'contains' && !going.has(parent) && parent.state === 'standing',
+  );
   if (other) return `${describe(other.parent.object)} owns it too`;
   return node.keep ?? edges.find(({ parent }) => parent.keepsChildren)?.parent.keepsChildren;
 }

@@ -1,6 +1,6 @@
 import { parseDuration } from '../../client/cli/flags.js';
 import { exitCodeOf } from '../../client/cli/outcome.js';
-import { didYouMean } from '../../client/suggest.js';
+import { didYouMean } from '../../model/suggest.js';
 import type { Teardown } from '../../model/teardown.js';
 
 test.each([

@@ -1,7 +1,7 @@
 import { NAMESPACE } from '../../activities/kube/objects.js';
 import { configMap, duplicated } from '../../sandbox/manifests.js';
 import { WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
-import { Deleter, holdsOn, kubectl } from '../support/cascade.js';
+import { claimIn, Deleter, holdsOn, kubectl } from '../support/cascade.js';
 import { strand, widgetKind } from '../support/obstacles.js';
 import { eventually, names, Scenario, stepOf } from '../support/scenario.js';
 
@@ -106,25 +106,37 @@ test('a Work that Karmada loses outlives a foreground delete, but neither a casc
   await s.unmoor.unguard({ type, ...d.where });
 });
 
-test('a template outlives its Pods in the members; what it depends on is in use, and what is preserved stays', async () => {
+test('a template outlives its Pods and its dependencies in the members, which it uses, and what is preserved stays', async () => {
   const [settings, kept] = [configMap(s.ns, 'settings'), configMap(s.ns, 'kept')];
-  const web = s.app('web', { configMap: 'settings' });
-  await s.create(settings);
+  const web = s.app('web', {
+    configMap: 'settings',
+    podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+  });
+  const data = claimIn(s.ns, 'data');
+  await s.create(settings, data);
   await s.propagate([web], { propagateDeps: true });
   await s.propagate([kept], { placement: duplicated('member1'), preserveResourcesOnDeletion: true });
   const pod = await eventually('a Pod', async () => (await s.pods(s.member1))[0]);
-  await eventually('the dependency to be bound', async () => (await s.binding(settings))?.spec.requiredBy?.length);
+  await eventually(
+    'the dependency to be bound',
+    async () => (await s.has(s.member1, settings)) && (await s.has(s.member1, data)) && s.has(s.member2, data),
+  );
   expect((await d.plan('cm/settings')).blockers).toMatchObject([
     { object: { name: 'web-deployment' }, reason: 'InUse' },
   ]);
 
   const release = await s.hold(s.member1, pod);
   const id = await d.start('deploy/web');
+  expect(inMembers((await s.atGate(id, 'outage')).gate.objects)).toEqual(['PersistentVolumeClaim/data']);
+  await s.unmoor.approve(id);
   await eventually('the Pod to be asked', async () => (await s.read(s.member1, pod)).metadata.deletionTimestamp);
   await s.when(id, 'the wait for the Pod', (teardown) => stepOf(teardown) === 'await-finalization');
   expect(holdsOn(await d.read(web))).toHaveLength(1);
   await release();
-  expect(inMembers((await s.ended(id)).receipt.deleted)).toContain(`Pod/${pod.metadata.name}`);
+  expect(inMembers((await s.ended(id)).receipt.deleted)).toEqual(
+    expect.arrayContaining([`Pod/${pod.metadata.name}`, 'ConfigMap/settings', 'PersistentVolumeClaim/data']),
+  );
+  expect([await d.has(data), await s.has(s.member1, data)]).toEqual([true, false]);
   expect([await d.has(web), await s.pods(s.member1), await s.pods(s.member2)]).toEqual([false, [], []]);
 
   const { receipt } = await s.ended(await d.start('cm/kept'));

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { DEPLOYMENT, NAMESPACE, POD, STATEFUL_SET } from '../../activities/kube/objects.js';
 import { configMap, namespace } from '../../sandbox/manifests.js';
-import { Deleter, holdsOn, ownedBy } from '../support/cascade.js';
+import { claimIn, Deleter, holdsOn, ownedBy } from '../support/cascade.js';
 import { CONFIG_MAP, eventually, HOLD, names, Scenario, stepOf } from '../support/scenario.js';
 
 const s = new Scenario();
@@ -9,12 +9,7 @@ const d = new Deleter(s, 'member2');
 const REPLICA_SET = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
 const held = { finalizers: [HOLD] };
 const free = (object) => s.free(d.cluster, object);
-const claim = (name: string) => ({
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { namespace: s.ns, name },
-  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-});
+const claim = (name: string) => claimIn(s.ns, name);
 
 test('each owner is asked first and goes last, and the same command then gives the same receipt', async () => {
   const web = await d.create(s.app('web'));
@@ -160,6 +155,52 @@ test('a controller that keeps remaking a child is not fought without bound', asy
   expect(await s.ended(id)).toMatchObject({ state: 'completed', receipt: { verification: 'verified' } });
 });
 
+test('an object that never rests is deleted all the same, and one that the server will not delete is given up by approval', async () => {
+  const root = await d.map('root');
+  const busy = await d.map('busy', ownedBy(root));
+  const refused = await d.map('refused', ownedBy(root));
+  const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: s.ns } };
+  const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['DELETE'], resources: ['configmaps'] }];
+  const validations = [{ expression: `oldObject.metadata.uid != '${refused.metadata.uid}'`, message: 'not today' }];
+  await d.create({
+    ...common,
+    kind: 'ValidatingAdmissionPolicy',
+    spec: { matchConstraints: { resourceRules }, validations },
+  });
+  await d.create({
+    ...common,
+    kind: 'ValidatingAdmissionPolicyBinding',
+    spec: { policyName: s.ns, validationActions: ['Deny'] },
+  });
+  const probe = {
+    method: 'DELETE',
+    path: await d.cluster.api.pathOf({ ...refused, ...refused.metadata }),
+    body: { dryRun: ['All'] },
+  } as const;
+  await eventually('the policy to apply', () =>
+    d.cluster.api.transport.json(probe).then(
+      () => false,
+      ({ message }) => message.includes('not today'),
+    ),
+  );
+  const churn = eventually('the busy one to go', () =>
+    s.patch(d.cluster, busy, { data: { at: `${Date.now()}` } }).then(
+      () => false,
+      ({ objectAbsent }) => objectAbsent,
+    ),
+  );
+
+  const id = await d.start('cm/root', { stuckAfterMs: 0 });
+  const { gate, blockers } = await s.atGate(id, 'abandon');
+  expect([names(gate.objects), blockers]).toMatchObject([
+    ['ConfigMap/refused'],
+    [{ reason: 'WriteRefused', message: expect.stringContaining('not today') }],
+  ]);
+  await churn;
+  await s.unmoor.approve(id);
+  expect((await s.ended(id)).receipt).toMatchObject({ verification: 'unverified', abandoned: [{ name: 'refused' }] });
+});
+
 test("a user's rules add an operator: users block or go first, prepared, and a cancel takes everything back", async () => {
   const [store, app] = [await d.kind('Store'), await d.kind('App')];
   const main = await store('main');
@@ -252,6 +293,7 @@ test('manifests of a namespace, a CRD and an operator go as one batch, the custo
 
 test('what must not be deleted, or is not meant, is refused before anything changes', async () => {
   const root = await d.map('root');
+  await d.create(s.app('web', { replicas: 0 }));
   await d.map('precious', { ...ownedBy(root), labels: { 'unmoor.io/protected': 'true' } });
   await d.map('claimed', { finalizers: ['unmoor.io/hold.00000000.00000000'] });
   const badRules = await d.file('bad.yaml', 'rules:\n  - kind: App.example.com\n    use: []\n');
@@ -263,6 +305,7 @@ test('what must not be deleted, or is not meant, is refused before anything chan
     ['cm/claimed', {}, 'Claimed', /--take-over/],
     ['cm/rooot', {}, 'UnknownTarget', /Did you mean root/],
     ['cm/root', { uid: 'another' }, 'UnknownTarget', /UID another/],
+    ['crd/deployments.apps', {}, 'UnknownTarget', /deployments.apps/],
     ['cm', {}, 'BadUsage', /TYPE\/NAME/],
     ['cm/..', {}, 'BadUsage', /not a name/],
     ['cm/root', { namespace: '' }, 'BadUsage', /namespace/],

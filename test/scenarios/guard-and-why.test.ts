@@ -30,10 +30,7 @@ test('a guard holds new objects, catches a delete made while no worker ran, repo
   await s.withoutWorker(async () => {
     await kubectl(d.cluster, 'delete', 'cm/first', '-n', s.ns, '--wait=false');
     await kubectl(d.cluster, 'delete', 'cm/orphaning', '-n', s.ns, '--wait=false', '--cascade=orphan');
-    expect(chain(await d.why('cm/first'))).toEqual([
-      'ConfigMap/first WaitingForDependents',
-      'ConfigMap/child NeverDeleted',
-    ]);
+    expect(chain(await d.why('cm/first'))).toEqual(['ConfigMap/first HeldByUnmoor']);
   });
   const id = await d.cascadeOf(first);
   expect((await s.atGate(id, 'abandon')).receipt.approvals).toMatchObject([{ gate: 'plan', by: guarded.json.id }]);

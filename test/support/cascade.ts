@@ -118,3 +118,10 @@ export class Deleter {
     return { asked: at(asked), gone: at(gone), seen: gone };
   }
 }
+
+export const claimIn = (namespace: string, name: string) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { namespace, name },
+  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+});

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type Reference, referenceSchema } from '../../../model/reference.js';
+import { type Reference, referenceSchema, toReference } from '../../../model/reference.js';
 import { requirementSchema, selectorSchema } from '../../../model/selector.js';
 import { conditionSchema, headerSchema, type KubeObject, listOf } from '../../kube/objects.js';
-import { BINDING_IDS } from './names.js';
+import { BINDING_IDS, CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING } from './names.js';
 
 const affinitySchema = z.object({
   affinityName: z.string().optional(),
@@ -140,4 +140,8 @@ export function targetsOf({ spec }: Binding): Share[] {
 
 export function isDispatchSuspended({ spec: { suspension } }: Binding, cluster: string): boolean {
   return suspension?.dispatching === true || suspension?.dispatchingOnClusters?.clusterNames.includes(cluster) === true;
+}
+
+export function bindingAt({ namespace, name }: { namespace?: string; name: string }): Reference {
+  return toReference({ ...(namespace ? RESOURCE_BINDING : CLUSTER_RESOURCE_BINDING), namespace, name });
 }

@@ -1,15 +1,17 @@
 import type { Node } from '../../../model/cascade/graph.js';
 import { hasVanished } from '../../../model/cascade/records.js';
-import { groupKind, groupOf, type Reference, toReference } from '../../../model/reference.js';
+import { addressOf, groupKind, groupOf, type Reference } from '../../../model/reference.js';
 import type { Scene } from '../../cascade/scene.js';
 import type { Header } from '../../kube/objects.js';
 import type { Lineage } from '../lineage.js';
-import { bindingIdOf, keyOf, parseBinding } from './binding.js';
+import { bindingAt, bindingIdOf, keyOf, parseBinding } from './binding.js';
 import { parseCluster } from './cluster.js';
+import { linkDependencies } from './dependency-links.js';
 import { linkOf, marksFor } from './marks.js';
 import {
   CLUSTER,
   CLUSTER_RESOURCE_BINDING,
+  clusterOfNamespace,
   CREDENTIALS_NAMESPACE,
   executionNamespaceOf,
   RESOURCE_BINDING,
@@ -17,12 +19,15 @@ import {
 } from './names.js';
 import { connectToMember } from './registration.js';
 import { doubtAbout } from './strays.js';
-import { bindingNamedBy, parseWork } from './work.js';
+import { bindingNamedBy, parseWork, type Work } from './work.js';
 
 const BINDINGS = [RESOURCE_BINDING, CLUSTER_RESOURCE_BINDING];
 const isBookkeeping: Lineage['isBookkeeping'] = (kind) => groupOf(kind) === groupOf(WORK);
-const bindingAt = ({ namespace, name }: { namespace?: string; name: string }): Reference =>
-  toReference({ ...(namespace ? RESOURCE_BINDING : CLUSTER_RESOURCE_BINDING), namespace, name });
+/** Their Works name them by labels. */
+const UNBOUND = [
+  { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'FederatedResourceQuota' },
+  { apiVersion: 'networking.karmada.io/v1alpha1', kind: 'MultiClusterService' },
+];
 
 export const lineage: Lineage = {
   workKind: WORK,
@@ -48,6 +53,9 @@ export const lineage: Lineage = {
       scene,
       bindings.filter(({ metadata }) => wanted.has(keyOf(metadata))),
     );
+    const unbound = await linkUnbound(scene, onHub, works);
+    const dependencies = await linkDependencies(scene, onHub, works, bindings);
+    await notePlaces(scene, [...unbound, ...dependencies]);
     await linkWorks(scene, works, bindings, new Set(onHub), wanted);
     for (const node of onHub) {
       if (hasVanished(node.object) && !node.bookkeeping) await linkStrays(scene, node, bindings);
@@ -99,16 +107,13 @@ async function linkWorks(
     return uids.has(work.metadata.uid) || (link ? wanted.has(keyOf(link)) : bindingIdOf(work) !== undefined);
   };
 
-  const unread = works.filter((work) => isCandidate(work) && !scene.isRead(work));
-  for (const work of (await scene.hub.whole(unread)).map(parseWork)) {
+  // A dependency's Work may have been read for its workloads' sake, before its own binding joined the tree.
+  for (const work of works.filter((it) => scene.isRead(it))) {
+    const binding = bindingOf(work);
+    if (binding && wanted.has(keyOf(binding.metadata))) scene.graph.link(scene.add(binding), scene.add(work), 'places');
+  }
+  for (const work of await notePlaces(scene, works.filter(isCandidate))) {
     const node = scene.add(work);
-    const cluster = work.metadata.namespace?.slice(executionNamespaceOf('').length) ?? '';
-    if (work.metadata.namespace !== executionNamespaceOf(cluster)) continue;
-    if (work.preserves) node.keepsChildren = 'its Work has preserveResourcesOnDeletion';
-    scene.notePlaces(
-      node,
-      work.manifests.map(({ object }) => ({ ...object, cluster, placedBy: work.id })),
-    );
     if (work.origin !== 'binding') continue;
 
     const [binding, named, template] = [bindingOf(work), bindingNamedBy(work), work.manifests[0]?.object];
@@ -118,6 +123,41 @@ async function linkWorks(
         (template && (await scene.resolve(template, node))));
     if (parent) scene.graph.link(parent, node, 'places');
   }
+}
+
+/** Reads those that this look has not, and returns them. */
+async function notePlaces(scene: Scene, headers: Header[]): Promise<Work[]> {
+  const works = (await scene.hub.whole(headers.filter((work) => !scene.isRead(work)))).map(parseWork);
+  for (const work of works) {
+    const [node, cluster] = [scene.add(work), clusterOfNamespace(work.metadata.namespace)];
+    if (work.preserves) node.keepsChildren = 'its Work has preserveResourcesOnDeletion';
+    scene.notePlaces(
+      node,
+      cluster ? work.manifests.map(({ object }) => ({ ...object, cluster, placedBy: work.id })) : [],
+    );
+  }
+  return works;
+}
+
+async function linkUnbound(scene: Scene, nodes: Node[], works: Header[]): Promise<Header[]> {
+  const linked: Header[] = [];
+  for (const kind of UNBOUND) {
+    const addresses = new Set(
+      nodes.filter(({ object }) => object.kind === kind.kind).map(({ object }) => addressOf(object)),
+    );
+    for (const work of addresses.size > 0 ? works : []) {
+      const [namespace, name = ''] = ['namespace', 'name'].map((field) =>
+        linkOf(work, `${kind.kind.toLowerCase()}.karmada.io/${field}`),
+      );
+      const parent =
+        addresses.has(addressOf({ ...kind, namespace, name })) &&
+        (await scene.resolve({ ...kind, namespace, name }, scene.add(work)));
+      if (!parent) continue;
+      scene.graph.link(parent, scene.add(work), 'places');
+      linked.push(work);
+    }
+  }
+  return linked;
 }
 
 /** A template's copies may outlive every record on the hub. */

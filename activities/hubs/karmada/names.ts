@@ -19,5 +19,10 @@ export function executionNamespaceOf(cluster: string): string {
   return `karmada-es-${cluster}`;
 }
 
+export function clusterOfNamespace(namespace = ''): string | undefined {
+  const prefix = executionNamespaceOf('');
+  return namespace.startsWith(prefix) ? namespace.slice(prefix.length) : undefined;
+}
+
 export const CLUSTER_FINALIZER = 'karmada.io/cluster-controller';
 export const WORK_FINALIZER = 'karmada.io/execution-controller';
