@@ -1,4 +1,5 @@
-# The least that unmoor needs on a KubeFleet hub. The guard rail admits a ServiceAccount where it refuses people.
+# The least that an unjoin needs on a KubeFleet hub: what deploy/chart grants with rbac.sweep=false.
+# The guard rail admits a ServiceAccount where it refuses people.
 # See docs/kubefleet.md for how to get a kubeconfig for it.
 apiVersion: v1
 kind: Namespace

@@ -38,6 +38,8 @@ for (const program of [
   'kubectl',
   'prometheus',
   'promtool',
+  'helm',
+  'docker-compose',
 ]) {
   await findProgram(program, console.error);
 }

@@ -34,6 +34,7 @@ export class WorkerConnection {
     if (access.apiKey) await this.current.setApiKey(access.apiKey);
     await this.previous?.close();
     [this.previous, this.current, this.access] = [this.current, renewed, access];
+    this.log('The worker has connected to Temporal anew.');
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,15 @@
 import type { Archive } from './release.js';
 
 export type ProgramName =
-  'temporal' | 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl' | 'prometheus' | 'promtool';
+  | 'temporal'
+  | 'etcd'
+  | 'kube-apiserver'
+  | 'kube-controller-manager'
+  | 'kubectl'
+  | 'prometheus'
+  | 'promtool'
+  | 'helm'
+  | 'docker-compose';
 
 export interface Program {
   /** The environment variable that names the program's file. */
@@ -90,4 +98,6 @@ export const PROGRAMS: Record<ProgramName, Program> = {
   kubectl: { setting: 'UNMOOR_KUBECTL_BIN', condaPackage: 'kubernetes-client=1.34', archive: envtestArchive },
   prometheus: { setting: 'UNMOOR_PROMETHEUS_BIN', condaPackage: 'prometheus' },
   promtool: { setting: 'UNMOOR_PROMTOOL_BIN', debianPackages: ['promtool', 'prometheus'] },
+  helm: { setting: 'UNMOOR_HELM_BIN', condaPackage: 'kubernetes-helm=4' },
+  'docker-compose': { setting: 'UNMOOR_DOCKER_COMPOSE_BIN', condaPackage: 'docker-compose=5' },
 };

@@ -1,0 +1,132 @@
+{{- define "unmoor.rules.karmada" }}
+# The hub's identity, and seeing a member's namespace go.
+- apiGroups: ['']
+  resources: [namespaces]
+  verbs: [get]
+- apiGroups: [cluster.karmada.io]
+  resources: [clusters]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [work.karmada.io]
+  resources: [resourcebindings, clusterresourcebindings]
+  verbs: [list, watch, patch]
+# Rolling back an ordered clusterAffinities.
+- apiGroups: [work.karmada.io]
+  resources: [resourcebindings/status, clusterresourcebindings/status]
+  verbs: [patch]
+- apiGroups: [work.karmada.io]
+  resources: [works]
+  verbs: [list, watch, patch, delete]
+# Disruption budgets, and the workloads that share one.
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [list]
+# Tracing a leftover in a member to this hub.
+- apiGroups: [policy.karmada.io]
+  resources: [propagationpolicies, clusterpropagationpolicies]
+  verbs: [get]
+{{- with .Values.rbac.karmada.pullMembers }}
+# What `karmadactl register` granted an agent.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, clusterrolebindings]
+  verbs: [get, delete]
+  {{- if not (has "*" .) }}
+  resourceNames:
+    {{- range . }}
+    - {{ printf "system:karmada:%s:agent" . | quote }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "unmoor.rules.karmadaSecrets" }}
+# The hub's credentials for a member.
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [get]
+{{- with .Values.rbac.karmada.pullMembers }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  verbs: [get, delete]
+  {{- if not (has "*" .) }}
+  resourceNames:
+    {{- range . }}
+    - {{ printf "system:karmada:%s:agent-secret" . | quote }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* deploy/kubefleet-rbac.yaml has the same rules, with the reason for each. */}}
+{{- define "unmoor.rules.kubefleet" }}
+- apiGroups: ['']
+  resources: [namespaces]
+  verbs: [get]
+- apiGroups: [cluster.kubernetes-fleet.io]
+  resources: [memberclusters]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [cluster.kubernetes-fleet.io]
+  resources: [internalmemberclusters]
+  verbs: [list, watch, delete]
+- apiGroups: [placement.kubernetes-fleet.io]
+  resources: [clusterresourceplacements, resourceplacements]
+  verbs: [list, watch, patch]
+- apiGroups: [placement.kubernetes-fleet.io]
+  resources: [clusterresourcebindings, resourcebindings, works]
+  verbs: [list, watch, patch, delete]
+- apiGroups: [placement.kubernetes-fleet.io]
+  resources: [clusterresourceplacementevictions]
+  verbs: [list, watch, create, delete]
+- apiGroups: [placement.kubernetes-fleet.io]
+  resources: [clusterresourceplacementdisruptionbudgets]
+  verbs: [list, watch]
+{{- end }}
+
+{{- define "unmoor.rules.readAll" }}
+# A template, a child or a stale hold may be of any kind. RBAC cannot grant metadata alone.
+- apiGroups: ['*']
+  resources: ['*']
+  verbs: [get, list]
+{{- end }}
+
+{{- define "unmoor.rules.sweep" }}
+{{- include "unmoor.rules.readAll" . }}
+# A member's namespace that outlived its cluster.
+- apiGroups: ['']
+  resources: [namespaces]
+  verbs: [delete]
+{{- if eq .Values.rbac.hub "karmada" }}
+- apiGroups: [work.karmada.io]
+  resources: [resourcebindings, clusterresourcebindings]
+  verbs: [delete]
+{{- end }}
+{{- end }}
+
+{{- define "unmoor.rules.delete" }}
+{{- include "unmoor.rules.readAll" . }}
+# A guard's blockers, for whoever deleted the object.
+- apiGroups: ['']
+  resources: [events]
+  verbs: [create]
+{{- range .Values.rbac.delete }}
+- {{ merge (dict "verbs" (list "watch" "patch" "delete")) . | toJson }}
+{{- end }}
+{{- end }}
+
+{{- define "unmoor.rules.controller" }}
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [{{ required "rbac.controller needs a deployment" .Values.rbac.controller.deployment | quote }}]
+  verbs: [get{{ if .Values.rbac.controller.restart }}, patch{{ end }}]
+- apiGroups: ['']
+  resources: [pods]
+  verbs: [list]
+{{- end }}
+
+{{- define "unmoor.rules.tokenReview" }}
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+{{- end }}

@@ -1,0 +1,30 @@
+{{- if .Values.workloads }}
+{{- if eq .Values.rbac.hub "karmada" }}
+{{- fail "A Karmada hub's API server runs no Pods. Install there with workloads=false, and again, without rbac.hub, in a cluster that does." }}
+{{- end -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ quote .Release.Name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "unmoor.labels" . | nindent 4 }}
+data:
+  unmoor.yaml: | {{- include "unmoor.config" . | nindent 4 }}
+{{- include "unmoor.deployment" (dict "root" . "component" "worker" "own" .Values.worker "container" (include "unmoor.container.worker" .)) }}
+
+{{- if .Values.api.replicas }}
+{{- include "unmoor.deployment" (dict "root" . "component" "api" "own" .Values.api "container" (include "unmoor.container.api" .)) }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ quote .Release.Name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "unmoor.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "unmoor.labels" . | nindent 4 }}
+    app.kubernetes.io/component: api
+  ports:
+    - { name: api, port: 8680, targetPort: api }
+{{- end }}
+{{- end }}

@@ -1,0 +1,106 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { namespace } from '../../sandbox/manifests.js';
+import { readConfig } from '../../worker/config.js';
+import { findProgram } from '../../worker/programs/index.js';
+import { openFleet } from '../support/fleet.js';
+import { CHART, renderChart } from '../support/shipped-rbac.js';
+import { scratchFolders } from '../worker/support.js';
+
+const newFolder = scratchFolders();
+const KARMADA_HUB = { workloads: false, rbac: { hub: 'karmada' } };
+const EVERY_OPTION = {
+  image: { repository: 'registry.example/unmoor', tag: '1', pullSecrets: ['pull'] },
+  temporal: {
+    uiUrl: 'https://temporal.example',
+    apiKeySecret: 'key',
+    tls: { clientSecret: 'client', caSecret: 'client', serverName: 'temporal.example' },
+  },
+  config: { hubs: { prod: { kubeconfig: 'prod.kubeconfig', members: 'member-{cluster}.kubeconfig' } } },
+  env: [{ name: 'UNMOOR_DEBUG', value: '1' }],
+  podAnnotations: { note: 'a: b' },
+  nodeSelector: { pool: 'system' },
+  tolerations: [{ key: 'system', operator: 'Exists' }],
+  rbac: {
+    hub: 'kubefleet',
+    delete: [{ apiGroups: ['apps'], resources: ['*'] }],
+    controller: { namespace: 'default', deployment: 'hub', restart: true },
+    tokenReview: true,
+  },
+};
+const rulesOf = (objects: any[]) => objects.flatMap(({ rules = [] }) => rules);
+const changedBy = (objects: any[]) =>
+  rulesOf(objects)
+    .filter(({ verbs }) => verbs.some((verb) => !['get', 'list', 'watch'].includes(verb)))
+    .flatMap(({ resources }) => resources);
+
+test('helm lint finds nothing', async () => {
+  const { status, stdout } = spawnSync(await findProgram('helm'), ['lint', '--strict', CHART], { encoding: 'utf8' });
+  expect([status, stdout]).toEqual([0, expect.stringContaining('0 chart(s) failed')]);
+});
+
+test('an API server accepts each rendering under the restricted Pod standard, and unmoor its config', async () => {
+  const fleet = await openFleet();
+  const space = namespace(`t-chart-${Date.now()}`);
+  space.metadata.labels = { 'pod-security.kubernetes.io/warn': 'restricted' };
+  await fleet.member1.api.create(space).finally(() => fleet.stop());
+  const kubectl = await findProgram('kubectl');
+  const flags = ['--dry-run=server', '--validate=strict', '--warnings-as-errors', '-o', 'name', '-f', '-'];
+  const dryRun = (items: object[]) =>
+    spawnSync(kubectl, ['create', '--kubeconfig', fleet.member1.kubeconfig, '--cache-dir', newFolder(), ...flags], {
+      input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+      encoding: 'utf8',
+    });
+
+  const karmada = { secretNamespaces: ['default'], pullMembers: ['edge-1'] };
+  const renderings = [{}, { ...KARMADA_HUB, rbac: { hub: 'karmada', karmada } }, EVERY_OPTION];
+  const all = await Promise.all(
+    renderings.map((values, index) => renderChart(values, `r${index}`, space.metadata.name)),
+  );
+  const { status, stdout, stderr } = dryRun(all.flat());
+  expect([status, stderr, stdout.trim().split('\n').length]).toEqual([0, '', all.flat().length]);
+
+  const privileged = structuredClone(all[0].find(({ kind }) => kind === 'Deployment'));
+  delete privileged.spec.template.spec.securityContext;
+  expect(dryRun([privileged])).toMatchObject({ status: 1, stderr: expect.stringContaining('runAsNonRoot') });
+
+  const hubs = all
+    .flat()
+    .filter(({ kind }) => kind === 'ConfigMap')
+    .map(({ data }) => {
+      const file = path.join(newFolder(), 'unmoor.yaml');
+      writeFileSync(file, data['unmoor.yaml']);
+      return Object.keys(readConfig(file).hubs);
+    });
+  expect(hubs).toEqual([['hub'], ['prod']]);
+});
+
+test('kubefleet-rbac.yaml is what the chart grants for an unjoin', async () => {
+  const shipped = parseAllDocuments(readFileSync(path.join(CHART, '..', 'kubefleet-rbac.yaml'), 'utf8'));
+  expect(await renderChart({ workloads: false, rbac: { hub: 'kubefleet', sweep: false } })).toEqual(
+    shipped.map((document) => document.toJS()).filter(({ kind }) => kind !== 'Namespace'),
+  );
+});
+
+test('rights follow the options, and by default none changes a workload', async () => {
+  expect(rulesOf(await renderChart({}))).toEqual([]);
+  const byDefault = changedBy(await renderChart(KARMADA_HUB));
+  expect(byDefault.filter((resource) => !/^(clusters|works|namespaces)$|bindings|roles$/.test(resource))).toEqual([]);
+
+  const narrow = { hub: 'karmada', sweep: false, karmada: { pullMembers: [] } };
+  expect(JSON.stringify(rulesOf(await renderChart({ workloads: false, rbac: narrow })))).not.toMatch(/\*|roles/);
+  expect(rulesOf(await renderChart(EVERY_OPTION))).toContainEqual({
+    apiGroups: ['apps'],
+    resources: ['*'],
+    verbs: ['watch', 'patch', 'delete'],
+  });
+});
+
+test.each([
+  [{ rbac: { hub: 'karmada' } }, 'runs no Pods'],
+  [{ rbac: { hub: 'ocm' } }, 'rbac/hub'],
+  [{ rbac: { swep: false } }, 'swep'],
+  [{ config: { receipts: { folder: 'here' } } }, 'receiptsClaim'],
+])('refuses %j', (values, text) => expect(renderChart(values)).rejects.toThrow(text));
