@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import type { z } from 'zod';
 import type { CascadeLook } from '../activities/cascade/look.js';
 import { pageOf, readRules } from '../activities/cascade/rule-book.js';
 import { CascadeSession } from '../activities/cascade/session.js';
@@ -9,6 +10,7 @@ import { covers } from '../activities/kube/reader.js';
 import { HubPool } from '../activities/survey/hub-pool.js';
 import type { Identified } from '../model/cascade/graph.js';
 import { type Brief, briefSchema, MOST_ROOTS, VANISHED } from '../model/cascade/records.js';
+import type { ruleSchema } from '../model/cascade/rules.js';
 import { digestOf, teardownId } from '../model/digest.js';
 import { Ledger } from '../model/ledger.js';
 import { addressOf, describe, type Reference } from '../model/reference.js';
@@ -21,6 +23,9 @@ import { amendmentOf, type JoinInput, parseInput } from './inputs.js';
 import { readManifests } from './manifests.js';
 import { locateObjects, type ObjectName } from './objects.js';
 import type { Draft } from './rehearse.js';
+
+/** The path of a rule file, or one rule as such a file has it. */
+export type RuleSource = string | z.input<typeof ruleSchema>;
 
 /** Name one `object`, several `objects`, or manifests in `files`. Several give a batch. */
 export interface DeleteInput extends JoinInput {
@@ -36,8 +41,8 @@ export interface DeleteInput extends JoinInput {
   /** Of several objects, leave out those that the cluster does not have. */
   ignoreNotFound?: boolean;
   includeUsers?: boolean;
-  /** Rule files, besides the built-in ones. */
-  rules?: string[];
+  /** Besides the built-in ones. */
+  rules?: RuleSource[];
   requireApproval?: 'final'[];
   stuckAfterMs?: number;
   deadAfterMs?: number;
@@ -56,8 +61,9 @@ export interface Deletion extends CascadeDraft {
   isBatch: boolean;
 }
 
-export function briefOf(files: string[] = [], roots: Identified[] = []): Brief {
-  return parseInput(briefSchema, { roots, rules: files.flatMap(readRules) });
+export function briefOf(sources: RuleSource[] = [], roots: Identified[] = []): Brief {
+  const rules = sources.flatMap<unknown>((source) => (typeof source === 'string' ? readRules(source) : [source]));
+  return parseInput(briefSchema, { roots, rules });
 }
 
 /** Runs a read-only look of a cascade's here, without Temporal. */

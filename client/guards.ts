@@ -12,7 +12,7 @@ import { Refusal } from '../model/refusal.js';
 import { type TeardownRequest, unjoinOptionsSchema } from '../model/request.js';
 import { newSummary, type Summary } from '../model/summary.js';
 import type { Backend, Log } from './backend.js';
-import { briefOf } from './cascade-draft.js';
+import { briefOf, type RuleSource } from './cascade-draft.js';
 import { type HubLocation, type ReachedHub, withCluster } from './hub-access.js';
 import { amendmentOf, parseInput } from './inputs.js';
 import { namespaceFor, splitTypeAndName } from './objects.js';
@@ -30,7 +30,7 @@ export interface GuardScope extends HubLocation {
 
 export interface GuardInput extends GuardScope {
   /** For the cascades that it starts. */
-  rules?: string[];
+  rules?: RuleSource[];
   stuckAfterMs?: number;
   deadAfterMs?: number;
   reason?: string;

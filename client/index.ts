@@ -8,12 +8,14 @@ export type { SweepOptions } from '../model/sweep.js';
 export type { Orphan } from '../model/sweep-orphans.js';
 export { type GateObject, isOpen, type Teardown, type TeardownState } from '../model/teardown.js';
 export type { TeardownEvent } from '../model/timeline.js';
-export type { DeleteInput } from './cascade-draft.js';
+export type { Page } from './api/paging.js';
+export type { DeleteInput, RuleSource } from './cascade-draft.js';
 export type { WhyInput } from './delete.js';
 export type { GuardInput, GuardScope, Unguarded } from './guards.js';
 export type { ObjectName } from './objects.js';
 export type { HubLocation, MemberLocation } from './hub-access.js';
 export type { JoinInput, UnjoinInput, VerifyInput } from './inputs.js';
+export { type RemoteOptions, RemoteUnmoor, type TeardownFilter, type UnmoorClient } from './remote/unmoor.js';
 export type { Schedule, ScheduleInput, Schedules } from './schedules.js';
 export type { OrphanReport, SweepInput } from './sweep.js';
 export {

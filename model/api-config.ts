@@ -1,18 +1,51 @@
 import { z } from 'zod';
-import { keys, name, section } from './config-parts.js';
+import { keys, name, section, text } from './config-parts.js';
 
 export const API_ROLES = ['view', 'request', 'approve'] as const;
 export type ApiRole = (typeof API_ROLES)[number];
 
+const limitsSchema = keys({
+  bodyBytes: z.int().min(1024).default(1_048_576),
+  /** For each caller, as is the next. */
+  requestsPerMinute: z.int().positive().default(1200),
+  eventStreams: z.int().positive().default(100),
+});
+export type ApiLimits = z.output<typeof limitsSchema>;
+export const DEFAULT_LIMITS: ApiLimits = limitsSchema.parse({});
+
 /** The config's `api` section. `file` reads a path and makes it absolute. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the type's definition
 export function apiSchemaFor(file: z.ZodType<string>) {
-  const token = keys({ name, tokenFile: file, roles: z.array(z.enum(API_ROLES)).min(1, 'expected at least one role') });
+  const roles = z.array(z.enum(API_ROLES)).min(1, 'expected at least one role');
+  const token = keys({ name, tokenFile: file, roles });
   const tokens = z
     .array(token)
     .refine((all) => new Set(all.map((one) => one.name)).size === all.length, 'two tokens have the same name');
-  return section(keys({ tokens: section(tokens, []) }));
+  const subject = keys({ user: name.optional(), group: name.optional(), roles }).refine(
+    ({ user, group }) => (user === undefined) !== (group === undefined),
+    'expected either user or group',
+  );
+  const tokenReview = keys({
+    kubeconfig: file.optional(),
+    context: name.optional(),
+    audience: text.optional(),
+    subjects: z.array(subject).min(1, 'expected at least one user or group'),
+  }).refine(({ kubeconfig, context }) => kubeconfig !== undefined || context === undefined, {
+    path: ['context'],
+    error: 'a context needs a kubeconfig; leave out both to use the in-cluster account',
+  });
+  return section(
+    keys({
+      tokens: section(tokens, []),
+      tokenReview: tokenReview.optional(),
+      // Not a `section`: lines lost by mistake must not turn TLS off.
+      tls: keys({ certFile: file, keyFile: file }).optional(),
+      limits: section(limitsSchema),
+    }),
+  );
 }
 
 export type ApiConfig = z.output<ReturnType<typeof apiSchemaFor>>;
 export type ApiToken = ApiConfig['tokens'][number];
+export type TokenReviewConfig = NonNullable<ApiConfig['tokenReview']>;
+export type TlsConfig = NonNullable<ApiConfig['tls']>;

@@ -19,7 +19,10 @@ export function parseListenAddress(text: string, hasTokens: boolean): ListenAddr
     throw new Refusal('BadUsage', `Cannot listen on "${text}": expected HOST:PORT, such as ${DEFAULT_LISTEN}.`);
   const address = { host: ipv6 ?? (host || '0.0.0.0'), port: Number(port) };
   if (hasTokens || isLoopback(address.host)) return address;
-  throw new Refusal('BadUsage', `Others can reach ${text}, so it needs api.tokens in the config file.`);
+  throw new Refusal(
+    'BadUsage',
+    `Others can reach ${text}, so it needs api.tokens or api.tokenReview in the config file.`,
+  );
 }
 
 /** No name but localhost counts, as what another resolves to can change. */

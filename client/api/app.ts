@@ -1,51 +1,107 @@
 import type { Duplex } from 'node:stream';
-import { fastify, type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
-import type { ApiRole } from '../../model/config.js';
+import {
+  fastify,
+  type FastifyBaseLogger,
+  type FastifyError,
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyTypeProvider,
+  type RawReplyDefaultExpression,
+  type RawRequestDefaultExpression,
+  type RawServerDefault,
+} from 'fastify';
+import type { z } from 'zod';
+import { type ApiLimits, type ApiRole, DEFAULT_LIMITS } from '../../model/api-config.js';
 import { messageOf } from '../../model/refusal.js';
+import { logEvent } from '../../worker/log.js';
 import type { Log } from '../backend.js';
-import type { Authenticator, Caller } from './auth.js';
-import { documentOf, Problem, PROBLEM_TYPE, sendProblem } from './problem.js';
+import { type Authenticator, type Caller, demandRole } from './auth.js';
+import { checkInput } from './check-input.js';
+import { documentOf, Problem, PROBLEM_TYPE, problemFor, sendProblem } from './problem.js';
+import { RateLimit } from './rate-limit.js';
+import type { Certificate } from './tls.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** Who may call the route. Every route must say. */
-    access?: ApiRole | 'public';
+    /** Who may call the route: whoever has any of these roles. Every route must say. */
+    access?: ApiRole | ApiRole[] | 'public';
+    /** It is outside the rate limit. */
+    probe?: boolean;
   }
   interface FastifyRequest {
     /** Unset on a public route. */
-    caller?: Caller;
+    caller: Caller;
   }
 }
 
-/** What all routes share: authentication, problem documents, and draining. Each file in routes/ adds its own. */
-export function createApp(authenticator: Authenticator, log: Log): FastifyInstance {
+interface ZodTypes extends FastifyTypeProvider {
+  validator: this['schema'] extends z.ZodType ? z.output<this['schema']> : unknown;
+  serializer: this['schema'] extends z.ZodType ? z.output<this['schema']> : unknown;
+}
+export type Api = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypes
+>;
+
+export interface AppOptions {
+  limits?: ApiLimits;
+  certificate?: Certificate;
+}
+
+/** What all routes share: authentication, limits, problem documents, and draining. Each file in routes/ adds its own. */
+export function createApp(authenticator: Authenticator, log: Log, options: AppOptions = {}): Api {
+  const { limits = DEFAULT_LIMITS, certificate } = options;
+  const rate = new RateLimit(limits.requestsPerMinute);
   let draining = false;
+  const refusedBodies: Record<string, Problem> = {
+    FST_ERR_CTP_BODY_TOO_LARGE: new Problem(413, 'BodyTooLarge', `A body takes at most ${limits.bodyBytes} bytes.`),
+    FST_ERR_CTP_INVALID_MEDIA_TYPE: new Problem(415, 'NotJson', 'Send the body as application/json.'),
+  };
   const fail = (error: unknown, reply: FastifyReply): void => {
-    const { statusCode = 500 } = error as FastifyError;
-    if (error instanceof Problem) return void sendProblem(reply, error);
-    if (statusCode < 500) return void sendProblem(reply, new Problem(statusCode, 'BadRequest', messageOf(error)));
-    log(`${reply.request.method} ${reply.request.routeOptions.url} failed: ${messageOf(error)}`);
-    sendProblem(reply, new Problem(500, 'Failed', "The request failed. The server's log says why."));
+    const problem = refusedBodies[(error as FastifyError).code] ?? problemFor(error);
+    if (!problem) log(`Error: ${reply.request.method} ${reply.request.routeOptions.url} failed: ${messageOf(error)}`);
+    sendProblem(reply, problem ?? new Problem(500, 'Failed', "The request failed. The server's log says why."));
   };
   const app = fastify({
+    ...(certificate && ({ https: certificate.current } as object)),
+    bodyLimit: limits.bodyBytes,
     requestTimeout: 30_000,
     return503OnClosing: false,
     // A hub that is named after its context may bear a cloud's long resource name.
     routerOptions: { maxParamLength: 512 },
     frameworkErrors: (error, _, reply) => fail(error, reply),
     clientErrorHandler: (_, socket) => refuseMalformed(socket),
-  });
+  }).withTypeProvider<ZodTypes>();
 
+  takeOnlyJson(app);
   app.decorateRequest('caller');
   app.setErrorHandler((error, _, reply) => fail(error, reply));
   app.setNotFoundHandler((_, reply) => sendProblem(reply, new Problem(404, 'NoSuchRoute', 'There is no such route.')));
   app.addHook('onRoute', ({ url, config }) => {
     if (!config?.access) throw new Error(`The route ${url} does not say who may call it.`);
   });
-  app.addHook('onRequest', (request, _, next) => {
-    const { access = 'public' } = request.routeOptions.config;
-    if (draining) throw new Problem(503, 'Stopping', 'The server is stopping.');
-    if (access !== 'public') request.caller = authenticator.demand(request, access);
+  app.addHook('onRequest', async (request) => {
+    const { access = 'public', probe } = request.routeOptions.config;
+    if (draining) throw stopping();
+    if (probe) return;
+    const known = access === 'public' ? undefined : authenticator.recognize(request);
+    // Strangers count by address, so that they use up neither a caller's share nor the cluster that reviews tokens.
+    await rate.admit(known ? `caller ${known.name}` : `${access === 'public' ? 'public' : 'stranger'} ${request.ip}`);
+    if (access === 'public') return;
+    request.caller = known ?? (await authenticator.demand(request));
+    demandRole(request.caller, [access].flat());
+  });
+  app.addHook('onResponse', ({ method, routeOptions: { url: route, config }, params, caller, ip }, reply, next) => {
+    // Neither the path nor the query: someone may have put a token there. Probes and scrapes would drown the rest.
+    const { statusCode: status, elapsedTime } = reply;
+    const id = status < 400 ? (params as { id?: string }).id : undefined;
+    if (status >= 400 || (config.access !== 'public' && !route?.endsWith('/metrics'))) {
+      const fields = { method, route, id, status, caller: caller?.name, address: ip, ms: Math.round(elapsedTime) };
+      logEvent(status < 500 ? 'info' : 'warn', 'request', fields);
+    }
     next();
   });
   app.addHook('preClose', (next) => {
@@ -58,6 +114,23 @@ export function createApp(authenticator: Authenticator, log: Log): FastifyInstan
     next(null, payload);
   });
   return app;
+}
+
+export function stopping(): Problem {
+  return new Problem(503, 'Stopping', 'The server is stopping.');
+}
+
+/** A web page can send any other type without the server's leave. No body counts as `{}`. */
+function takeOnlyJson(app: Api): void {
+  const parse = app.getDefaultJsonParser('error', 'error');
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
+    body === '' ? done(null, {}) : void parse(request, body, done),
+  );
+  app.setValidatorCompiler<z.ZodType>(({ schema }) => (given: unknown) => {
+    return { value: checkInput(schema, given ?? {}) };
+  });
+  app.setSerializerCompiler(() => (result) => JSON.stringify(result));
 }
 
 function refuseMalformed(socket: Duplex): void {

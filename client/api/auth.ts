@@ -1,14 +1,17 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { readTextFile } from '../../activities/yaml-file.js';
-import { API_ROLES, type ApiRole, type ApiToken } from '../../model/config.js';
+import { API_ROLES, type ApiRole, type ApiToken } from '../../model/api-config.js';
 import { Refusal } from '../../model/refusal.js';
 import { localUser } from '../hub-access.js';
 import { isLoopback } from './address.js';
 import { Problem } from './problem.js';
+import type { TokenReviewer } from './token-review.js';
 
 export interface Caller {
   name: string;
+  /** For the receipt. */
+  authenticatedBy: string;
   roles: readonly ApiRole[];
 }
 
@@ -21,10 +24,31 @@ function readToken({ name, tokenFile }: ApiToken): Buffer {
   throw new Refusal('BadConfig', `${tokenFile}, the token of "${name}": expected one line of ASCII without spaces.`);
 }
 
-/** Says who a request is from. Without tokens, anyone on this machine is the local user. */
+/** Throws a 403 unless the caller has one of the roles. Every role includes `view`. */
+export function demandRole(caller: Caller, roles: readonly ApiRole[], purpose = ''): void {
+  if (caller.roles.some((role) => roles.includes(role) || roles.includes('view'))) return;
+  throw new Problem(403, 'MissingRole', `"${caller.name}" lacks the role ${roles.join(' or ')}${purpose}.`);
+}
+
+function bearerOf({ headers }: FastifyRequest): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+}
+
+/** A web page can reach a loopback port, also under a name of its own. Browsers say where their requests come from. */
+function isFromWebPage({ hostname, headers }: FastifyRequest): boolean {
+  return !isLoopback(hostname) || headers.origin !== undefined || (headers['sec-fetch-site'] ?? 'none') !== 'none';
+}
+
+/** Says who a request is from. Without tokens or a reviewer, any program on this machine is the local user. */
 export class Authenticator {
+  readonly asksForTokens: boolean;
+
   /** Refuses token files that cannot be used. */
-  constructor(private readonly tokens: readonly ApiToken[]) {
+  constructor(
+    private readonly tokens: readonly ApiToken[],
+    private readonly reviewer?: TokenReviewer,
+  ) {
+    this.asksForTokens = tokens.length > 0 || reviewer !== undefined;
     const owners = new Map<string, string>();
     for (const token of tokens) {
       const digest = readToken(token).toString('hex');
@@ -34,23 +58,32 @@ export class Authenticator {
     }
   }
 
-  /** Throws a 401 or 403 unless the caller has the role. Every role includes `view`. */
-  demand(request: FastifyRequest, role: ApiRole): Caller {
-    const caller = this.tokens.length > 0 ? this.bearerOf(request) : this.localCaller(request);
-    if (role === 'view' || caller.roles.includes(role)) return caller;
-    throw new Problem(403, 'MissingRole', `The token "${caller.name}" lacks the role ${role}.`);
+  /** The caller, if no other server has to be asked. */
+  recognize(request: FastifyRequest): Caller | undefined {
+    if (!this.asksForTokens) {
+      const authenticatedBy = 'nothing: the API on loopback, without tokens';
+      return isFromWebPage(request) ? undefined : { name: localUser(), authenticatedBy, roles: API_ROLES };
+    }
+    const given = bearerOf(request);
+    return given === undefined ? undefined : (this.ownerOf(given) ?? this.reviewer?.recall(given));
   }
 
-  private localCaller({ hostname }: FastifyRequest): Caller {
-    // A web page can reach a loopback port under a name of its own.
-    if (isLoopback(hostname)) return { name: localUser(), roles: API_ROLES };
-    throw new Problem(403, 'NotLocal', 'Without api.tokens, this server answers only to localhost or its address.');
+  /** Throws a 401 or 403 unless the caller can be told. */
+  async demand(request: FastifyRequest): Promise<Caller> {
+    const [known, given] = [this.recognize(request), bearerOf(request)];
+    if (known) return known;
+    if (!this.asksForTokens) {
+      const detail = 'Without api.tokens, this server answers only to localhost or its address, and to no web page.';
+      throw new Problem(403, 'NotLocal', detail);
+    }
+    if (given === undefined) throw new Problem(401, 'NoToken', 'Send a bearer token.');
+    const reviewed = await this.reviewer?.review(given);
+    if (!reviewed) throw new Problem(401, 'BadToken', 'The bearer token is not known.');
+    return reviewed;
   }
 
   /** The files are read each time, so that a token that is replaced or removed stops working at once. */
-  private bearerOf({ headers }: FastifyRequest): Caller {
-    const [, given] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
-    if (given === undefined) throw new Problem(401, 'NoToken', 'Send a bearer token.');
+  private ownerOf(given: string): Caller | undefined {
     const digest = digestOf(given);
     const [token, rival] = this.tokens.filter((candidate) => {
       try {
@@ -59,7 +92,6 @@ export class Authenticator {
         return false;
       }
     });
-    if (!token || rival) throw new Problem(401, 'BadToken', 'The bearer token is not known.');
-    return { name: token.name, roles: token.roles };
+    return token && !rival ? { name: token.name, authenticatedBy: 'API token', roles: token.roles } : undefined;
   }
 }

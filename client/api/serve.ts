@@ -1,3 +1,5 @@
+import type { Server as TlsServer } from 'node:tls';
+import { DEFAULT_LIMITS } from '../../model/api-config.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { findConfig } from '../../worker/config.js';
 import { Backend, type Log } from '../backend.js';
@@ -5,16 +7,30 @@ import { type HubLocation, hubsAt, locateHub, reachHub } from '../hub-access.js'
 import { metricsOptionsFor } from '../inputs.js';
 import { takeOnHubs } from '../served-hubs.js';
 import { rememberHub } from '../sweep.js';
+import { Unmoor } from '../unmoor.js';
 import { DEFAULT_LISTEN, isLoopback, parseListenAddress } from './address.js';
 import { createApp } from './app.js';
+import { ApprovalPolicy } from './approval-policy.js';
 import { Authenticator } from './auth.js';
 import { HubMetrics } from './hub-metrics.js';
+import { ServedHubs } from './hubs.js';
+import { Notes } from './notes.js';
+import { addOpenApiRoute } from './openapi.js';
 import { Census } from './own-metrics/census.js';
+import { addAnswerRoutes } from './routes/answers.js';
+import { addEventRoute } from './routes/events.js';
 import { addHealthRoutes } from './routes/health.js';
 import { addMetricsRoutes } from './routes/metrics.js';
+import { addObjectRoutes } from './routes/objects.js';
+import { addScheduleRoutes } from './routes/schedules.js';
+import { addStartRoute } from './routes/start.js';
+import { addTeardownRoutes } from './routes/teardowns.js';
+import { TemporalProbe } from './temporal-probe.js';
+import { Certificate } from './tls.js';
+import { TokenReviewer } from './token-review.js';
 
 export interface ServeOptions extends HubLocation {
-  /** HOST:PORT. Anything but loopback needs `api.tokens` in the config. */
+  /** HOST:PORT. Anything but loopback needs `api.tokens` or `api.tokenReview` in the config. */
   listen?: string;
   /** Default: true. */
   worker?: boolean;
@@ -33,36 +49,61 @@ export interface RunningServer {
   stop(): Promise<void>;
 }
 
-export async function startServer(options: ServeOptions): Promise<RunningServer> {
-  const { listen = DEFAULT_LISTEN, worker = true, log } = options;
-  const tokens = findConfig(options.config)?.api.tokens ?? [];
-  const address = parseListenAddress(listen, tokens.length > 0);
-  const app = createApp(new Authenticator(tokens), log);
-  const locations = hubsAt(options);
-  const hubs = openHubs(locations, options);
+/** Less than the 30 s after which Kubernetes kills a Pod. */
+const DRAIN_MS = 25_000;
 
-  const backend = await Backend.open(options.stateDir, log);
-  const census = new Census(backend.client, log);
+export async function startServer(options: ServeOptions): Promise<RunningServer> {
+  const { listen = DEFAULT_LISTEN, worker = true, stateDir, log } = options;
+  const config = findConfig(options.config);
+  const { tokens = [], tokenReview, tls, limits = DEFAULT_LIMITS } = config?.api ?? {};
+  const reviewer = tokenReview && new TokenReviewer(tokenReview, log);
+  const authenticator = new Authenticator(tokens, reviewer);
+  const address = parseListenAddress(listen, authenticator.asksForTokens);
+  const certificate = tls && new Certificate(tls);
+  const app = createApp(authenticator, log, { limits, certificate });
+  const locations = hubsAt(options);
+  const [hubs, metrics] = [new ServedHubs(locations, config?.file), openHubs(locations, options)];
+
+  // The library opens the same server, and logs what there is to say of it.
+  const backend = await Backend.open(stateDir, () => undefined);
+  const [{ records }, notes] = [backend, new Notes(log)];
+  const unmoor = new Unmoor({ stateDir, worker, log: notes.log });
+  const [census, temporal] = [new Census(backend.client, log), new TemporalProbe(backend.server)];
   const stopping = new AbortController();
   async function stop(): Promise<void> {
     stopping.abort();
-    await app.close();
-    census.close();
-    for (const hub of hubs.values()) hub.close();
+    const impatience = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
+    await app.close().finally(() => clearTimeout(impatience));
+    for (const part of [census, reviewer, ...metrics.values()]) part?.close();
+    await Promise.all([temporal.close(), unmoor.close()]);
     await backend.close();
   }
 
   try {
-    addHealthRoutes(app, backend);
-    addMetricsRoutes(app, hubs, census);
+    // Both begin outside any request, whose caller would otherwise get all their later notes.
+    await unmoor.location();
+    const failed = worker ? (await unmoor.work()).stopped : new Promise(() => undefined);
+    const service = { unmoor, records, hubs, policy: new ApprovalPolicy(hubs, records), temporal, notes };
+    addOpenApiRoute(app);
+    addHealthRoutes(app, temporal);
+    addMetricsRoutes(app, metrics, census);
+    for (const add of [addStartRoute, addTeardownRoutes, addAnswerRoutes, addObjectRoutes, addScheduleRoutes])
+      add(app, service);
+    addEventRoute(app, service, { authenticator, mostStreams: limits.eventStreams, log });
     const url = await app.listen(address).catch((error: unknown) => {
       throw new Refusal('CannotListen', `Cannot listen on ${listen}: ${messageOf(error)}`);
     });
-    if (!isLoopback(address.host)) log('Warning: the API is plain HTTP. Put TLS in front of it, as it carries tokens.');
-    const remember = async (where: HubLocation): Promise<void> => rememberHub(backend, await reachHub(where), where);
-    await takeOnHubs(locations, remember, log, stopping.signal);
-    const failed = worker ? (await backend.work()).stopped : new Promise(() => undefined);
-    return { url, hubs: [...hubs.keys()], failed, stop };
+    certificate?.keepCurrent(app.server as unknown as TlsServer, log);
+    if (!tls && !isLoopback(address.host))
+      log('Warning: the API is plain HTTP, and carries tokens. Set api.tls, or put TLS in front of it.');
+
+    async function takeOn(where: HubLocation): Promise<void> {
+      const reached = await reachHub(where);
+      hubs.identify(reached);
+      await rememberHub(backend, reached, where);
+    }
+    await takeOnHubs(locations, takeOn, log, stopping.signal);
+    return { url, hubs: [...metrics.keys()], failed, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
+import { shellWord } from '../../model/shell.js';
 import { hubsAt, locateHub } from '../hub-access.js';
-import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type Unmoor } from '../index.js';
+import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type UnmoorClient } from '../index.js';
 import { takeOnHubs } from '../served-hubs.js';
 import { approvalsOf, type Flags, metricsInputOf } from './flags.js';
 import { follow } from './follow.js';
@@ -10,7 +11,7 @@ import { renderHistory, renderList, renderPlan, renderTeardown } from './render.
 import type { Terminal } from './terminal.js';
 
 export interface Invocation {
-  unmoor: Unmoor;
+  unmoor: UnmoorClient;
   terminal: Terminal;
   flags: Flags;
   args: string[];
@@ -31,13 +32,19 @@ export function joinInputOf(flags: Flags): JoinInput {
 
 /** Follows the teardown unless told not to, and prints where it stands. */
 export async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
-  const { full = false, detach, reason, stateDir } = flags;
-  const teardown = detach
-    ? await unmoor.status(id, { full })
-    : await follow(unmoor, terminal, id, { full, signal, reason });
+  const { full = false, detach, reason, stateDir, server } = flags;
+  const latest = detach ? unmoor.status(id, { full }) : follow(unmoor, terminal, id, { full, signal, reason });
+  const teardown = await latest.catch((error: unknown) => {
+    // Exit code 2 would say that nothing has changed.
+    throw error instanceof Refusal ? new Error(`${error.message} ${id} may still be open.`) : error;
+  });
   terminal.result(teardown, renderTeardown(teardown, full));
+  const onServer = (line: string): string =>
+    server && /^ +\w+: +unmoor /.test(line) ? `${line} --server ${shellWord(server)}` : line;
   terminal.note(
-    ...(isOpen(teardown) ? nextSteps(teardown, await unmoor.location(), stateDir) : leftoverWarnings(teardown)),
+    ...(isOpen(teardown)
+      ? nextSteps(teardown, await unmoor.location(), stateDir).map(onServer)
+      : leftoverWarnings(teardown)),
   );
   return teardown;
 }

@@ -8,6 +8,7 @@ import type { Demands } from './outcome.js';
 export interface Flags extends Omit<JoinInput, 'by'>, Demands {
   output?: 'text' | 'json';
   stateDir?: string;
+  server?: string;
   full?: boolean;
   timeout?: number;
   detach?: boolean;
@@ -79,6 +80,7 @@ export function withGlobalFlags(command: Command): Command {
     .option('--context <name>', "the hub's context in that file", nonEmpty)
     .option('--config <file>', 'a file of named hubs (UNMOOR_CONFIG)', nonEmpty)
     .option('--hub <name>', 'the hub of that name in the config file', nonEmpty)
+    .option('--server <url>', 'use only the HTTP API there, with the token in UNMOOR_TOKEN', nonEmpty)
     .option('--full', 'show lists in full');
 }
 

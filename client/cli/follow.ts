@@ -1,4 +1,4 @@
-import { isOpen, Refusal, type Teardown, type Unmoor } from '../index.js';
+import { isOpen, Refusal, type Teardown, type UnmoorClient } from '../index.js';
 import { ProgressView } from './progress.js';
 import { renderGate } from './render.js';
 import type { Terminal } from './terminal.js';
@@ -12,7 +12,7 @@ export interface FollowOptions {
 
 /** Follows a teardown until it ends, needs an answer that nobody is here to give, or the signal aborts. */
 export async function follow(
-  unmoor: Unmoor,
+  unmoor: UnmoorClient,
   terminal: Terminal,
   id: string,
   options: FollowOptions,
@@ -33,9 +33,9 @@ export async function follow(
   }
 }
 
-/** False if the user left without answering. */
+/** False if the user left without answering, or may not answer. */
 async function ask(
-  unmoor: Unmoor,
+  unmoor: UnmoorClient,
   terminal: Terminal,
   teardown: Teardown,
   { full, signal, reason }: FollowOptions,
@@ -50,7 +50,8 @@ async function ask(
     for await (const update of unmoor.watch(id, { signal: asked.signal })) {
       if (update.teardown.gate?.digest !== gate?.digest) return outdated.abort();
     }
-  })();
+    // The answer will meet the same trouble, and say so.
+  })().catch(() => undefined);
   const question = 'Approve? y goes on, n rolls back, Ctrl-C decides later. [y/n]';
   const approved = await terminal.confirm(question, AbortSignal.any([signal, outdated.signal]));
   asked.abort();
@@ -65,6 +66,8 @@ async function ask(
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     terminal.note(error.message);
+    // Asking again is of no use to someone who may not answer.
+    return error.code === 'GateMismatch';
   }
   return true;
 }

@@ -2,7 +2,8 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../../activities/user-agent.js';
 import { messageOf } from '../../model/refusal.js';
-import { Refusal, Unmoor } from '../index.js';
+import { Refusal } from '../index.js';
+import { clientFor } from './client.js';
 import * as commands from './commands.js';
 import { addDeleteCommands } from './delete-commands.js';
 import {
@@ -43,7 +44,7 @@ async function run(argv: string[]): Promise<number> {
     const subcommand = program.command(usage).description(description);
     return subcommand.action(async () => {
       const flags = subcommand.optsWithGlobals<Flags>();
-      const unmoor = new Unmoor({ stateDir: flags.stateDir, worker: flags.worker, log: (line) => terminal.note(line) });
+      const unmoor = clientFor(subcommand.name(), flags, (line) => terminal.note(line));
       try {
         code = await handler(
           { unmoor, terminal, flags, args: subcommand.args, signal: interruption(flags.timeout) },

@@ -20,7 +20,11 @@ const serve: Handler = async ({ terminal, flags, signal }) => {
 
 export function addServeCommand(command: AddCommand): void {
   command('serve', 'serve the HTTP API, with a worker', serve)
-    .option('--listen <host:port>', 'any address but loopback needs api.tokens in the config', DEFAULT_LISTEN)
+    .option(
+      '--listen <host:port>',
+      'any address but loopback needs api.tokens or api.tokenReview in the config',
+      DEFAULT_LISTEN,
+    )
     .option('--no-worker', 'leave the teardowns to other workers')
     .option('--metrics-url <url>', "the controller's metrics, for a single hub (repeatable)", anotherValue);
 }

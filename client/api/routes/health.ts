@@ -1,18 +1,19 @@
-import type { FastifyInstance } from 'fastify';
-import type { Backend } from '../../backend.js';
-import { within } from '../deadline.js';
-import { Problem } from '../problem.js';
-
-const TEMPORAL_MS = 3000;
+import type { Api } from '../app.js';
+import { healthSchema } from '../schemas/responses.js';
+import type { TemporalProbe } from '../temporal-probe.js';
 
 /** A hub that is down makes neither fail: the other hubs, and its own metrics, are still served. */
-export function addHealthRoutes(app: FastifyInstance, backend: Backend): void {
-  const open = { config: { access: 'public' } } as const;
-  app.get('/healthz', open, () => ({ status: 'ok' }));
-  app.get('/readyz', open, async () => {
-    await within(TEMPORAL_MS, backend.serverId()).catch(() => {
-      throw new Problem(503, 'TemporalUnreachable', 'Temporal does not answer.');
-    });
-    return { status: 'ok' };
-  });
+export function addHealthRoutes(app: Api, temporal: TemporalProbe): void {
+  const [config, response] = [{ access: 'public', probe: true } as const, { 200: healthSchema }];
+  const ok = (): { status: string } => ({ status: 'ok' });
+  app.get('/healthz', { config, schema: { operationId: 'getHealth', summary: 'The server runs', response } }, ok);
+  app.get(
+    '/readyz',
+    {
+      config,
+      preHandler: temporal.demand,
+      schema: { operationId: 'getReadiness', summary: 'Temporal answers too', response },
+    },
+    ok,
+  );
 }

@@ -1,4 +1,5 @@
-import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
+import type { Api } from '../app.js';
 import type { HubMetrics } from '../hub-metrics.js';
 import type { Census } from '../own-metrics/census.js';
 import { ownMetrics } from '../own-metrics/registry.js';
@@ -7,15 +8,25 @@ import { Problem } from '../problem.js';
 /** Prometheus's own default. */
 const SCRAPE_TIMEOUT_SECONDS = 10;
 
-export function addMetricsRoutes(app: FastifyInstance, hubs: ReadonlyMap<string, HubMetrics>, census: Census): void {
-  app.get('/metrics', { config: { access: 'public' } }, async (_, reply) => {
+export function addMetricsRoutes(app: Api, hubs: ReadonlyMap<string, HubMetrics>, census: Census): void {
+  const page = { produces: 'text/plain', response: { 200: z.string() } };
+  const own = { ...page, operationId: 'getMetrics', summary: "unmoor's own metrics" };
+  app.get('/metrics', { config: { access: 'public' }, schema: own }, async (_, reply) => {
     const registry = ownMetrics(await census.take(), hubs);
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 
-  app.get<{ Params: { hub: string } }>(
+  app.get(
     '/v1/hubs/:hub/metrics',
-    { config: { access: 'view' } },
+    {
+      config: { access: 'view' },
+      schema: {
+        ...page,
+        operationId: 'getHubMetrics',
+        summary: "The hub's own metrics, without the series of clusters that are gone",
+        params: z.object({ hub: z.string() }),
+      },
+    },
     async (request, reply) => {
       const hub = hubs.get(request.params.hub);
       if (!hub)

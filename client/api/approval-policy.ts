@@ -1,0 +1,43 @@
+import type { GateName } from '../../model/request.js';
+import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import { isDeletion, type Teardown } from '../../model/teardown.js';
+import type { Records } from '../records.js';
+import { type Caller, demandRole } from './auth.js';
+import type { ServedHubs } from './hubs.js';
+import { Problem } from './problem.js';
+
+const twoPersons = (hub: string, why: string): Problem =>
+  new Problem(403, 'TwoPerson', `The hub ${hub} needs a second person: ${why}.`);
+
+/** Who may answer a gate, beyond the role that a route asks for. */
+export class ApprovalPolicy {
+  constructor(
+    private readonly hubs: ServedHubs,
+    private readonly records: Records,
+  ) {}
+
+  /** For a request that may start something, so that its caller is a requester. */
+  checkRequest(caller: Caller, hub: { name: string; id?: string }, inAdvance: GateName[] = []): void {
+    if (inAdvance.length === 0) return;
+    demandRole(caller, ['approve'], `, which it takes to answer the ${inAdvance[0]} gate in advance`);
+    if (this.hubs.needsTwoPersons(hub))
+      throw twoPersons(hub.name, `a request cannot answer its own ${inAdvance[0]} gate in advance`);
+  }
+
+  /** For an answer to a teardown that exists. */
+  async checkAnswer(caller: Caller, teardown: Teardown, when: 'now' | 'inAdvance'): Promise<void> {
+    demandRole(caller, ['approve'], ', which it takes to answer a gate in advance');
+    if (!this.hubs.needsTwoPersons(await this.hubOf(teardown))) return;
+    // A batch passes its answers on, also to teardowns that others had asked for before it.
+    const own = [teardown, ...(teardown.items ?? [])].find(({ requestedBy }) => requestedBy === caller.name);
+    if (own) throw twoPersons(teardown.hub, `"${caller.name}" requested ${own.id}, and so answers none of its gates`);
+    // Only at a gate is it certain which teardowns those are.
+    if (teardown.kind === 'batch' && !isDeletion(teardown) && when === 'inAdvance')
+      throw twoPersons(teardown.hub, "a batch's gates are answered when they open, not in advance");
+  }
+
+  async hubOf({ id, hub: name }: Teardown): Promise<{ name: string; id?: string }> {
+    const description = await this.records.describe(id);
+    return summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data?.request.hub ?? { name };
+  }
+}

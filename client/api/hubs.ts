@@ -1,0 +1,57 @@
+import { findConfig } from '../../worker/config.js';
+import { type HubLocation, locateHub } from '../hub-access.js';
+import { Problem } from './problem.js';
+
+/** The hubs that callers can name. */
+export class ServedHubs {
+  private readonly locations: Map<string, HubLocation>;
+  private readonly identities = new Map<string, string>();
+
+  constructor(
+    locations: HubLocation[],
+    readonly configFile?: string,
+  ) {
+    // Pinned, so that neither a later `kubectl config use-context` nor one more hub in the config changes what a name means.
+    this.locations = new Map(
+      locations.map((where) => {
+        const { name, config, source } = locateHub(where);
+        const pinned = { kubeconfig: where.kubeconfig, context: source.context };
+        return [name, config ? { config: configFile, hub: name } : pinned];
+      }),
+    );
+  }
+
+  /** Without a name, the only one. */
+  find(wanted?: string): { name: string; location: HubLocation } {
+    const names = [...this.locations.keys()];
+    const name = wanted ?? (names.length === 1 ? names[0] : undefined);
+    const location = this.locations.get(name ?? '');
+    if (name !== undefined && location) return { name, location };
+    const known = `The hubs: ${names.join(', ') || 'none'}.`;
+    throw wanted === undefined
+      ? new Problem(400, 'BadUsage', `Name a hub. ${known}`)
+      : new Problem(404, 'UnknownHub', `No such hub. ${known}`);
+  }
+
+  /** For a teardown that has its hub already. */
+  ifNamed(wanted?: string): HubLocation {
+    return wanted === undefined ? { config: this.configFile } : this.find(wanted).location;
+  }
+
+  identify({ name, id }: { name: string; id: string }): void {
+    this.identities.set(name, id);
+  }
+
+  /**
+   * The rule belongs to the cluster, under whatever name it is reached. One that cannot be told from a hub with the rule
+   * has it too. The file is read each time, as the library reads it.
+   */
+  needsTwoPersons({ name, id = this.identities.get(name) }: { name: string; id?: string }): boolean {
+    const hubs = Object.entries((this.configFile && findConfig(this.configFile)?.hubs) || {});
+    const strict = hubs.filter(([, config]) => config.approvals.twoPerson).map(([hub]) => hub);
+    const isServed = id !== undefined && [...this.identities.values()].includes(id);
+    return strict.some(
+      (hub) => hub === name || (this.identities.has(hub) && id ? this.identities.get(hub) === id : !isServed),
+    );
+  }
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { Refusal } from '../../model/refusal.js';
+import { type Summary, SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import { isOpen, stateOf, type Teardown } from '../../model/teardown.js';
+import type { Records } from '../records.js';
+import type { ListQuery } from './schemas/requests.js';
+
+export interface Page<T> {
+  items: T[];
+  /** The cursor of the next page. Null on the last. */
+  next: string | null;
+}
+
+/** So that a filter which matches little cannot make one request last for minutes. */
+const MOST_EXAMINED = 1000;
+const positionSchema = z.tuple([z.string(), z.string()]);
+const badCursor = (): Refusal => new Refusal('BadUsage', 'Bad cursor: expected the "next" of the page before.');
+
+const cursorAt = ({ id, startedAt }: Summary): string =>
+  Buffer.from(JSON.stringify([id, startedAt])).toString('base64url');
+
+function positionOf(cursor: string): [id: string, startedAt: string] {
+  try {
+    return positionSchema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
+  } catch {
+    throw badCursor();
+  }
+}
+
+/** The latest to start first. Filters read the memo, so that only the histories of a page's own teardowns are read. */
+export async function pageOfTeardowns(records: Records, query: ListQuery): Promise<Page<Teardown>> {
+  const [lastId, lastStart] = query.cursor === undefined ? [] : positionOf(query.cursor);
+  const ids = await records.ids();
+  const items: Teardown[] = [];
+  let [examined, last]: [number, Summary | undefined] = [0, undefined];
+  // If the cursor's own teardown has expired or begun again, its time says where the page before ended.
+  for (const id of ids.slice(ids.indexOf(lastId ?? '') + 1)) {
+    if (last && (items.length === query.limit || examined === MOST_EXAMINED)) return { items, next: cursorAt(last) };
+    const description = await records.describe(id);
+    const summary = summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data;
+    if (!description || !summary || (lastStart && summary.startedAt > lastStart)) continue;
+    [examined, last] = [examined + 1, summary];
+    if (!matches(summary, description.closeTime !== undefined, query)) continue;
+    items.push((await records.read(description, { full: query.full, withItems: true })).teardown);
+  }
+  return { items, next: null };
+}
+
+function matches(summary: Summary, closed: boolean, { hub, kind, state, requestedBy, target }: ListQuery): boolean {
+  const { request } = summary;
+  // A workflow that was terminated never said that it ended.
+  const actual = closed && !summary.ended ? 'failed' : stateOf(summary);
+  return [
+    [hub, request.hub.name],
+    [kind, summary.kind === 'delete' && request.target.kind === 'List' ? 'batch' : summary.kind],
+    [state, state === 'open' && isOpen({ state: actual }) ? 'open' : actual],
+    [requestedBy, request.by],
+    [target, request.target.name],
+  ].every(([wanted, found]) => wanted === undefined || wanted === found);
+}
+
+/** One of the lists that `counts` names, from a teardown that has them in full. */
+export function pageOfList(
+  teardown: Teardown,
+  name: string,
+  { limit, cursor = '0' }: { limit: number; cursor?: string },
+): Page<unknown> & { total: number } {
+  const names = [...Object.keys(teardown.counts), ...(teardown.items ? ['items'] : [])];
+  if (!names.includes(name))
+    throw new Refusal('UnknownList', `${teardown.id} has no such list. Its lists: ${names.join(', ')}.`);
+  if (!/^\d{1,9}$/.test(cursor)) throw badCursor();
+  const found = name.split('.').reduce<unknown>((part, key) => (part as Record<string, unknown>)?.[key], teardown);
+  const all: unknown[] = Array.isArray(found) ? found : [];
+  const [from, to] = [Number(cursor), Number(cursor) + limit];
+  return { items: all.slice(from, to), total: all.length, next: to < all.length ? String(to) : null };
+}

@@ -1,0 +1,70 @@
+import { Refusal } from '../../../model/refusal.js';
+import type { Api } from '../app.js';
+import { noGateOpen } from '../no-gate.js';
+import { cancelSchema, gateAnswerSchema, idParams, resumeSchema } from '../schemas/requests.js';
+import { teardownSchema } from '../schemas/responses.js';
+import { type Service, signatureOf } from '../service.js';
+
+const SUMMARIES = { approve: 'Approve the open gate', reject: 'Reject the open gate, and roll back' } as const;
+
+export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, notes }: Service): void {
+  const common = { params: idParams, response: { 200: teardownSchema } };
+
+  for (const verb of ['approve', 'reject'] as const) {
+    app.post(
+      `/v1/teardowns/:id/${verb}`,
+      {
+        config: { access: 'approve' },
+        preHandler: temporal.demand,
+        schema: { ...common, operationId: verb, summary: SUMMARIES[verb], body: gateAnswerSchema },
+      },
+      async ({ params: { id }, body, caller }) => {
+        const teardown = await unmoor.status(id);
+        await policy.checkAnswer(caller, teardown, 'now');
+        // A gate that opens from here on is not one that the policy has seen.
+        if (!teardown.gate) throw noGateOpen(verb, teardown);
+        return notes.addedTo(() => unmoor[verb](id, { ...body, ...signatureOf(caller) }));
+      },
+    );
+  }
+
+  app.post(
+    '/v1/teardowns/:id/cancel',
+    {
+      config: { access: ['request', 'approve'] },
+      preHandler: temporal.demand,
+      schema: { ...common, operationId: 'cancel', summary: 'Cancel a teardown, and roll back', body: cancelSchema },
+    },
+    async ({ params: { id }, body: { gate, digest, reason }, caller }) => {
+      if ((gate ?? digest) !== undefined) {
+        const teardown = await unmoor.status(id);
+        const open = teardown.gate;
+        if (!open) throw noGateOpen('cancel', teardown);
+        if ((gate ?? open.name) !== open.name || (digest ?? open.digest) !== open.digest)
+          throw new Refusal('GateMismatch', `Cannot cancel ${id}: the open gate is ${open.name}, at ${open.digest}.`);
+      }
+      return notes.addedTo(() => unmoor.cancel(id, { reason, ...signatureOf(caller) }));
+    },
+  );
+
+  app.post(
+    '/v1/teardowns/:id/resume',
+    {
+      config: { access: ['request', 'approve'] },
+      preHandler: temporal.demand,
+      schema: {
+        ...common,
+        operationId: 'resume',
+        summary: 'Have an open teardown look again, and answer its gates in advance',
+        body: resumeSchema,
+      },
+    },
+    async ({ params: { id }, body: { hub, ...input }, caller }) => {
+      if (input.approve?.length) await policy.checkAnswer(caller, await unmoor.status(id), 'inAdvance');
+      return notes.addedTo(async () => {
+        await unmoor.resume(id, { ...input, ...hubs.ifNamed(hub), ...signatureOf(caller) });
+        return unmoor.status(id);
+      });
+    },
+  );
+}

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import type { Api } from '../app.js';
+import { nameParams, newScheduleSchema, noteSchema } from '../schemas/requests.js';
+import { scheduleSchema } from '../schemas/responses.js';
+import { type Service, signatureOf } from '../service.js';
+
+export function addScheduleRoutes(app: Api, { unmoor: { schedules }, hubs, policy, temporal }: Service): void {
+  const reading = { config: { access: 'view' }, preHandler: temporal.demand } as const;
+  const changing = { config: { access: 'request' }, preHandler: temporal.demand } as const;
+  const one = { params: nameParams, response: { 200: scheduleSchema } };
+
+  app.get(
+    '/v1/schedules',
+    {
+      ...reading,
+      schema: {
+        operationId: 'listSchedules',
+        summary: 'The recurring sweeps',
+        response: { 200: z.object({ items: z.array(scheduleSchema) }) },
+      },
+    },
+    async () => ({ items: await schedules.list() }),
+  );
+
+  app.post(
+    '/v1/schedules',
+    {
+      ...changing,
+      schema: {
+        operationId: 'createSchedule',
+        summary: 'Create a recurring sweep',
+        body: newScheduleSchema,
+        response: { 201: scheduleSchema },
+      },
+    },
+    async ({ body: { hub, ...input }, caller }, reply) => {
+      const { name, location } = hubs.find(hub);
+      policy.checkRequest(caller, { name }, input.approve);
+      const schedule = await schedules.create({ ...input, ...location, ...signatureOf(caller) });
+      reply.code(201).header('location', `/v1/schedules/${schedule.name}`);
+      return schedule;
+    },
+  );
+
+  app.get(
+    '/v1/schedules/:name',
+    { ...reading, schema: { ...one, operationId: 'getSchedule', summary: 'One recurring sweep' } },
+    ({ params }) => schedules.get(params.name),
+  );
+
+  app.delete(
+    '/v1/schedules/:name',
+    { ...changing, schema: { ...one, operationId: 'deleteSchedule', summary: 'Delete a schedule. Its sweeps stay' } },
+    ({ params }) => schedules.delete(params.name),
+  );
+
+  app.post(
+    '/v1/schedules/:name/pause',
+    { ...changing, schema: { ...one, operationId: 'pauseSchedule', summary: 'Pause a schedule', body: noteSchema } },
+    ({ params, body, caller }) => schedules.pause(params.name, { ...body, ...signatureOf(caller) }),
+  );
+
+  app.post(
+    '/v1/schedules/:name/resume',
+    { ...changing, schema: { ...one, operationId: 'resumeSchedule', summary: 'Resume a schedule', body: noteSchema } },
+    async ({ params: { name }, body, caller }) => {
+      // It would go on deleting under the answers that it was created with.
+      const { hub, approve } = await schedules.get(name);
+      policy.checkRequest(caller, { name: hub }, approve);
+      return schedules.resume(name, { ...body, ...signatureOf(caller) });
+    },
+  );
+}

@@ -1,0 +1,81 @@
+import { isOpen, type Teardown } from '../../../model/teardown.js';
+import type { Api } from '../app.js';
+import type { Caller } from '../auth.js';
+import { readQuery, type StartRequest, startSchema } from '../schemas/requests.js';
+import { orphanReportSchema, teardownSchema } from '../schemas/responses.js';
+import { type Service, signatureOf } from '../service.js';
+
+export function addStartRoute(app: Api, service: Service): void {
+  const starts = new Starts();
+  app.post(
+    '/v1/teardowns',
+    {
+      config: { access: 'request' },
+      schema: {
+        operationId: 'startTeardown',
+        summary: 'Start a teardown (202), or get the one that exists, a plan, or the orphans (200)',
+        querystring: readQuery,
+        body: startSchema,
+        response: { 200: teardownSchema.or(orphanReportSchema), 202: teardownSchema },
+      },
+    },
+    async ({ body, caller, query: { full } }, reply) => {
+      if (body.kind === 'sweep' && !body.delete && !body.dryRun) {
+        const { hub, ...input } = body;
+        return service.unmoor.findOrphans({ ...input, ...service.hubs.find(hub).location });
+      }
+      const { teardown, isNew } = await starts.track(caller, () =>
+        service.notes.addedTo(() => begin(service, caller, body, full)),
+      );
+      if (isNew) reply.code(202).header('location', `/v1/teardowns/${teardown.id}`);
+      return teardown;
+    },
+  );
+}
+
+async function begin(service: Service, caller: Caller, body: StartRequest, full?: boolean): Promise<Teardown> {
+  const { unmoor, hubs, policy, temporal } = service;
+  const { hub, ...input } = { ...body, ...signatureOf(caller) };
+  if (input.kind === 'verify') {
+    await temporal.demand();
+    policy.checkRequest(caller, await policy.hubOf(await unmoor.status(input.id)), input.approve);
+    return unmoor.verify(input.id, { ...input, ...hubs.ifNamed(hub) });
+  }
+  const { name, location } = hubs.find(hub);
+  policy.checkRequest(caller, { name }, input.kind === 'guard' ? ['plan'] : input.approve);
+  const dryRun = input.kind !== 'guard' && input.dryRun;
+  if (!dryRun) await temporal.demand();
+  switch (input.kind) {
+    case 'unjoin':
+      return unmoor[dryRun ? 'planUnjoin' : 'unjoin']({ ...input, ...location }, { full });
+    case 'delete':
+      return unmoor[dryRun ? 'planDelete' : 'delete']({ ...input, ...location }, { full });
+    case 'sweep':
+      return unmoor[dryRun ? 'planSweep' : 'sweep']({ ...input, ...location }, { full });
+    case 'guard':
+      // The caller follows it like any other teardown.
+      return unmoor.guard({ ...input, ...location }, { signal: AbortSignal.abort() });
+  }
+}
+
+/** Tells the request that started a teardown from those that joined it, also when they come at once. */
+class Starts {
+  private underWay = 0;
+  private readonly claimed = new Set<string>();
+
+  async track(caller: Caller, request: () => Promise<Teardown>): Promise<{ teardown: Teardown; isNew: boolean }> {
+    const began = new Date().toISOString();
+    this.underWay += 1;
+    try {
+      const teardown = await request();
+      const { id, startedAt, requestedBy, state, kind, items } = teardown;
+      const neverRan = state === 'planned' || (kind === 'batch' && !isOpen(teardown) && items?.length === 0);
+      const key = `${id} ${startedAt}`;
+      const isNew = !neverRan && startedAt >= began && requestedBy === caller.name && !this.claimed.has(key);
+      if (isNew) this.claimed.add(key);
+      return { teardown, isNew };
+    } finally {
+      if (--this.underWay === 0) this.claimed.clear();
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { LISTS } from '../../../model/lists.js';
+import { referenceSchema } from '../../../model/reference.js';
+import { gateNameSchema, kindSchema, unjoinOptionsSchema } from '../../../model/request.js';
+import { failureSchema, summarySchema } from '../../../model/summary.js';
+import { sweepOptionsSchema } from '../../../model/sweep.js';
+import { orphanSchema } from '../../../model/sweep-orphans.js';
+import { STATES } from './requests.js';
+
+// The compiler checks each route's result against its schema here.
+
+const entrySchema = LISTS['plan.move'].schema;
+const riskSchema = LISTS['plan.risks'].schema;
+const blockerSchema = LISTS.blockers.schema;
+const [entries, risks] = [z.array(entrySchema), z.array(riskSchema)];
+const gateObjects = z.array(
+  referenceSchema.extend({ finalizer: z.string().optional(), reason: z.string(), message: z.string() }),
+);
+const time = z.string().meta({ format: 'date-time' });
+const next = z.string().nullable().describe('The `cursor` of the next page. Null on the last.');
+
+export const teardownSchema = z.object({
+  id: z.string(),
+  kind: kindSchema,
+  target: referenceSchema,
+  hub: z.string(),
+  requestedBy: z.string(),
+  authenticatedBy: z.string(),
+  reason: z.string().nullable(),
+  startedAt: time,
+  endedAt: time.nullable(),
+  state: z.enum(['planned', ...STATES]),
+  options: unjoinOptionsSchema,
+  steps: summarySchema.shape.steps,
+  pastPointOfNoReturn: z.boolean(),
+  plan: z.object({ digest: z.string(), move: entries, delete: entries, keep: entries, risks }),
+  gate: z.object({ name: gateNameSchema, digest: z.string(), objects: gateObjects }).nullable(),
+  blockers: z.array(blockerSchema),
+  counts: z.record(z.string(), z.number()).describe("Every list's true length, by the list's name."),
+  failure: failureSchema.nullable(),
+  calledOff: failureSchema.nullable(),
+  get items() {
+    return z.array(teardownSchema).optional();
+  },
+  sweep: sweepOptionsSchema.optional(),
+  brake: z.string().nullish(),
+  orphans: z.array(orphanSchema).optional(),
+  cancel: z
+    .object({
+      at: time,
+      tooLate: z.boolean(),
+      by: z.string().optional(),
+      authenticatedBy: z.string().optional(),
+      reason: z.string().nullish(),
+      rejectedGate: gateNameSchema.optional(),
+    })
+    .nullable(),
+  ignoredSignals: summarySchema.shape.ignoredSignals,
+  receipt: z.object({
+    moved: entries,
+    deleted: entries,
+    kept: entries,
+    abandoned: entries,
+    repaired: entries.optional(),
+    recreated: entries,
+    verification: z.enum(['verified', 'attested', 'unverified']),
+    safeToDestroy: z.boolean(),
+    staleSeries: z.array(LISTS['receipt.staleSeries'].schema),
+    warnings: risks,
+    approvals: z.array(
+      summarySchema.shape.approvals.element.omit({ after: true, through: true }).extend({ objects: gateObjects }),
+    ),
+  }),
+  notes: z.array(z.string()).optional().describe('In the answer to a POST: what the CLI would print on stderr.'),
+});
+
+export const teardownsSchema = z.object({ items: z.array(teardownSchema) });
+export const teardownPageSchema = teardownsSchema.extend({ next });
+export const longListSchema = z.object({ items: z.array(z.unknown()), total: z.int(), next });
+export const historySchema = z.object({
+  id: z.string(),
+  events: z.array(z.object({ at: time, type: z.string(), message: z.string() })),
+});
+
+export const explanationSchema = z.object({
+  target: referenceSchema,
+  state: z.enum(['present', 'terminating', 'gone']),
+  blockers: z.array(z.intersection(blockerSchema, z.object({ depth: z.int() }))).describe('The root cause is last.'),
+});
+export const orphanReportSchema = z.object({
+  orphans: z.array(orphanSchema),
+  spared: entries,
+  unchecked: risks,
+  brake: z.string().nullable(),
+});
+export const unguardedSchema = z.object({ guards: z.array(z.string()), released: z.array(referenceSchema) });
+
+export const scheduleSchema = z.object({
+  name: z.string(),
+  hub: z.string(),
+  createdBy: z.string(),
+  everyMs: z.int().optional(),
+  cron: z.string().optional(),
+  timeZone: z.string().optional(),
+  options: sweepOptionsSchema,
+  approve: z.array(gateNameSchema),
+  paused: z.boolean(),
+  note: z.string().nullable(),
+  runs: z.int(),
+  lastRunAt: time.nullable(),
+  nextRunAt: time.nullable(),
+});
+
+export const healthSchema = z.object({ status: z.string() });
+export const problemSchema = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  code: z.string().describe("The same as the CLI's `error.code`."),
+});
+
+/** Those that the OpenAPI document gives a name. */
+export const NAMED_SCHEMAS: Record<string, z.ZodType> = {
+  Teardown: teardownSchema,
+  Reference: referenceSchema,
+  Entry: entrySchema,
+  Risk: riskSchema,
+  Blocker: blockerSchema,
+  Orphan: orphanSchema,
+  OrphanReport: orphanReportSchema,
+  Explanation: explanationSchema,
+  Schedule: scheduleSchema,
+  Problem: problemSchema,
+};

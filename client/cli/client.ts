@@ -1,0 +1,16 @@
+import type { Log } from '../backend.js';
+import { Refusal, RemoteUnmoor, Unmoor, type UnmoorClient } from '../index.js';
+import { refuseServersOwn } from '../remote/bodies.js';
+import { type Flags, metricsInputOf } from './flags.js';
+
+const LOCAL_COMMANDS = ['worker', 'serve', 'ui', 'doctor', 'demo'];
+
+/** The library itself, or with --server its HTTP client. */
+export function clientFor(command: string, flags: Flags, log: Log): UnmoorClient {
+  const { server, stateDir, worker } = flags;
+  if (server === undefined) return new Unmoor({ stateDir, worker, log });
+  const local = LOCAL_COMMANDS.includes(command) ? command : (stateDir && '--state-dir') || (worker && '--worker');
+  if (local) throw new Refusal('BadUsage', `${local} does not go with --server, which uses only the HTTP API.`);
+  refuseServersOwn({ ...flags, ...metricsInputOf(flags) });
+  return new RemoteUnmoor({ server, log });
+}

@@ -1,0 +1,182 @@
+import type { z } from 'zod';
+import type { Explanation } from '../../activities/cascade/why.js';
+import { Refusal } from '../../model/refusal.js';
+import type { Teardown } from '../../model/teardown.js';
+import type { TeardownEvent } from '../../model/timeline.js';
+import { noGateOpen } from '../api/no-gate.js';
+import type { Page } from '../api/paging.js';
+import * as requests from '../api/schemas/requests.js';
+import type { Log } from '../backend.js';
+import type { DeleteInput } from '../cascade-draft.js';
+import type { WhyInput } from '../delete.js';
+import type { GuardInput, GuardScope, Unguarded } from '../guards.js';
+import type { JoinInput, UnjoinInput, VerifyInput } from '../inputs.js';
+import type { OrphanReport, SweepInput } from '../sweep.js';
+import type { AnswerInput, Location, ReadOptions, Unmoor, Update } from '../unmoor.js';
+import { bodyOf, withFilesRead, withRulesRead } from './bodies.js';
+import { ApiConnection, route } from './connection.js';
+import { RemoteSchedules, type SchedulesClient } from './schedules.js';
+import { watchRemotely } from './watch.js';
+
+/** What `Unmoor` and `RemoteUnmoor` have in common, for code that takes either. */
+export type UnmoorClient = Omit<Unmoor, 'schedules'> & { readonly schedules: SchedulesClient };
+
+export interface RemoteOptions {
+  /** The URL of `unmoor serve`. */
+  server: string;
+  /** Default: UNMOOR_TOKEN. */
+  token?: string;
+  /** Receives warnings and notes. */
+  log?: Log;
+}
+
+export type TeardownFilter = Partial<requests.ListQuery>;
+type Abortable = { signal?: AbortSignal };
+
+/** `Unmoor`'s methods over the HTTP API. Hubs are named by `hub`, and the caller by the token. */
+export class RemoteUnmoor implements UnmoorClient {
+  readonly schedules: SchedulesClient;
+  private readonly api: ApiConnection;
+
+  constructor({ server, token = process.env.UNMOOR_TOKEN, log = () => undefined }: RemoteOptions) {
+    this.api = new ApiConnection(server, token, log);
+    this.schedules = new RemoteSchedules(this.api);
+  }
+
+  planUnjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start(requests.unjoinSchema, { ...input, kind: 'unjoin', dryRun: true }, options);
+  }
+
+  unjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start(requests.unjoinSchema, { ...input, kind: 'unjoin' }, options);
+  }
+
+  verify(id: string, input: VerifyInput = {}): Promise<Teardown> {
+    return this.start(requests.verifySchema, { ...input, kind: 'verify', id });
+  }
+
+  async planDelete(input: DeleteInput, options?: ReadOptions): Promise<Teardown> {
+    const read = await withFilesRead(input);
+    return this.start(requests.deleteSchema, { ...read, kind: 'delete', dryRun: true }, options);
+  }
+
+  async delete(input: DeleteInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start(requests.deleteSchema, { ...(await withFilesRead(input)), kind: 'delete' }, options);
+  }
+
+  async why(input: WhyInput): Promise<Explanation> {
+    return this.api.json('POST', '/v1/why', { body: bodyOf(requests.whySchema, withRulesRead(input)) });
+  }
+
+  /** Resolves when every covered object is held, a hold is refused, or the signal aborts. */
+  async guard(input: GuardInput, { signal }: Abortable = {}): Promise<Teardown> {
+    let guard = await this.start(requests.guardSchema, { ...withRulesRead(input), kind: 'guard' });
+    for await (const { teardown } of this.watch(guard.id, { signal })) {
+      guard = teardown;
+      if (guard.steps[0]?.state === 'done' || guard.state === 'waiting') break;
+    }
+    return guard;
+  }
+
+  async guards(): Promise<Teardown[]> {
+    return (await this.api.json<{ items: Teardown[] }>('GET', '/v1/guards')).items;
+  }
+
+  async unguard(input: GuardScope, { signal }: Abortable = {}): Promise<Unguarded> {
+    return this.api.json('POST', '/v1/unguard', { body: bodyOf(requests.unguardSchema, input), signal });
+  }
+
+  async findOrphans(input: SweepInput = {}): Promise<OrphanReport> {
+    return this.api.json('POST', '/v1/orphans', { body: bodyOf(requests.orphansSchema, input) });
+  }
+
+  planSweep(input: SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
+    return this.start(requests.sweepSchema, { ...input, kind: 'sweep', delete: true, dryRun: true }, options);
+  }
+
+  sweep(input: SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
+    return this.start(requests.sweepSchema, { ...input, kind: 'sweep', delete: true }, options);
+  }
+
+  async resume(id: string, input: JoinInput = {}): Promise<void> {
+    await this.api.json('POST', route`/v1/teardowns/${id}/resume`, { body: bodyOf(requests.resumeSchema, input) });
+  }
+
+  async status(id: string, { full }: ReadOptions = {}): Promise<Teardown> {
+    return this.api.json('GET', route`/v1/teardowns/${id}`, { query: { full } });
+  }
+
+  /** The latest to start first. */
+  async list({ full }: ReadOptions = {}): Promise<Teardown[]> {
+    const teardowns: Teardown[] = [];
+    for (let cursor: string | null | undefined; cursor !== null;) {
+      const { items, next }: Page<Teardown> = await this.listPage({ full, cursor, limit: 200 });
+      teardowns.push(...items);
+      cursor = next;
+    }
+    return teardowns;
+  }
+
+  /** Pass its `next` as the `cursor` of the following call. */
+  listPage(filter: TeardownFilter = {}): Promise<Page<Teardown>> {
+    return this.api.json('GET', '/v1/teardowns', { query: filter });
+  }
+
+  /** A page of a list that the teardown's `counts` names, such as `receipt.moved`. */
+  async longList<T = unknown>(
+    id: string,
+    name: string,
+    paging: Pick<TeardownFilter, 'limit' | 'cursor'> = {},
+  ): Promise<Page<T> & { total: number }> {
+    return this.api.json('GET', route`/v1/teardowns/${id}/lists/${name}`, { query: paging });
+  }
+
+  async history(id: string): Promise<TeardownEvent[]> {
+    return (await this.api.json<{ events: TeardownEvent[] }>('GET', route`/v1/teardowns/${id}/history`)).events;
+  }
+
+  approve(id: string, input: AnswerInput = {}): Promise<Teardown> {
+    return this.answer('approve', id, input);
+  }
+
+  reject(id: string, input: AnswerInput = {}): Promise<Teardown> {
+    return this.answer('reject', id, input);
+  }
+
+  async cancel(id: string, input: AnswerInput = {}): Promise<Teardown> {
+    return this.api.json('POST', route`/v1/teardowns/${id}/cancel`, { body: bodyOf(requests.cancelSchema, input) });
+  }
+
+  /** Yields the teardown whenever it changes, until it ends or the signal aborts. */
+  watch(id: string, options: ReadOptions & Abortable = {}): AsyncGenerator<Update> {
+    return watchRemotely(this.api, id, options);
+  }
+
+  work(): Promise<never> {
+    return Promise.reject(new Refusal('BadUsage', 'A worker needs Temporal itself, not the HTTP API.'));
+  }
+
+  /** `address` is the server's URL. Its state folder and Temporal are its own business. */
+  location(): Promise<Location> {
+    return Promise.resolve({ embedded: false, stateDir: '', address: this.api.url, namespace: '' });
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  private async start(schema: z.ZodObject, input: object, { full }: ReadOptions = {}): Promise<Teardown> {
+    return this.api.json('POST', '/v1/teardowns', { body: bodyOf(schema, input), query: { full } });
+  }
+
+  private async answer(verb: 'approve' | 'reject', id: string, input: AnswerInput): Promise<Teardown> {
+    let { gate, digest } = input;
+    if (gate === undefined || digest === undefined) {
+      const teardown = await this.status(id);
+      if (!teardown.gate) throw noGateOpen(verb, teardown);
+      [gate, digest] = [gate ?? teardown.gate.name, digest ?? teardown.gate.digest];
+    }
+    const body = bodyOf(requests.gateAnswerSchema, { ...input, gate, digest });
+    return this.api.json('POST', route`/v1/teardowns/${id}/${verb}`, { body });
+  }
+}
