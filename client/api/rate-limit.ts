@@ -13,7 +13,7 @@ export class RateLimit {
     await this.counts.consume(sender).catch((refused: unknown) => {
       if (!(refused instanceof RateLimiterRes)) throw refused;
       const seconds = Math.max(1, Math.ceil(refused.msBeforeNext / 1000));
-      const detail = `The limit is ${this.perMinute} requests a minute. Try again in ${seconds} s.`;
+      const detail = `Too many requests: the limit is ${this.perMinute} a minute. Try again in ${seconds} s.`;
       throw new Problem(429, 'TooManyRequests', detail, seconds);
     });
   }

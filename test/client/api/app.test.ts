@@ -1,10 +1,15 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { connect } from 'node:tls';
 import { parseListenAddress } from '../../../client/api/address.js';
-import { createApp } from '../../../client/api/app.js';
+import { type AppOptions, createApp } from '../../../client/api/app.js';
 import { Authenticator } from '../../../client/api/auth.js';
-import type { ApiRole, ApiToken } from '../../../model/config.js';
+import { Certificate } from '../../../client/api/tls.js';
+import { type ApiRole, type ApiToken, DEFAULT_LIMITS } from '../../../model/api-config.js';
+import { until } from '../../../sandbox/until.js';
 
 const folder = mkdtempSync(path.join(tmpdir(), 'unmoor-api-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -13,8 +18,10 @@ function token(name: string, content: string, role: ApiRole = 'view'): ApiToken 
   writeFileSync(path.join(folder, name), content);
   return { name, tokenFile: path.join(folder, name), roles: [role] };
 }
-function appWith(tokens: ApiToken[], logged: string[] = []) {
-  const app = createApp(new Authenticator(tokens), (line) => logged.push(line));
+function appWith(tokens: ApiToken[], logged: string[] = [], options?: AppOptions) {
+  const app = createApp(new Authenticator(tokens), (line) => logged.push(line), options);
+  app.post('/echo', { config: { access: 'view' } }, ({ body }) => body);
+  app.get('/probe', { config: { access: 'public', probe: true } }, () => '');
   for (const access of ['public', 'view', 'request', 'approve'] as const)
     app.get(`/${access}`, { config: { access } }, ({ caller }) => caller?.name ?? 'anyone');
   app.get('/broken/:id', { config: { access: 'public' } }, () => Promise.reject(new Error('/secret/path')));
@@ -80,4 +87,66 @@ test('takes any address but loopback only with tokens', () => {
   }
   for (const bad of ['80', 'localhost', '::1:80', 'a:65536', 'http://a:80'])
     expect(() => parseListenAddress(bad, true)).toThrow('expected HOST:PORT');
+});
+
+test('without tokens a web page can send nothing', async () => {
+  const status = async (headers: object) => {
+    const all = { host: '127.0.0.1:1', 'content-type': 'application/json', ...headers };
+    return (await appWith([]).inject({ method: 'POST', url: '/echo', headers: all, body: '{}' })).statusCode;
+  };
+  expect([await status({}), await status({ 'content-type': 'application/json; charset=utf-8' })]).toEqual([200, 200]);
+  for (const origin of ['https://a.test', 'http://127.0.0.1:2', 'null']) expect(await status({ origin })).toBe(403);
+  for (const site of ['cross-site', 'same-site']) expect(await status({ 'sec-fetch-site': site })).toBe(403);
+  for (const type of ['text/plain', 'text/plain; application/json', 'application/x-www-form-urlencoded', ''])
+    expect(await status({ 'content-type': type })).toBe(415);
+});
+
+test('states its limits, and counts each caller apart from the others and from strangers', async () => {
+  const limits = { ...DEFAULT_LIMITS, bodyBytes: 1024, requestsPerMinute: 1 };
+  const app = appWith([token('a', 'one'), token('b', 'two')], [], { limits });
+  const post = (given: string, body = {}) =>
+    app.inject({ method: 'POST', url: '/echo', headers: { authorization: `Bearer ${given}` }, body });
+  expect((await post('one', { text: 'x'.repeat(1024) })).json()).toMatchObject({
+    status: 413,
+    detail: 'A body takes at most 1024 bytes.',
+  });
+  const refused = await post('one');
+  expect([refused.json().detail, refused.headers['retry-after']]).toEqual([
+    expect.stringContaining('the limit is 1 a minute'),
+    expect.stringMatching(/^\d+$/),
+  ]);
+  const statuses = [];
+  for (const given of ['bad', 'worse', 'two']) statuses.push((await post(given)).statusCode);
+  for (const url of ['/probe', '/probe']) statuses.push((await app.inject(url)).statusCode);
+  expect(statuses).toEqual([401, 429, 200, 200, 200]);
+});
+
+test('serves TLS, takes up a renewed certificate, and keeps the old one while the files do not match', async () => {
+  const files = { certFile: path.join(folder, 'cert.pem'), keyFile: path.join(folder, 'key.pem') };
+  const issue = (name: string, keyFile = files.keyFile) => {
+    const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=${name}`.split(' ');
+    execFileSync('openssl', [...request, '-keyout', keyFile, '-out', files.certFile], { stdio: 'ignore' });
+    return { servername: name, ca: readFileSync(files.certFile) };
+  };
+  const old = issue('old.test');
+  const [logged, certificate] = [[], new Certificate(files)];
+  const app = appWith([], logged, { certificate });
+  const url = new URL(await app.listen({ host: '127.0.0.1', port: 0 }));
+  certificate.keepCurrent(app.server as any, (line) => logged.push(line));
+  async function isTrusted(trust: object) {
+    const socket = connect({ host: url.hostname, port: Number(url.port), ...trust });
+    await once(socket, 'secureConnect').catch(() => undefined);
+    socket.destroy();
+    return socket.authorized;
+  }
+  try {
+    issue('half.test', path.join(folder, 'elsewhere.pem'));
+    expect(() => new Certificate(files)).toThrow('expected a PEM certificate and its key');
+    await until('the warning', () => logged.length > 0);
+    expect([url.protocol, await isTrusted(old)]).toEqual(['https:', true]);
+    const renewed = issue('new.test');
+    await until('the new certificate', () => isTrusted(renewed));
+  } finally {
+    await app.close();
+  }
 });
