@@ -9,7 +9,7 @@ export class ServedHubs {
 
   constructor(
     locations: HubLocation[],
-    readonly configFile?: string,
+    private readonly configFile?: string,
   ) {
     // Pinned, so that neither a later `kubectl config use-context` nor one more hub in the config changes what a name means.
     this.locations = new Map(
@@ -21,9 +21,13 @@ export class ServedHubs {
     );
   }
 
+  get names(): string[] {
+    return [...this.locations.keys()];
+  }
+
   /** Without a name, the only one. */
   find(wanted?: string): { name: string; location: HubLocation } {
-    const names = [...this.locations.keys()];
+    const { names } = this;
     const name = wanted ?? (names.length === 1 ? names[0] : undefined);
     const location = this.locations.get(name ?? '');
     if (name !== undefined && location) return { name, location };
@@ -36,6 +40,12 @@ export class ServedHubs {
   /** For a teardown that has its hub already. */
   ifNamed(wanted?: string): HubLocation {
     return wanted === undefined ? { config: this.configFile } : this.find(wanted).location;
+  }
+
+  /** A teardown that was started with a kubeconfig knows its hub by the context's name. */
+  nameOf({ name, id }: { name: string; id?: string }): string {
+    const same = this.names.filter((served) => id !== undefined && this.identities.get(served) === id);
+    return same.includes(name) ? name : (same[0] ?? name);
   }
 
   identify({ name, id }: { name: string; id: string }): void {

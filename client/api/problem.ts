@@ -21,7 +21,7 @@ export class Problem extends Error {
 const REFUSALS: [status: number, codes: RegExp][] = [
   [400, /^(BadUsage|BadRules|UnknownType|AmbiguousType)$/],
   [404, /^Unknown/],
-  [409, /^(GateMismatch|TooLate|Already\w+|Claimed|GuardedByAnother|NotVerifiable)$/],
+  [409, /^(GateMismatch|GateOpen|TooLate|Already\w+|Claimed|GuardedByAnother|NotVerifiable)$/],
   [502, /^(Hub|Member)Unreachable$/],
 ];
 /** Their messages are about the server's own files. */

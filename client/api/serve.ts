@@ -23,6 +23,7 @@ import { addHealthRoutes } from './routes/health.js';
 import { addMetricsRoutes } from './routes/metrics.js';
 import { addObjectRoutes } from './routes/objects.js';
 import { addScheduleRoutes } from './routes/schedules.js';
+import { addServerRoute } from './routes/server.js';
 import { addStartRoute } from './routes/start.js';
 import { addTeardownRoutes } from './routes/teardowns.js';
 import { TemporalProbe } from './temporal-probe.js';
@@ -67,7 +68,8 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   // The library opens the same server, and logs what there is to say of it.
   const backend = await Backend.open(stateDir, () => undefined);
   const [{ records }, notes] = [backend, new Notes(log)];
-  const unmoor = new Unmoor({ stateDir, worker, log: notes.log });
+  const settings = { stateDir, config: config?.file, worker, log: notes.log };
+  const unmoor = new Unmoor(settings);
   const [census, temporal] = [new Census(backend.client, log), new TemporalProbe(backend.server)];
   const stopping = new AbortController();
   async function stop(): Promise<void> {
@@ -87,7 +89,14 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     addOpenApiRoute(app);
     addHealthRoutes(app, temporal);
     addMetricsRoutes(app, metrics, census);
-    for (const add of [addStartRoute, addTeardownRoutes, addAnswerRoutes, addObjectRoutes, addScheduleRoutes])
+    for (const add of [
+      addServerRoute,
+      addStartRoute,
+      addTeardownRoutes,
+      addAnswerRoutes,
+      addObjectRoutes,
+      addScheduleRoutes,
+    ])
       add(app, service);
     addEventRoute(app, service, { authenticator, mostStreams: limits.eventStreams, log });
     const url = await app.listen(address).catch((error: unknown) => {
@@ -103,7 +112,7 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
       await rememberHub(backend, reached, where);
     }
     await takeOnHubs(locations, takeOn, log, stopping.signal);
-    return { url, hubs: [...metrics.keys()], failed, stop };
+    return { url, hubs: hubs.names, failed, stop };
   } catch (error) {
     await stop();
     throw error;

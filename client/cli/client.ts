@@ -7,8 +7,9 @@ const LOCAL_COMMANDS = ['worker', 'serve', 'ui', 'doctor', 'demo'];
 
 /** The library itself, or with --server its HTTP client. */
 export function clientFor(command: string, flags: Flags, log: Log): UnmoorClient {
-  const { server, stateDir, worker } = flags;
-  if (server === undefined) return new Unmoor({ stateDir, worker, log });
+  const { server, stateDir, config, worker } = flags;
+  const settings = { stateDir, config, worker, log };
+  if (server === undefined) return new Unmoor(settings);
   const local = LOCAL_COMMANDS.includes(command) ? command : (stateDir && '--state-dir') || (worker && '--worker');
   if (local) throw new Refusal('BadUsage', `${local} does not go with --server, which uses only the HTTP API.`);
   refuseServersOwn({ ...flags, ...metricsInputOf(flags) });

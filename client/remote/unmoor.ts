@@ -33,10 +33,13 @@ export interface RemoteOptions {
 export type TeardownFilter = Partial<requests.ListQuery>;
 type Abortable = { signal?: AbortSignal };
 
+const LINK_WITHIN_MS = 5000;
+
 /** `Unmoor`'s methods over the HTTP API. Hubs are named by `hub`, and the caller by the token. */
 export class RemoteUnmoor implements UnmoorClient {
   readonly schedules: SchedulesClient;
   private readonly api: ApiConnection;
+  private described?: Promise<Partial<Location>>;
 
   constructor({ server, token = process.env.UNMOOR_TOKEN, log = () => undefined }: RemoteOptions) {
     this.api = new ApiConnection(server, token, log);
@@ -157,8 +160,11 @@ export class RemoteUnmoor implements UnmoorClient {
   }
 
   /** `address` is the server's URL. Its state folder and Temporal are its own business. */
-  location(): Promise<Location> {
-    return Promise.resolve({ embedded: false, stateDir: '', address: this.api.url, namespace: '' });
+  async location(): Promise<Location> {
+    // A link is not worth a failure.
+    const signal = AbortSignal.timeout(LINK_WITHIN_MS);
+    this.described ??= this.api.json<Partial<Location>>('GET', '/v1/server', { signal }).catch(() => ({}));
+    return { embedded: false, stateDir: '', address: this.api.url, namespace: '', uiUrl: (await this.described).uiUrl };
   }
 
   close(): Promise<void> {

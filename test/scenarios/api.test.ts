@@ -134,6 +134,10 @@ test('a whole unjoin over HTTP alone: a second caller approves, and events follo
   ]).toEqual(['403 MissingRole', '403 TwoPerson', '403 TwoPerson', '404 UnknownHub', '404 UnknownTarget']);
   expect(await call('ci', '/v1/teardowns', { ...request, dryRun: true })).toMatchObject([200, { state: 'planned' }]);
   expect(await direct.list()).toEqual([]);
+  expect(await call('ci', '/v1/server')).toMatchObject([
+    200,
+    { hubs: ['prod', 'alias', 'plain'], caller: { name: 'ci', roles: ['request'] } },
+  ]);
 
   const twice = await Promise.all([1, 2].map(() => call('admin', '/v1/teardowns', request)));
   expect(twice.map(([status]) => status).sort()).toEqual([200, 202]);
@@ -240,8 +244,10 @@ test('the CLI works through the server, with files read on its own side, and acr
     1,
     [{ id: guard.id, requestedBy: 'admin' }],
   ]);
-  expect(await refusal(as('ci').guard({ ...where, type: 'cm' }))).toBe('MissingRole');
-  expect((await as('ci').unguard({ ...where, type: 'cm' })).guards).toEqual([guard.id]);
+  for (const method of ['guard', 'unguard'] as const)
+    expect(await refusal(as('ci')[method]({ ...where, type: 'cm' }))).toBe('MissingRole');
+  expect(await refusal(as('ci').cancel(guard.id))).toBe('MissingRole');
+  expect((await as('lead').unguard({ ...where, type: 'cm' })).guards).toEqual([guard.id]);
   expect((await as('viewer').why({ ...where, object: 'cm/parent' })).state).toBe('present');
 
   const [ci, admin] = [as('ci').schedules, as('admin').schedules];

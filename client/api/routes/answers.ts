@@ -1,5 +1,6 @@
 import { Refusal } from '../../../model/refusal.js';
 import type { Api } from '../app.js';
+import { demandRole } from '../auth.js';
 import { noGateOpen } from '../no-gate.js';
 import { cancelSchema, gateAnswerSchema, idParams, resumeSchema } from '../schemas/requests.js';
 import { teardownSchema } from '../schemas/responses.js';
@@ -36,8 +37,9 @@ export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, note
       schema: { ...common, operationId: 'cancel', summary: 'Cancel a teardown, and roll back', body: cancelSchema },
     },
     async ({ params: { id }, body: { gate, digest, reason }, caller }) => {
+      const teardown = await unmoor.status(id);
+      if (teardown.kind === 'guard') demandRole(caller, ['approve'], ', which it takes to lift a guard');
       if ((gate ?? digest) !== undefined) {
-        const teardown = await unmoor.status(id);
         const open = teardown.gate;
         if (!open) throw noGateOpen('cancel', teardown);
         if ((gate ?? open.name) !== open.name || (digest ?? open.digest) !== open.digest)

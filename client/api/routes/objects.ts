@@ -49,7 +49,8 @@ export function addObjectRoutes(app: Api, { unmoor, hubs, temporal }: Service): 
   app.post(
     '/v1/unguard',
     {
-      config: { access: 'request' },
+      // Without its hold, a deleted object goes past every gate.
+      config: { access: 'approve' },
       preHandler: temporal.demand,
       schema: {
         operationId: 'unguard',

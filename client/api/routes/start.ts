@@ -1,4 +1,6 @@
+import { Refusal } from '../../../model/refusal.js';
 import { isOpen, type Teardown } from '../../../model/teardown.js';
+import { type HubLocation, locateHub, locateMember, type MemberLocation } from '../../hub-access.js';
 import type { Api } from '../app.js';
 import type { Caller } from '../auth.js';
 import { readQuery, type StartRequest, startSchema } from '../schemas/requests.js';
@@ -38,8 +40,11 @@ async function begin(service: Service, caller: Caller, body: StartRequest, full?
   const { hub, ...input } = { ...body, ...signatureOf(caller) };
   if (input.kind === 'verify') {
     await temporal.demand();
-    policy.checkRequest(caller, await policy.hubOf(await unmoor.status(input.id)), input.approve);
-    return unmoor.verify(input.id, { ...input, ...hubs.ifNamed(hub) });
+    const unjoin = await unmoor.status(input.id);
+    const itsHub = await policy.hubOf(unjoin);
+    policy.checkRequest(caller, itsHub, input.approve);
+    const { location } = hubs.find(hub ?? hubs.nameOf(itsHub));
+    return unmoor.verify(input.id, { ...input, ...location, ...memberOf(location, unjoin) });
   }
   const { name, location } = hubs.find(hub);
   policy.checkRequest(caller, { name }, input.kind === 'guard' ? ['plan'] : input.approve);
@@ -56,6 +61,14 @@ async function begin(service: Service, caller: Caller, body: StartRequest, full?
       // The caller follows it like any other teardown.
       return unmoor.guard({ ...input, ...location }, { signal: AbortSignal.abort() });
   }
+}
+
+function memberOf(hub: HubLocation, { kind, state, target }: Teardown): MemberLocation {
+  const member = locateMember({}, locateHub(hub).source, target.name);
+  // The library would ask for a flag that a caller cannot give.
+  if (!member && kind === 'unjoin' && state === 'completed')
+    throw new Refusal('NoMemberAccess', `The server's config has no kubeconfig for ${target.name} under members.`);
+  return { memberKubeconfig: member?.files[0], memberContext: member?.context };
 }
 
 /** Tells the request that started a teardown from those that joined it, also when they come at once. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { API_ROLES } from '../../../model/api-config.js';
 import { LISTS } from '../../../model/lists.js';
 import { referenceSchema } from '../../../model/reference.js';
 import { gateNameSchema, kindSchema, unjoinOptionsSchema } from '../../../model/request.js';
@@ -34,7 +35,10 @@ export const teardownSchema = z.object({
   steps: summarySchema.shape.steps,
   pastPointOfNoReturn: z.boolean(),
   plan: z.object({ digest: z.string(), move: entries, delete: entries, keep: entries, risks }),
-  gate: z.object({ name: gateNameSchema, digest: z.string(), objects: gateObjects }).nullable(),
+  gate: z
+    .object({ name: gateNameSchema, digest: z.string(), objects: gateObjects, expiresAt: time.optional() })
+    .nullable(),
+  protected: z.boolean().optional(),
   blockers: z.array(blockerSchema),
   counts: z.record(z.string(), z.number()).describe("Every list's true length, by the list's name."),
   failure: failureSchema.nullable(),
@@ -53,9 +57,11 @@ export const teardownSchema = z.object({
       authenticatedBy: z.string().optional(),
       reason: z.string().nullish(),
       rejectedGate: gateNameSchema.optional(),
+      expired: z.boolean().optional(),
     })
     .nullable(),
   ignoredSignals: summarySchema.shape.ignoredSignals,
+  exportedAt: time.optional(),
   receipt: z.object({
     moved: entries,
     deleted: entries,
@@ -111,6 +117,12 @@ export const scheduleSchema = z.object({
   nextRunAt: time.nullable(),
 });
 
+export const serverSchema = z.object({
+  version: z.string(),
+  hubs: z.array(z.string()),
+  uiUrl: z.string().optional().describe("The Temporal UI's list of teardowns, if UNMOOR_TEMPORAL_UI is set."),
+  caller: z.object({ name: z.string(), authenticatedBy: z.string(), roles: z.array(z.enum(API_ROLES)).readonly() }),
+});
 export const healthSchema = z.object({ status: z.string() });
 export const problemSchema = z.object({
   type: z.string(),

@@ -1,0 +1,23 @@
+import { VERSION } from '../../../activities/user-agent.js';
+import type { Api } from '../app.js';
+import { serverSchema } from '../schemas/responses.js';
+import type { Service } from '../service.js';
+
+export function addServerRoute(app: Api, { unmoor, hubs }: Service): void {
+  app.get(
+    '/v1/server',
+    {
+      config: { access: 'view' },
+      schema: {
+        operationId: 'getServer',
+        summary: "The server's hubs, and who it takes the caller for",
+        response: { 200: serverSchema },
+      },
+    },
+    async ({ caller }) => {
+      // The embedded server's UI is on this machine's loopback, and for its owner alone.
+      const { embedded, uiUrl } = await unmoor.location();
+      return { version: VERSION, hubs: hubs.names, uiUrl: embedded ? undefined : uiUrl, caller };
+    },
+  );
+}
