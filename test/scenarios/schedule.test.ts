@@ -21,7 +21,12 @@ async function schedule(name: string, config: string, more: object = {}) {
     ...more,
   });
   s.afterTest(() => s.unmoor.schedules.delete(name));
-  return async () => s.unmoor.status(await takeTurn(s.temporal, name));
+  // A turn ends at a slow deletion too, so its sweep is followed to its gate or its end.
+  return async (gate?: string) => {
+    const id = await takeTurn(s.temporal, name);
+    await (gate ? s.atGate(id, gate) : s.ended(id));
+    return s.unmoor.status(id);
+  };
 }
 const untilDead = (count: number) =>
   eventually('the dead', async () => (await findOrphans(s, { deadAfterMs: 1000 })).orphans.length === count);
@@ -58,7 +63,7 @@ test('when most clusters look dead a turn ends at the brake, and no later turn a
   const config = await writeConfig(s, standing({ deadFor: '0' }));
   const turn = await schedule('braked', config, { approve: ['plan'] });
 
-  const first = await turn();
+  const first = await turn('plan');
   expect([first.state, first.gate.name, first.brake]).toEqual(['waiting', 'plan', expect.stringContaining('3 of 5')]);
 
   // The brake's cause is gone, and a new cluster dies, which needs nobody.
@@ -84,7 +89,7 @@ test('a teardown that waits at a gate holds up no later turn, and is answered th
   await s.create(dead);
   const turn = await schedule('gated', await writeConfig(s, {}), { approve: ['plan'], selector: 't-env=dev' });
 
-  const first = await turn();
+  const first = await turn('abandon');
   expect([first.gate.name, first.items[0].gate.name]).toEqual(['abandon', 'abandon']);
   const second = await turn();
   expect([second.state, second.items]).toEqual(['completed', []]);
