@@ -10,7 +10,7 @@ import { KubeError } from '../kube/errors.js';
 import { type Header, NAMESPACE, referenceTo } from '../kube/objects.js';
 import { judgeCluster, memberNamespaces } from './clusters.js';
 import { hasHolds, judgeHolds } from './holds.js';
-import { inMember, scanAllKinds } from './members.js';
+import { inMember, visitAllKinds } from './members.js';
 import { DirectReads, ListedReads, type Reads } from './reads.js';
 import type { Finding, Member, Rule, Verdict } from './rules.js';
 import { type Ground, Scene } from './scene.js';
@@ -98,9 +98,11 @@ async function scan(ground: Ground): Promise<Omit<Search, 'orphans' | 'spared'> 
     }
   }
 
-  const held = await scanAllKinds(api, { signal, except: rulesOf(ground).map(({ source }) => source.kind) }, hasHolds);
-  noteUnread({ ...NAMESPACE, name: 'kube-system', uid: ground.hubId }, held.unread);
-  for (const object of held.objects) await attempt(referenceTo(object), () => judgeHolds(object, scene));
+  const except = rulesOf(ground).map(({ source }) => source.kind);
+  const unlisted = await visitAllKinds(api, { signal, except }, (object) =>
+    hasHolds(object) ? attempt(referenceTo(object), () => judgeHolds(object, scene)) : undefined,
+  );
+  noteUnread({ ...NAMESPACE, name: 'kube-system', uid: ground.hubId }, unlisted);
 
   const isDown = (cluster: MemberCluster): boolean => hub.orphans.downtimeOf(cluster) !== undefined;
   const staying = clusters.filter((cluster) => !scene.isLeaving(cluster));
@@ -109,13 +111,10 @@ async function scan(ground: Ground): Promise<Omit<Search, 'orphans' | 'spared'> 
       if (isDown(cluster)) throw new Refusal('MemberDown', 'it is down, so nothing in it was looked at');
       return inMember(cluster, scene, async (member) => {
         const { source } = hub.orphans.inMember;
-        const { objects, unread } =
-          'kind' in source
-            ? { objects: await new ListedReads(member.api).list(source), unread: [] }
-            : await scanAllKinds(member.api, { ...source, signal });
-        noteUnread(referenceTo(cluster), unread);
-        for (const object of objects)
-          await attempt(referenceTo(object, cluster.metadata.name), () => judgeInMember(object, member, scene));
+        const visit = (object: Header): Promise<void> =>
+          attempt(referenceTo(object, cluster.metadata.name), () => judgeInMember(object, member, scene));
+        if ('kind' in source) for (const object of await new ListedReads(member.api).list(source)) await visit(object);
+        else noteUnread(referenceTo(cluster), await visitAllKinds(member.api, { ...source, signal }, visit));
         return [];
       });
     }),

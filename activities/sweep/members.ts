@@ -7,7 +7,6 @@ import { connect } from '../kube/connect.js';
 import { hasCode, KubeError } from '../kube/errors.js';
 import type { Header } from '../kube/objects.js';
 import { isStored } from '../kube/reader.js';
-import { slim } from './reads.js';
 import type { Member } from './rules.js';
 import type { Scene } from './scene.js';
 
@@ -40,27 +39,28 @@ export async function inMember<T>(
   return look(member).finally(() => member.api.close());
 }
 
-/** The metadata of those objects, of every kind that a server stores, that pass the filter. */
-export async function scanAllKinds(
+/** Visits the metadata of every object that a server stores, page by page, and keeps none. Returns what it cannot list. */
+export async function visitAllKinds(
   api: KubeClient,
   { except = [], ...options }: { labelSelector?: string; signal?: AbortSignal; except?: Kind[] },
-  wanted: (object: Header) => boolean = () => true,
-): Promise<{ objects: Header[]; unread: string[] }> {
+  visit: (object: Header) => Promise<void> | undefined,
+): Promise<string[]> {
   const { resources, undiscoverable } = await api.discovery.catalogue();
   const unread = undiscoverable.map(({ apiVersion }) => apiVersion);
   const skipped = new Set(except.map(groupKind));
   const stored = resources.filter((resource) => isStored(resource) && !skipped.has(groupKind(resource)));
-  const lists = await pLimit(4).map(stored, async (resource) => {
+  const failures: unknown[] = [];
+  const begin = (object: Header): Promise<unknown> | undefined => visit(object)?.catch((error) => failures.push(error));
+  await pLimit(4).map(stored, async (resource) => {
     try {
-      const keep = (object: Header): Header | undefined => (wanted(object) ? slim(object) : undefined);
-      const { items } = await api.snapshot(resource, { ...options, metadataOnly: true }, keep);
-      return items.filter((object) => object !== undefined);
+      for (const visited of (await api.snapshot(resource, { ...options, metadataOnly: true }, begin)).items)
+        await visited;
     } catch (error) {
       // No answer at all says nothing about this kind in particular.
       if (!(error instanceof KubeError) || hasCode(error, 0, 401)) throw error;
       unread.push(resource.name);
-      return [];
     }
   });
-  return { objects: lists.flat(), unread: unread.sort() };
+  if (failures.length > 0) throw failures[0];
+  return unread.sort();
 }

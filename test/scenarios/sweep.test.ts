@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
+import { parse } from 'yaml';
 import { finalizerOf } from '../../model/holds.js';
 import * as make from '../../sandbox/manifests.js';
 import { BINDING, CLUSTER, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
@@ -232,6 +234,37 @@ test('a lost hold on an object that is being deleted is finished by a cascade', 
   await release();
   expect(names((await s.ended(id)).receipt.deleted)).toEqual(['ConfigMap/child', 'ConfigMap/parent']);
   expect(await s.has(s.hub, map('parent'))).toBe(false);
+});
+
+test('a template that may not be read is unchecked, not gone', async () => {
+  await s.propagate([map('live')], onMember1);
+  const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: s.ns } };
+  const verbs = ['get', 'list'];
+  const rules = [
+    { apiGroups: ['cluster.karmada.io', 'work.karmada.io'], resources: ['*'], verbs },
+    { apiGroups: [''], resources: ['namespaces'], verbs },
+  ];
+  const roleRef = { kind: 'ClusterRole', name: s.ns };
+  await s.create(
+    { ...rbac, kind: 'ClusterRole', rules },
+    { ...rbac, kind: 'ClusterRoleBinding', roleRef, subjects: [{ kind: 'User', name: s.ns }] },
+  );
+  const config = parse(await readFile(s.hub.kubeconfig, 'utf8'));
+  config.users[0].user.as = s.ns;
+  const kubeconfig = path.join(s.stateDir, 'narrow.kubeconfig');
+  await writeFile(kubeconfig, JSON.stringify(config));
+
+  const { orphans, unchecked } = await eventually('the role to apply', () =>
+    findOrphans(s, { kubeconfig }).catch(() => undefined),
+  );
+
+  expect(orphans).toEqual([]);
+  expect(unchecked.map(({ object, reason }) => `${reason} ${object.name}`).sort()).toEqual([
+    'Forbidden live-configmap',
+    'Forbidden member1',
+    'Forbidden member2',
+    'KindsUnread kube-system',
+  ]);
 });
 
 test('bad requests are refused with their cause', async () => {
