@@ -1,22 +1,27 @@
 import { findConfig } from '../../worker/config.js';
 import { type HubLocation, locateHub } from '../hub-access.js';
+import type { MetricsInput } from '../inputs.js';
 import { Problem } from './problem.js';
+
+/** What the server adds to a request that names the hub. */
+type ServedHub = HubLocation & Pick<MetricsInput, 'metricsUrls'>;
 
 /** The hubs that callers can name. */
 export class ServedHubs {
-  private readonly locations: Map<string, HubLocation>;
+  private readonly locations: Map<string, ServedHub>;
   private readonly identities = new Map<string, string>();
 
   constructor(
     locations: HubLocation[],
     private readonly configFile?: string,
+    metricsUrls?: string[],
   ) {
     // Pinned, so that neither a later `kubectl config use-context` nor one more hub in the config changes what a name means.
     this.locations = new Map(
       locations.map((where) => {
         const { name, config, source } = locateHub(where);
-        const pinned = { kubeconfig: where.kubeconfig, context: source.context };
-        return [name, config ? { config: configFile, hub: name } : pinned];
+        const pinned = { config: where.config, kubeconfig: where.kubeconfig, context: source.context };
+        return [name, { ...(config ? { config: configFile, hub: name } : pinned), metricsUrls }];
       }),
     );
   }
@@ -26,7 +31,7 @@ export class ServedHubs {
   }
 
   /** Without a name, the only one. */
-  find(wanted?: string): { name: string; location: HubLocation } {
+  find(wanted?: string): { name: string; location: ServedHub } {
     const { names } = this;
     const name = wanted ?? (names.length === 1 ? names[0] : undefined);
     const location = this.locations.get(name ?? '');

@@ -63,7 +63,7 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   const certificate = tls && new Certificate(tls);
   const app = createApp(authenticator, log, { limits, certificate });
   const locations = hubsAt(options);
-  const [hubs, metrics] = [new ServedHubs(locations, config?.file), openHubs(locations, options)];
+  const [hubs, metrics] = [new ServedHubs(locations, config?.file, options.metricsUrls), openHubs(locations, options)];
 
   // The library opens the same server, and logs what there is to say of it.
   const backend = await Backend.open(stateDir, () => undefined);
