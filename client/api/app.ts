@@ -62,6 +62,8 @@ export function createApp(authenticator: Authenticator, log: Log, options: AppOp
   };
   const fail = (error: unknown, reply: FastifyReply): void => {
     const problem = refusedBodies[(error as FastifyError).code] ?? problemFor(error);
+    // Closing on a caller who is still sending would cost it the answer. The rest is dropped, until the time-out.
+    if (problem?.status === 413) reply.removeHeader('connection');
     if (!problem) log(`Error: ${reply.request.method} ${reply.request.routeOptions.url} failed: ${messageOf(error)}`);
     sendProblem(reply, problem ?? new Problem(500, 'Failed', "The request failed. The server's log says why."));
   };

@@ -132,7 +132,10 @@ test('a whole unjoin over HTTP alone: a second caller approves, and events follo
     await start('ci', { hub: 'other' }),
     await start('ci', { cluster: 'other' }),
   ]).toEqual(['403 MissingRole', '403 TwoPerson', '403 TwoPerson', '404 UnknownHub', '404 UnknownTarget']);
-  expect(await call('ci', '/v1/teardowns', { ...request, dryRun: true })).toMatchObject([200, { state: 'planned' }]);
+  expect(await call('ci', '/v1/teardowns', { ...request, dryRun: true, wave: 3 })).toMatchObject([
+    200,
+    { state: 'planned', options: { wave: '3' } },
+  ]);
   expect(await direct.list()).toEqual([]);
   expect(await call('ci', '/v1/server')).toMatchObject([
     200,

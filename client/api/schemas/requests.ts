@@ -40,6 +40,11 @@ export const unjoinSchema = z
     uid: text.optional(),
     ignoreNotFound: flag,
     ...options,
+    wave: z
+      .union([options.wave.unwrap(), z.int().positive().transform(String)], {
+        error: 'expected a whole number from 1, or 1% to 100%',
+      })
+      .optional(),
     restartController,
   })
   .describe('Name one `cluster`, several `clusters`, or a label `selector`. The last two give a batch.');

@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { json } from 'node:stream/consumers';
 import { connect } from 'node:tls';
 import { parseListenAddress } from '../../../client/api/address.js';
 import { type AppOptions, createApp } from '../../../client/api/app.js';
@@ -147,6 +149,20 @@ test('serves TLS, takes up a renewed certificate, and keeps the old one while th
     const renewed = issue('new.test');
     await until('the new certificate', () => isTrusted(renewed));
   } finally {
+    await app.close();
+  }
+});
+
+test('a caller who is still sending a large body gets the refusal, not a reset', async () => {
+  const app = appWith([]);
+  const url = await app.listen({ host: '127.0.0.1', port: 0 });
+  const body = Buffer.alloc(16 * DEFAULT_LIMITS.bodyBytes, ' ');
+  const sending = request(`${url}/echo`, { method: 'POST', headers: { 'content-type': 'application/json' } });
+  try {
+    const [[response]] = await Promise.all([once(sending, 'response'), once(sending.end(body), 'finish')]);
+    expect(await json(response)).toMatchObject({ status: 413, code: 'BodyTooLarge' });
+  } finally {
+    sending.destroy();
     await app.close();
   }
 });
