@@ -2,9 +2,11 @@ import { Context } from '@temporalio/activity';
 import type { Brief } from '../model/cascade/records.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Roster } from '../model/lists.js';
+import type { Policy } from '../model/policy.js';
 import type { Intent, Page, RefusedWrite, Report, SurveyInput } from '../model/report.js';
 import type { Summary } from '../model/summary.js';
 import { attemptGuard, heartbeating } from './attempt.js';
+import { createScribes, type Scribes } from './audit/index.js';
 import { awaitWorkFinalization } from './await-work-finalization.js';
 import { enlist } from './batch.js';
 import { keepGuard, liftGuard, placeGuard } from './cascade/guard.js';
@@ -19,6 +21,7 @@ import { cordon } from './cordon.js';
 import { deleteCluster } from './delete-cluster.js';
 import { evictBindings } from './evict-bindings.js';
 import { plan } from './plan.js';
+import { askingIfProtected, protectedCluster, protectedInTree, protecting } from './protect.js';
 import { rollBack } from './roll-back.js';
 import { HubPool } from './survey/hub-pool.js';
 import type { StepLook } from './survey/look.js';
@@ -34,12 +37,12 @@ import { confirmFinal, verifyMemberCleanup } from './verify-member-cleanup.js';
 import { write } from './write.js';
 
 const LOOKS = {
-  plan,
-  cordon,
-  evictBindings,
-  awaitWorkFinalization,
-  verifyMemberCleanup,
-  confirmFinal,
+  plan: protecting(protectedCluster, plan),
+  cordon: protecting(protectedCluster, cordon),
+  evictBindings: protecting(protectedCluster, evictBindings),
+  awaitWorkFinalization: protecting(protectedCluster, awaitWorkFinalization),
+  verifyMemberCleanup: protecting(protectedCluster, verifyMemberCleanup),
+  confirmFinal: protecting(protectedCluster, confirmFinal),
   deleteCluster,
   clearMetrics,
   rollBack,
@@ -47,9 +50,9 @@ const LOOKS = {
   verifyAbandoned,
 } satisfies Record<string, StepLook>;
 const CASCADE_LOOKS = {
-  planCascade: checkingOrphan(planCascade, { onDone: true }),
+  planCascade: protecting(protectedInTree, checkingOrphan(planCascade, { onDone: true })),
   hold,
-  prepareDeletion: checkingOrphan(prepareDeletion, { onDone: true }),
+  prepareDeletion: protecting(protectedInTree, checkingOrphan(askingIfProtected(prepareDeletion), { onDone: true })),
   deleteDependents: checkingOrphan(deleteDependents),
   awaitFinalization,
   verifyCascade,
@@ -66,9 +69,11 @@ const BATCH_STAGES = {
   rollBackBatch: 'rollBack',
 } as const;
 
+/** A survey brings the worker's policy along when the workflow's differs, which saves an activity for it. */
+export type SurveyReport = Report & { policy?: Policy };
 type Surveys = Record<
   keyof typeof LOOKS | keyof typeof CASCADE_LOOKS | keyof typeof SWEEP_LOOKS | keyof typeof BATCH_STAGES,
-  (input: SurveyInput) => Promise<Report>
+  (input: SurveyInput) => Promise<SurveyReport>
 >;
 export type Readers = Surveys & {
   enlist(roster: Roster): Promise<Page>;
@@ -88,8 +93,12 @@ function sessionFor(surroundings: Surroundings, summary: Summary): Vantage {
   return isCascade ? new CascadeSession(surroundings, summary) : new Session(surroundings, summary);
 }
 
-export function createActivities(given: Omit<Surroundings, 'hubs'>): { activities: Readers & Writers; close(): void } {
+export function createActivities(given: Omit<Surroundings, 'hubs'>): {
+  activities: Readers & Writers & Scribes;
+  close(): void;
+} {
   const surroundings = { ...given, hubs: new HubPool() };
+  const scribes = createScribes(given.kubeconfigs);
   const open = new Map<string, { surveyor: Surveyor; users: number; expiry?: NodeJS.Timeout }>();
   const end = (key: string): void => {
     open.get(key)?.surveyor.session.close();
@@ -116,9 +125,12 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
   ): unknown[] => [
     name,
     (input: SurveyInput) =>
-      using(input.summary, (surveyor, signal) =>
-        surveyor.survey(name, input, (known) => watch(surveyor, known, signal)),
-      ),
+      using(input.summary, async (surveyor, signal): Promise<SurveyReport> => {
+        // The survey itself reports a state folder that cannot be read.
+        const policy = await scribes.readPolicy(input.summary.request.hub.id).catch(() => undefined);
+        const report = await surveyor.survey(name, input, (known) => watch(surveyor, known, signal));
+        return JSON.stringify(policy) === JSON.stringify(input.summary.policy) ? report : { ...report, policy };
+      }),
   ];
   const surveys = [
     // A kind of teardown runs only the looks that go with its kind of session.
@@ -134,6 +146,7 @@ export function createActivities(given: Omit<Surroundings, 'hubs'>): { activitie
   return {
     activities: {
       ...(Object.fromEntries(surveys) as Surveys),
+      ...scribes,
       enlist: (roster) => Promise.resolve(enlist(roster)),
       awaitRest,
       takeBrief: (brief) => Promise.resolve(pageOf(brief)),

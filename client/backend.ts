@@ -3,6 +3,7 @@ import { KnownClusters } from '../activities/known-clusters.js';
 import type { RunningWorker } from '../worker/index.js';
 import { openStateFolder } from '../worker/state-folder.js';
 import { openTemporal, type TemporalServer } from '../worker/temporal.js';
+import { Epilogues } from './epilogues.js';
 import { Records } from './records.js';
 
 export type Log = (line: string) => void;
@@ -10,6 +11,7 @@ export type Log = (line: string) => void;
 /** The state folder, the Temporal server, and this process's worker if it runs one. */
 export class Backend {
   readonly records: Records;
+  readonly epilogues = new Epilogues();
   private worker?: Promise<RunningWorker>;
 
   private constructor(
@@ -44,6 +46,7 @@ export class Backend {
   }
 
   async close(): Promise<void> {
+    if (this.worker) await this.epilogues.linger(this.client, this.log).catch(() => undefined);
     await this.worker?.then((worker) => worker.stop()).catch(() => undefined);
     await this.client.connection.close();
     await this.server.release();

@@ -6,7 +6,7 @@ import type { KubeClient } from '../activities/kube/client.js';
 import { connect } from '../activities/kube/connect.js';
 import { hasCode, KubeError } from '../activities/kube/errors.js';
 import { type KubeconfigSource, locateKubeconfig, readCredentials } from '../activities/kube/kubeconfig.js';
-import type { HubConfig } from '../model/config.js';
+import { type HubConfig, hubSettingsSchema } from '../model/config.js';
 import { Refusal } from '../model/refusal.js';
 import { findConfig, hubIn } from '../worker/config.js';
 
@@ -59,12 +59,14 @@ export function locateHub({ kubeconfig, context, config: file, hub }: HubLocatio
   // A config that has lost its hubs must not fall back to whatever kubectl's current context is.
   if (!all || (byKubeconfig && hub === undefined && Object.keys(all.hubs).length === 0)) {
     const source = pin(locateKubeconfig(kubeconfig, context));
-    return { name: source.context, source };
+    const settings = all?.receipts && hubSettingsSchema.parse({ metrics: {}, receipts: all.receipts });
+    return { name: source.context, source: { ...source, ...(settings && { settings }) } };
   }
   if (byKubeconfig)
     throw new Refusal('BadUsage', 'Choose the hub by --config and --hub, or by --kubeconfig and --context, not both.');
   const { name, config } = hubIn(all, hub);
-  const settings = { members: config.members, metrics: config.metrics };
+  const { members, metrics, protect, webhook, approvals } = config;
+  const settings = { members, metrics, protect, webhook, expireAfter: approvals.expireAfter, receipts: all.receipts };
   return { name, source: { ...pin(sourceOf(config)), settings }, config };
 }
 

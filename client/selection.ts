@@ -1,7 +1,9 @@
 import { referenceTo } from '../activities/kube/objects.js';
 import { findRemains } from '../activities/target.js';
 import { digestOf, teardownId } from '../model/digest.js';
+import { matcherOf } from '../model/label-selector.js';
 import { LARGEST_BATCH, type Roster } from '../model/lists.js';
+import { onlyByName, type Protected } from '../model/protection.js';
 import { Refusal } from '../model/refusal.js';
 import { type TeardownRequest, unjoinOptionsSchema } from '../model/request.js';
 import { didYouMean } from '../model/suggest.js';
@@ -19,6 +21,8 @@ export interface Selection {
   drafts: Draft[];
   /** The names that it does not have. */
   missing: { name: string; refusal: Refusal }[];
+  /** The clusters that the config's `protect` covers. Those that were not named are left out. */
+  protections: Protected[];
   batch?: { summary: Summary; roster: Roster & { withKubeconfig: string[] } };
 }
 
@@ -47,6 +51,8 @@ export async function select(input: UnjoinInput): Promise<Selection> {
     const known = clusters.map(({ metadata }) => metadata.name);
     const isBatch = names.length !== 1;
     const [targets, missing, passedOver]: [Target[], Selection['missing'], Roster['passedOver']] = [[], [], []];
+    const protections: Protected[] = [];
+    const protectorOf = matcherOf(reached.config?.protect ?? []);
     for (const name of selector === undefined ? names : known) {
       const cluster = clusters.find(({ metadata }) => metadata.name === name);
       const current = cluster && { ...referenceTo(cluster), uid: cluster.metadata.uid };
@@ -54,11 +60,14 @@ export async function select(input: UnjoinInput): Promise<Selection> {
       const remains = selector === undefined ? await findRemains(api, hub, name, cluster) : undefined;
       const target = [remains, current].find((found) => found && (uid ?? found.uid) === found.uid);
       const detail = cluster ? ` with the UID ${uid}.` : `.${didYouMean(name, known)}`;
+      const protector = cluster && target === current ? protectorOf(cluster.metadata.labels) : undefined;
+      if (target && protector) protections.push({ object: target, selector: protector, named: selector === undefined });
       if (!target)
         missing.push({
           name,
           refusal: new Refusal('UnknownTarget', `The hub ${reached.name} has no cluster "${name}"${detail}`),
         });
+      else if (protector && selector !== undefined) passedOver.push({ ...target, reason: onlyByName(protector) });
       else if (isBatch && options.onlyDead && target === current && cluster?.ready)
         passedOver.push({ ...target, reason: 'it is alive' });
       else targets.push(target);
@@ -67,7 +76,14 @@ export async function select(input: UnjoinInput): Promise<Selection> {
       throw badUsage(`${targets.length} clusters match; a batch takes at most ${LARGEST_BATCH}.`);
 
     const summaryOf = (kind: 'unjoin' | 'batch', target: Target, batch?: TeardownRequest['batch']): Summary => {
-      const request = { ...amendment, hub: { id: reached.id, name: reached.name }, target, options, batch };
+      const request = {
+        ...amendment,
+        hub: { id: reached.id, name: reached.name },
+        target,
+        options,
+        batch,
+        ...(selector !== undefined && { bySelector: true }),
+      };
       const id = teardownId(kind, reached.id, kind === 'batch' ? { ...target, name: 'unjoin' } : target);
       return newSummary(id, kind, request, new Date().toISOString());
     };
@@ -93,6 +109,7 @@ export async function select(input: UnjoinInput): Promise<Selection> {
       hub: reached,
       drafts,
       missing,
+      protections,
       batch: summary && { summary, roster: { items, passedOver: passedOver.slice(0, LARGEST_BATCH), withKubeconfig } },
     };
   });

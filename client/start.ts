@@ -1,8 +1,12 @@
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { checkRestart } from '../activities/metrics/restart.js';
 import { preflight, sightMember } from '../activities/preflight.js';
+import { protectedCluster, protectedInTree } from '../activities/protect.js';
+import type { Look } from '../activities/survey/look.js';
+import { staticSummaryOf } from '../model/details.js';
 import { teardownIdPrefix } from '../model/digest.js';
 import { Ledger } from '../model/ledger.js';
+import { objectionToTaking, onlyByName, type Protected } from '../model/protection.js';
 import type { Reference } from '../model/reference.js';
 import {
   type Amendment,
@@ -15,6 +19,7 @@ import {
 import { type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { isOpen, present, type Teardown } from '../model/teardown.js';
 import type { Backend, Log } from './backend.js';
+import { type CascadeDraft, rehearseCascade } from './cascade-draft.js';
 import { locateMember, type ReachedHub } from './hub-access.js';
 import { amendmentOf, type JoinInput, metricsOptionsFor, parseInput, type UnjoinInput } from './inputs.js';
 import type { Snapshot } from './records.js';
@@ -30,6 +35,8 @@ export async function startOrJoin(
 ): Promise<string | Teardown> {
   const { hub, drafts, missing, batch } = selection;
   const summary = batch?.summary ?? drafts[0]?.summary;
+  for (const { object, selector, named } of selection.protections)
+    if (!named) log(`Warning: ${object.name} is left out: ${onlyByName(selector)}.`);
   const earlier = (name: string): Promise<Snapshot | undefined> =>
     lastTeardownOf(backend, hub, 'unjoin', name, ({ uid }) => (input.uid ?? uid) === uid);
   let existing = summary ? await backend.records.find(summary.id) : await earlier(missing[0]?.name ?? '');
@@ -105,7 +112,11 @@ async function start(
 ): Promise<boolean> {
   try {
     // What the plan step would refuse is refused here, so that a refused request leaves no record.
-    await rehearse(drafts, preflight, await backend.serverId());
+    const check = async (look: Look): Promise<void> => {
+      refuseTaking(await protectedCluster(look), look.summary);
+      await preflight(look);
+    };
+    await rehearse(drafts, check, await backend.serverId());
   } catch (error) {
     // What looks like someone else's removal may be the teardown of a request that was a moment quicker.
     if ((await backend.records.describe(summary.id))?.status.name === 'RUNNING') return false;
@@ -116,10 +127,22 @@ async function start(
   return launch(backend, { summary, hub: (drafts[0] as Draft).hub }, again, roster);
 }
 
+function refuseTaking(found: Protected[], { request }: Summary): void {
+  const objection = objectionToTaking(found, request);
+  if (objection) throw objection;
+}
+
 /** False if another request started it first. */
-export async function launch(backend: Backend, draft: Draft, again: boolean, roster?: object): Promise<boolean> {
+export async function launch(
+  backend: Backend,
+  draft: Draft | CascadeDraft,
+  again: boolean,
+  roster?: object,
+): Promise<boolean> {
   const { summary } = draft;
   const { request } = summary;
+  if (summary.kind === 'delete' && 'brief' in draft && draft.hub.settings?.protect?.length)
+    refuseTaking(await rehearseCascade(draft, protectedInTree), summary);
   await remember(backend, draft);
   try {
     await backend.client.workflow.start(WORKFLOW_TYPES[summary.kind], {
@@ -127,6 +150,7 @@ export async function launch(backend: Backend, draft: Draft, again: boolean, ros
       taskQueue: taskQueueOf(request.hub.id),
       args: roster ? [request, null, roster] : [request],
       memo: { [SUMMARY_MEMO]: summary },
+      staticSummary: staticSummaryOf(summary),
       workflowIdReusePolicy: again ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     });

@@ -56,7 +56,7 @@ export function prepare<T>(
   const { selector, minAgeMs, maxDeletes, deadAfterMs, stuckAfterMs, concurrency, by, reason, approve } = input;
   const sweep = parseInput(sweepOptionsSchema, { selector, minAgeMs, maxDeletes, ...purpose });
   const asked = parseInput(unjoinOptionsSchema, { deadAfterMs, stuckAfterMs, concurrency });
-  const amendment = amendmentOf({ by, reason, approve });
+  const amendment = amendmentOf({ by, authenticatedBy: input.authenticatedBy, reason, approve });
   return withHub(input, async (reached, hub, api) => {
     const options = { ...asked, ...metricsOptionsFor(reached, input) };
     // The server is the judge of a selector.
@@ -135,6 +135,11 @@ export async function startSweep(input: SweepInput, open: () => Promise<Backend>
     const [is, ignored] = [kept, asked].map((settings) => JSON.stringify(settings[name] ?? null));
     if (is !== ignored) log(`Warning: ${summary.id} is already open with ${name} ${is}, so ${ignored} is ignored.`);
   }
-  await join(backend, existing.summary, undefined, { by: input.by, reason: input.reason, approve: input.approve });
+  await join(backend, existing.summary, undefined, {
+    by: input.by,
+    authenticatedBy: input.authenticatedBy,
+    reason: input.reason,
+    approve: input.approve,
+  });
   return summary.id;
 }

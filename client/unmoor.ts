@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError, type WorkflowExecutionDescription } from '@temporalio/client';
+import type { ReceiptFile } from '../activities/audit/receipt-files.js';
 import type { Explanation } from '../activities/cascade/why.js';
 import { objectionTo } from '../model/gates.js';
 import { identityOf } from '../model/person.js';
+import { riskOf } from '../model/protection.js';
 import { Refusal } from '../model/refusal.js';
 import { answerSchema, type GateName, reasonSchema, taskQueueOf } from '../model/request.js';
 import { didYouMean } from '../model/suggest.js';
-import { isOpen, type Teardown } from '../model/teardown.js';
+import { isOpen, shortenLists, type Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
 import { Backend, type Log } from './backend.js';
 import type { DeleteInput } from './cascade-draft.js';
@@ -15,6 +17,7 @@ import { explainDeletion, planDeletion, startDeletion, type WhyInput } from './d
 import { type GuardInput, type GuardScope, liftGuards, startGuard, type Unguarded } from './guards.js';
 import { type HubLocation, namesHub, type ReachedHub, reachHub } from './hub-access.js';
 import { amendmentOf, type JoinInput, parseInput, personOf, type UnjoinInput, type VerifyInput } from './inputs.js';
+import { exportedReceipt } from './receipts.js';
 import { listLimit, type Snapshot } from './records.js';
 import { dryRun } from './rehearse.js';
 import { Schedules } from './schedules.js';
@@ -28,6 +31,8 @@ export interface UnmoorOptions {
   stateDir?: string;
   /** Whether to run a worker while following a teardown. Default: only with the embedded server. */
   worker?: boolean;
+  /** A config file in whose `receipts.folder` to look for what Temporal no longer has. Default: UNMOOR_CONFIG. */
+  config?: string;
   /** Receives warnings and notes. */
   log?: Log;
 }
@@ -78,9 +83,13 @@ export class Unmoor {
 
   /** The plan alone. It writes nothing, and needs no Temporal. */
   async planUnjoin(input: UnjoinInput, { full }: ReadOptions = {}): Promise<Teardown> {
-    const { drafts, missing, batch } = await select(input);
+    const { drafts, missing, batch, protections } = await select(input);
     if (missing[0] && !(batch && input.ignoreNotFound)) throw missing[0].refusal;
-    return dryRun(drafts, batch, listLimit(full));
+    const teardown = await dryRun(drafts, batch, listLimit(full));
+    const risks = protections.filter(({ named }) => named).map(riskOf);
+    teardown.plan.risks.unshift(...risks);
+    teardown.counts['plan.risks'] = (teardown.counts['plan.risks'] ?? 0) + risks.length;
+    return risks.length > 0 ? { ...teardown, protected: true } : teardown;
   }
 
   /** Starts the teardown of a cluster or a batch, or joins the one that it has. */
@@ -160,8 +169,14 @@ export class Unmoor {
     await join(await this.backend(), snapshot.summary, needsHub ? await this.hubOf(snapshot, input) : undefined, input);
   }
 
+  /** From Temporal's history, or from the exported receipt once that is gone. */
   async status(id: string, options?: ReadOptions): Promise<Teardown> {
-    return (await this.read(id, { ...options, withItems: true })).teardown;
+    try {
+      return (await this.read(id, { ...options, withItems: true })).teardown;
+    } catch (error) {
+      const { format: _format, events: _events, ...teardown } = await this.receiptInstead(id, error);
+      return shortenLists(teardown, listLimit(options?.full));
+    }
   }
 
   /** The latest to start first. */
@@ -176,7 +191,11 @@ export class Unmoor {
   }
 
   async history(id: string): Promise<TeardownEvent[]> {
-    return (await this.backend()).records.events(await this.describe(id));
+    try {
+      return await (await this.backend()).records.events(await this.describe(id));
+    } catch (error) {
+      return (await this.receiptInstead(id, error)).events;
+    }
   }
 
   approve(id: string, input: AnswerInput = {}): Promise<Teardown> {
@@ -211,14 +230,16 @@ export class Unmoor {
 
   /** Yields the teardown whenever it changes, until it ends or the signal aborts. A batch has its `items` once it has ended. */
   async *watch(id: string, { signal, full }: ReadOptions & { signal?: AbortSignal } = {}): AsyncGenerator<Update> {
-    const { records } = await this.backend();
+    const { records, epilogues } = await this.backend();
     for (let seen = '', unreachable = false; !signal?.aborted;) {
       const began = Date.now();
       try {
         const description = await this.describe(id);
         const version = `${description.runId} ${description.historyLength}`;
         if (version !== seen) {
-          const { teardown, awaitsAnswer } = await records.read(description, { full });
+          const snapshot = await records.read(description, { full });
+          const { teardown, awaitsAnswer } = snapshot;
+          epilogues.note(snapshot);
           const first = seen === '';
           [seen, unreachable] = [version, false];
           if (first && isOpen(teardown)) await this.ensureWorker(description.taskQueue);
@@ -280,8 +301,18 @@ export class Unmoor {
     throw new Refusal('UnknownTeardown', `There is no teardown "${id}".${didYouMean(id, await records.ids())}`);
   }
 
+  private async receiptInstead(id: string, error: unknown): Promise<ReceiptFile> {
+    const isGone = error instanceof Refusal && error.code === 'UnknownTeardown';
+    const receipt = isGone && (await exportedReceipt(id, (await this.backend()).known, this.options.config));
+    if (!receipt) throw error;
+    return receipt;
+  }
+
   private async read(id: string, options?: ReadOptions & { withItems?: boolean }): Promise<Snapshot> {
-    return (await this.backend()).records.read(await this.describe(id), options);
+    const { records, epilogues } = await this.backend();
+    const snapshot = await records.read(await this.describe(id), options);
+    epilogues.note(snapshot);
+    return snapshot;
   }
 
   /** Whether this process, or another, is there to move teardowns on. */
@@ -301,7 +332,8 @@ export class Unmoor {
     const { teardown, summary } = await this.read(id);
     const { gate = summary.gate?.name, digest = summary.gate?.digest, reason } = input;
     const refuse = (why: string): Refusal => new Refusal('GateMismatch', `Cannot ${signal} ${id}: ${why}.`);
-    if (!summary.gate) throw refuse(`it is ${teardown.state}, and no gate is open`);
+    if (!summary.gate)
+      throw refuse(`it is ${teardown.state}, and ${objectionTo(summary, { gate: 'plan', digest: '' })}`);
     const answer = parseInput(answerSchema, { gate, digest, reason, ...personOf(input) });
     const objection = objectionTo(summary, answer);
     if (objection) throw refuse(objection);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { apiSchemaFor } from './api-config.js';
 import { duration, keys, name, section, text } from './config-parts.js';
+import { parseSelector } from './label-selector.js';
 import { controllerSchema, labelValuesSchema, metricsUrlSchema } from './metrics-options.js';
 import { personSchema } from './request.js';
 
@@ -11,9 +12,18 @@ export const CLUSTER_PLACEHOLDER = '{cluster}';
 /** In `members`, the key for every member that has none of its own. */
 export const OTHER_MEMBERS = '*';
 
-const notEnforced = z
-  .never({ error: 'this version of unmoor does not enforce it, so it refuses to run with it. Remove the key' })
-  .optional();
+const selector = text.refine(parseSelector, 'expected a label selector, such as env=prod or "tier in (gold,silver)"');
+const LONGEST_WAIT_MS = 3650 * 86_400_000;
+const wait = z.int().min(1000, 'expected at least 1s').max(LONGEST_WAIT_MS, 'expected at most 3650d');
+
+export const webhookUrlSchema = z
+  .url({ protocol: /^https?$/, error: 'expected an http or https URL', abort: true })
+  .refine((url) => !new URL(url).username && !new URL(url).password, 'it may not carry credentials');
+
+/** As a `section`, but with nothing in its place. */
+function optional<T extends z.ZodType>(schema: T): z.ZodOptional<z.ZodType<z.output<T> | undefined>> {
+  return z.preprocess((given) => given ?? undefined, schema.optional()).optional();
+}
 
 /** `locate` makes a path of the config file's absolute. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the type's definition
@@ -73,14 +83,23 @@ function schemasFor(locate: (path: string) => string) {
     maxPerDay: z.int().positive().optional(),
     owner: personSchema,
   });
+  const receiver = { url: webhookUrlSchema.optional(), urlFile: file.optional(), secretFile: file.optional() };
+  const webhook = keys({ ...receiver, blockedAfter: duration.pipe(wait).prefault('15m') }).refine(
+    ({ url, urlFile }) => (url === undefined) !== (urlFile === undefined),
+    'expected either url or urlFile',
+  );
+  const receipts = keys({ folder: file });
   const hub = keys({
     ...cluster,
     members,
     metrics: section(metrics),
-    protect: notEnforced,
+    protect: section(z.array(selector), []),
+    webhook: optional(webhook),
     approvals: section(
       keys({
         twoPerson: z.boolean().default(false),
+        /** In milliseconds. */
+        expireAfter: duration.pipe(wait).optional(),
         standing: section(z.array(standing), []),
       }),
     ),
@@ -90,10 +109,18 @@ function schemasFor(locate: (path: string) => string) {
   const config = keys({
     // An empty hub is not a `section`: lines lost by mistake must not turn it into the cluster that unmoor runs in.
     hubs: section(z.record(hubName, hub)),
-    receipts: notEnforced,
+    receipts: optional(receipts),
     api: apiSchemaFor(file),
   });
-  return { config, settings: z.object({ members, metrics }) };
+  const settings = z.object({
+    members,
+    metrics,
+    protect: z.array(z.string()).optional(),
+    expireAfter: z.int().optional(),
+    webhook: z.object({ ...receiver, blockedAfter: z.int() }).optional(),
+    receipts: receipts.optional(),
+  });
+  return { config, settings };
 }
 
 type Schemas = ReturnType<typeof schemasFor>;
@@ -109,4 +136,5 @@ export type HubSettings = z.output<Schemas['settings']>;
 export type ConfigContent = z.output<Schemas['config']>;
 export type HubConfig = ConfigContent['hubs'][string];
 export type MetricsConfig = HubConfig['metrics'];
+export type WebhookConfig = NonNullable<HubSettings['webhook']>;
 export type StandingApproval = HubConfig['approvals']['standing'][number];

@@ -48,14 +48,14 @@ export function reviewGates(summary: Summary, ledger: Ledger, now: string): void
       // The first is the likeliest to have been printed.
       const all = [...new Set([...stillCovering, digest])];
       const accepts = all.filter((_, index) => index === 0 || index > all.length - ACCEPTED_DIGESTS);
-      summary.gate = { name, digest, through, accepts };
+      summary.gate = { name, digest, through, accepts, openedAt: (shown?.name === name && shown.openedAt) || now };
     }
   }
 }
 
 /** Why this answer does not fit the open gate, if it does not. */
-export function objectionTo({ gate }: Summary, answer: Pick<Answer, 'gate' | 'digest'>): string | undefined {
-  if (!gate) return 'no gate is open';
+export function objectionTo({ gate, cancel }: Summary, answer: Pick<Answer, 'gate' | 'digest'>): string | undefined {
+  if (!gate) return cancel?.expired ? `the ${cancel.rejection?.gate} gate has expired` : 'no gate is open';
   if (gate.name !== answer.gate) return `the open gate is ${gate.name}, not ${answer.gate}`;
   if (!gate.accepts.includes(answer.digest)) return `the ${gate.name} gate's digest is now ${gate.digest}`;
   return undefined;

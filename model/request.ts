@@ -78,6 +78,8 @@ export const requestSchema = amendmentSchema.extend({
   options: unjoinOptionsSchema.prefault({}),
   /** The batch that started it, and the names of the clusters that leave with it. */
   batch: z.object({ id: z.string(), leaving: z.array(z.string()) }).optional(),
+  /** A label selector chose its targets, so none was named. */
+  bySelector: z.boolean().optional(),
   /** For a sweep, and the teardowns that it starts. */
   sweep: sweepOptionsSchema.optional(),
   swept: sweptSchema.optional(),

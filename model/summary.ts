@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { restartSchema } from './metrics-options.js';
+import { policySchema } from './policy.js';
 import {
   type Amendment,
   gateNameSchema,
@@ -90,13 +91,33 @@ export const summarySchema = z.object({
       through: z.number(),
       /** Digests shown since the damage last grew. Each of them covers all that is left. */
       accepts: z.array(z.string()),
+      openedAt: z.string().optional(),
     })
     .nullable(),
   approvedInAdvance: z.array(signatureSchema),
   approvals: z.array(approvalSchema),
   ignoredSignals: z.array(z.object({ signal: z.string(), at: z.string(), why: z.string() })),
-  cancel: z.object({ at: z.string(), tooLate: z.boolean(), rejection: signatureSchema.optional() }).optional(),
+  cancel: z
+    .object({
+      at: z.string(),
+      tooLate: z.boolean(),
+      expired: z.boolean().optional(),
+      rejection: signatureSchema.optional(),
+    })
+    .optional(),
   pastPointOfNoReturn: z.boolean(),
+  /** The config's `protect` covers something of it, so it has a final gate that nobody answers in advance. */
+  protected: z.boolean().optional(),
+  /** As the last survey's worker had it. */
+  policy: policySchema.optional(),
+  /** What the webhook has been told of the present state. */
+  announced: z
+    .object({
+      gate: z.object({ openedAt: z.string().optional(), digest: z.string(), at: z.string() }).optional(),
+      blockedSince: z.string().optional(),
+      blocked: z.boolean().optional(),
+    })
+    .optional(),
   facts: factsSchema,
   counts: z.record(z.string(), z.number()),
   /** How many pages of changes the lists have had, and the name of the last. */
@@ -145,6 +166,7 @@ export function amend(
   summary.hasTurn ||= proceed === true;
   summary.request.memberKubeconfig ||= memberKubeconfig;
   for (const gate of approve) {
+    if (gate === 'final' && summary.protected) continue;
     if (summary.approvedInAdvance.some((given) => given.gate === gate)) continue;
     summary.approvedInAdvance.push({ gate, by, authenticatedBy, reason: reason ?? null });
   }

@@ -2,6 +2,7 @@ import { approvedThrough, damageBetween } from './gates.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker, Damage, Entry, ItemOf, ListName, Risk, StaleSeries } from './lists.js';
 import { NOT_RECORDED } from './person.js';
+import { expiryOf } from './policy.js';
 import type { Reference } from './reference.js';
 import type { GateName, TeardownKind, UnjoinOptions } from './request.js';
 import type { Approval, Failure, Step, Summary } from './summary.js';
@@ -28,7 +29,9 @@ export interface Teardown {
   steps: Step[];
   pastPointOfNoReturn: boolean;
   plan: { digest: string; move: Entry[]; delete: Entry[]; keep: Entry[]; risks: Risk[] };
-  gate: { name: GateName; digest: string; objects: GateObject[] } | null;
+  gate: { name: GateName; digest: string; objects: GateObject[]; expiresAt?: string } | null;
+  /** The config's `protect` covers something of it. */
+  protected?: boolean;
   blockers: Blocker[];
   /** Every list's true length. */
   counts: Record<string, number>;
@@ -48,8 +51,12 @@ export interface Teardown {
     authenticatedBy?: string;
     reason?: string | null;
     rejectedGate?: GateName;
+    /** The gate was rejected because nobody answered it in time. */
+    expired?: boolean;
   } | null;
   ignoredSignals: Summary['ignoredSignals'];
+  /** Set if it was read from an exported receipt. */
+  exportedAt?: string;
   receipt: {
     moved: Entry[];
     deleted: Entry[];
@@ -80,9 +87,27 @@ export function isDeletion({ kind, target }: Pick<Teardown, 'kind' | 'target'>):
   return kind === 'delete' || (kind === 'batch' && target.kind === 'List');
 }
 
+/** A teardown that has its lists in full, as it is presented with that limit. */
+export function shortenLists(teardown: Teardown, limit: number): Teardown {
+  const cut = <T extends object>(part: T): T =>
+    Object.fromEntries(
+      Object.entries(part).map(([key, value]) => [key, Array.isArray(value) ? value.slice(0, limit) : value]),
+    ) as T;
+  const { plan, receipt, blockers, orphans, items } = teardown;
+  return {
+    ...teardown,
+    plan: cut(plan),
+    blockers: blockers.slice(0, limit),
+    ...(orphans && { orphans: orphans.slice(0, limit) }),
+    ...(items && { items: items.map((item) => shortenLists(item, limit)) }),
+    receipt: { ...cut(receipt), approvals: receipt.approvals.map(cut) },
+  };
+}
+
 /** Each list stops at `limit` items. */
 export function present(summary: Summary, ledger: Ledger, limit: number): Teardown {
   const { request, gate, cancel, facts } = summary;
+  const expiresAt = expiryOf(summary);
   const counts: Record<string, number> = { 'gate.objects': 0, 'receipt.approvals': summary.approvals.length };
   const cut = <T>(name: string, items: T[]): T[] => {
     counts[name] = items.length;
@@ -117,7 +142,9 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       name: gate.name,
       digest: gate.digest,
       objects: damage('gate.objects', gate.name, approvedThrough(summary, gate.name), gate.through),
+      ...(expiresAt && { expiresAt }),
     },
+    ...(summary.protected && { protected: true }),
     blockers: list('blockers'),
     counts,
     failure: summary.failure ?? null,
@@ -130,6 +157,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
           authenticatedBy: cancel.rejection?.authenticatedBy,
           reason: cancel.rejection?.reason,
           rejectedGate: cancel.rejection?.gate,
+          expired: cancel.expired,
         }
       : null,
     ignoredSignals: summary.ignoredSignals,

@@ -26,8 +26,9 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
     if (!known.has(JSON.stringify(ignored))) add('ignored', `ignored the signal ${ignored.signal}`, ignored.why);
   }
   if (after.cancel && !before?.cancel) {
-    const { rejection, tooLate } = after.cancel;
-    if (rejection) add('cancel', `${rejection.by} rejected the ${rejection.gate} gate`, rejection.reason);
+    const { rejection, tooLate, expired } = after.cancel;
+    if (expired) add('cancel', `the ${rejection?.gate} gate expired`, rejection?.reason);
+    else if (rejection) add('cancel', `${rejection.by} rejected the ${rejection.gate} gate`, rejection.reason);
     else add('cancel', tooLate ? 'a cancel came past the point of no return' : 'a cancel was requested');
   }
   const [wasBlocked, blockers] = [before?.counts.blockers ?? 0, after.counts.blockers ?? 0];

@@ -1,10 +1,21 @@
-import { ActivityCancellationType, proxyActivities } from '@temporalio/workflow';
+import { ActivityCancellationType, type ActivityOptions, proxyActivities } from '@temporalio/workflow';
+import type { Scribes } from '../activities/audit/index.js';
 import type { Readers, Writers } from '../activities/index.js';
+import type { Intent, RefusedWrite } from '../model/report.js';
+import type { Summary } from '../model/summary.js';
+import { SUMMARIES, summaryOfWrites } from './activity-summaries.js';
 
 /** Short, so that another worker takes over within seconds of a crash. */
 const heartbeatTimeout = '3s';
 
-export const readers = proxyActivities<Readers>({
+/** Each activity with the line that the Temporal UI shows for it. */
+function summarized<Activities>(options: ActivityOptions): Activities {
+  const get = (_: object, name: keyof typeof SUMMARIES): unknown =>
+    proxyActivities({ ...options, summary: SUMMARIES[name] })[name];
+  return new Proxy({}, { get }) as Activities;
+}
+
+export const readers = summarized<Readers>({
   heartbeatTimeout,
   startToCloseTimeout: '15m',
   retry: { initialInterval: '200ms', maximumInterval: '3s' },
@@ -13,9 +24,24 @@ export const readers = proxyActivities<Readers>({
 });
 
 /** A batch is tried once, and only while it is recent. Its retry is a new survey, which decides from what is true then. */
-export const writers = proxyActivities<Writers>({
-  heartbeatTimeout,
-  scheduleToStartTimeout: '5s',
-  startToCloseTimeout: '2m',
-  retry: { maximumAttempts: 1 },
-});
+export function write(summary: Summary, intents: Intent[]): Promise<RefusedWrite[]> {
+  return proxyActivities<Writers>({
+    heartbeatTimeout,
+    scheduleToStartTimeout: '5s',
+    startToCloseTimeout: '2m',
+    retry: { maximumAttempts: 1 },
+    summary: summaryOfWrites(intents),
+  }).write({ summary, intents });
+}
+
+const patiently = { initialInterval: '1s', maximumInterval: '1m' } as const;
+/** About a day of attempts. Counting them, and not the time, keeps a notice while no worker runs. */
+const forADay = { ...patiently, maximumAttempts: 1440 };
+const readingHistory = { heartbeatTimeout: '30s', startToCloseTimeout: '30m' } as const;
+
+export const scribes: Scribes = {
+  readPolicy: summarized<Scribes>({ startToCloseTimeout: '10s', retry: { maximumAttempts: 3 } }).readPolicy,
+  announce: summarized<Scribes>({ startToCloseTimeout: '15s', retry: forADay }).announce,
+  announceEnd: summarized<Scribes>({ ...readingHistory, retry: forADay }).announceEnd,
+  exportReceipt: summarized<Scribes>({ ...readingHistory, retry: patiently }).exportReceipt,
+};

@@ -1,4 +1,5 @@
 export { cascadeDelete } from './cascade-delete.js';
+export { epilogue } from './epilogue.js';
 export { guardObjects } from './guard.js';
 export { sweep } from './sweep.js';
 export { scheduledSweep } from './sweep-scheduled.js';

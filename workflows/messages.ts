@@ -1,8 +1,19 @@
+import { defaultPayloadConverter, type RawValue, rawValueTypeInfo } from '@temporalio/common';
 import { defineQuery, defineSignal } from '@temporalio/workflow';
 import type { Teardown } from '../model/teardown.js';
 
-// Anyone can send a signal, so payloads are unknown until they are checked.
-export const approveSignal = defineSignal<[unknown]>('approve');
-export const rejectSignal = defineSignal<[unknown]>('reject');
-export const amendSignal = defineSignal<[unknown]>('amend');
+// Anyone can send a signal. Were the SDK to decode data that is no JSON, every task from then on would fail.
+const undecoded = { typeInfo: { inputTypes: [rawValueTypeInfo] } };
+export const approveSignal = defineSignal<[RawValue?]>('approve', undecoded);
+export const rejectSignal = defineSignal<[RawValue?]>('reject', undecoded);
+export const amendSignal = defineSignal<[RawValue?]>('amend', undecoded);
 export const statusQuery = defineQuery<Teardown>('status');
+
+/** Undefined if there is none, or it cannot be decoded. */
+export function dataOf(raw?: RawValue): unknown {
+  try {
+    return raw && defaultPayloadConverter.fromPayload(raw.payload);
+  } catch {
+    return undefined;
+  }
+}

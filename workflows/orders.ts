@@ -5,6 +5,7 @@ import {
   ParentClosePolicy,
   startChild,
 } from '@temporalio/workflow';
+import { staticSummaryOf } from '../model/details.js';
 import type { Launch, Order } from '../model/report.js';
 import { WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
 import { newSummary, type Summary, SUMMARY_MEMO } from '../model/summary.js';
@@ -29,11 +30,14 @@ function signed(payload: Signed, { request, approvedInAdvance, approvals }: Summ
 }
 
 /** A teardown of that id that is already open goes on as it is. */
-export async function launch(id: string, { kind, request, brief }: Launch): Promise<void> {
+export async function launch(id: string, { kind, request: given, brief }: Launch): Promise<void> {
+  const request = given.cascade?.byGuard ? { ...given, authenticatedBy: 'a guard' } : given;
+  const summary = newSummary(id, kind, request, now());
   await startChild(WORKFLOW_TYPES[kind], {
     workflowId: id,
     args: brief ? [request, null, brief] : [request],
-    memo: { [SUMMARY_MEMO]: newSummary(id, kind, request, now()) },
+    memo: { [SUMMARY_MEMO]: summary },
+    staticSummary: staticSummaryOf(summary),
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     parentClosePolicy: ParentClosePolicy.ABANDON,
     cancellationType: ChildWorkflowCancellationType.ABANDON,

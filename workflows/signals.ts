@@ -1,12 +1,14 @@
 import { CancellationScope, setHandler } from '@temporalio/workflow';
 import type { z } from 'zod';
 import { approve, objectionTo } from '../model/gates.js';
+import { ignore } from '../model/ignored.js';
 import { TEMPORAL_SIGNAL } from '../model/person.js';
+import { expireIfDue } from '../model/policy.js';
+import { NEVER_IN_ADVANCE } from '../model/protection.js';
 import { amendmentSchema, answerSchema } from '../model/request.js';
 import { amend, type Summary } from '../model/summary.js';
-import { amendSignal, approveSignal, rejectSignal } from './messages.js';
+import { amendSignal, approveSignal, dataOf, rejectSignal } from './messages.js';
 
-const IGNORED_SIGNALS_KEPT = 10;
 export const now = (): string => new Date().toISOString();
 
 /** Folds signals and cancel requests into the summary. One that does not fit is recorded and changes nothing else. */
@@ -17,19 +19,21 @@ export function listen(summary: Summary, onChange: () => void): void {
     act: (payload: T) => string | void,
   ): void {
     setHandler(signal, (payload) => {
-      const { data, error } = schema.safeParse(payload);
+      const { data, error } = schema.safeParse(dataOf(payload));
+      // A signal that came while no worker ran is handled before the timer that had fired by then.
+      expireIfDue(summary, now());
       const why = error
         ? `malformed: ${error.issues[0]?.path.join('.') || 'expected an object'}`
         : act({ authenticatedBy: TEMPORAL_SIGNAL, ...data });
-      if (why) {
-        const ignored = { signal: signal.name, at: now(), why };
-        summary.ignoredSignals = [...summary.ignoredSignals, ignored].slice(-IGNORED_SIGNALS_KEPT);
-      }
+      if (why) ignore(summary, signal.name, why, now());
       onChange();
     });
   }
 
-  handle(amendSignal, amendmentSchema, (amendment) => amend(summary, amendment));
+  handle(amendSignal, amendmentSchema, (amendment) => {
+    amend(summary, amendment);
+    return summary.protected && amendment.approve.includes('final') ? NEVER_IN_ADVANCE : undefined;
+  });
   handle(approveSignal, answerSchema, (answer) => objectionTo(summary, answer) ?? approve(summary, answer, now()));
   handle(rejectSignal, answerSchema, ({ gate, digest, by, authenticatedBy, reason }) => {
     const objection = summary.pastPointOfNoReturn

@@ -1,4 +1,5 @@
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild, workflowInfo } from '@temporalio/workflow';
+import { staticSummaryOf } from '../model/details.js';
 import { digestOf, teardownIdPrefix } from '../model/digest.js';
 import { requestSchema, WORKFLOW_TASK_TIMEOUT, WORKFLOW_TYPES } from '../model/request.js';
 import { newSummary, SUMMARY_MEMO } from '../model/summary.js';
@@ -14,10 +15,12 @@ export async function scheduledSweep(input: unknown): Promise<string> {
   const request = parseInput(requestSchema, input);
   const id =
     teardownIdPrefix('sweep', request.sweep?.schedule ?? 'turn') + digestOf([workflowInfo().runId]).slice(0, 12);
+  const summary = newSummary(id, 'sweep', request, now());
   await startChild(WORKFLOW_TYPES.sweep, {
     workflowId: id,
     args: [request],
-    memo: { [SUMMARY_MEMO]: newSummary(id, 'sweep', request, now()) },
+    memo: { [SUMMARY_MEMO]: summary },
+    staticSummary: staticSummaryOf(summary),
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     parentClosePolicy: ParentClosePolicy.ABANDON,
     cancellationType: ChildWorkflowCancellationType.ABANDON,

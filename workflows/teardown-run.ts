@@ -9,27 +9,23 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { SurveyReport } from '../activities/index.js';
 import { reviewGates, unapprovedDamage } from '../model/gates.js';
 import { Ledger } from '../model/ledger.js';
-import {
-  absorb,
-  type Findings,
-  type Intent,
-  type Page,
-  type RefusedWrite,
-  type Report,
-  type SurveyInput,
-} from '../model/report.js';
+import { expireIfDue } from '../model/policy.js';
+import { becomesProtected } from '../model/protection.js';
+import { absorb, type Findings, type Intent, type Page, type RefusedWrite, type SurveyInput } from '../model/report.js';
 import { GATES } from '../model/request.js';
 import { isStopping, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { brakeOf, MARKS_RELEASED } from '../model/sweep.js';
 import { present, type Teardown } from '../model/teardown.js';
-import { readers, writers } from './activities.js';
+import { readers, write } from './activities.js';
+import { Herald } from './herald.js';
 import { statusQuery } from './messages.js';
 import { send } from './orders.js';
 import { listen, now } from './signals.js';
 
-type Survey = (input: SurveyInput) => Promise<Report>;
+type Survey = (input: SurveyInput) => Promise<SurveyReport>;
 
 /** Keeps a replay well inside the workflow task's time-out. */
 const EVENTS_PER_RUN = 1500;
@@ -42,6 +38,7 @@ class Stopped extends Error {}
 /** Drives a teardown's steps: survey, record, ask, write, and again until the survey finds the step done. */
 export class TeardownRun {
   private readonly ledger = new Ledger();
+  private readonly herald: Herald;
   private published = '';
   private surveying?: CancellationScope;
   private rollingBack = false;
@@ -51,6 +48,10 @@ export class TeardownRun {
   private readonly onlyRollsBack: boolean;
 
   constructor(private readonly summary: Summary) {
+    this.herald = new Herald(summary, this.ledger, () => {
+      if (expireIfDue(summary, now())) this.surveying?.cancel();
+      this.publish();
+    });
     this.onlyRollsBack = summary.request.swept?.orphan.action === 'roll-back';
     const message = 'A sweep found marks with no teardown behind them, and rolled them back.';
     if (this.onlyRollsBack) summary.calledOff ??= { code: MARKS_RELEASED, message };
@@ -79,6 +80,7 @@ export class TeardownRun {
         return false;
       }
     });
+    await CancellationScope.nonCancellable(() => this.herald.handOver());
     summary.ended = { as: completed ? 'completed' : summary.failure ? 'failed' : 'cancelled', at: now() };
     this.publish();
     if (summary.failure) throw ApplicationFailure.nonRetryable(summary.failure.message, summary.failure.code);
@@ -131,7 +133,10 @@ export class TeardownRun {
       const report = await this.interruptible(() => survey({ summary, refused }));
       if (!report) continue;
       absorb(summary, ledger, report);
-      const { findings } = report;
+      summary.policy = report.policy ?? summary.policy;
+      // They were made in ignorance of the protection, so the survey is repeated.
+      const findings = becomesProtected(summary, ledger, now()) ? undefined : report.findings;
+      expireIfDue(summary, now());
       if (brakeOf(ledger)) summary.approvedInAdvance = summary.approvedInAdvance.filter(({ gate }) => gate !== 'plan');
       if (findings && !isStopping(summary)) reviewGates(summary, ledger, now());
       this.publish();
@@ -146,7 +151,7 @@ export class TeardownRun {
   }
 
   /** A survey may wait for long, so a signal cuts it short. */
-  private async interruptible(survey: () => Promise<Report>): Promise<Report | undefined> {
+  private async interruptible(survey: () => Promise<SurveyReport>): Promise<SurveyReport | undefined> {
     const scope = (this.surveying = new CancellationScope());
     try {
       return await scope.run(survey);
@@ -161,7 +166,7 @@ export class TeardownRun {
   private async write(intents: Intent[]): Promise<RefusedWrite[]> {
     if (intents.length === 0) return [];
     try {
-      return await writers.write({ summary: this.summary, intents });
+      return await write(this.summary, intents);
     } catch (error) {
       // The next survey sees which of the writes took effect.
       if (error instanceof ActivityFailure) return [];
@@ -199,13 +204,14 @@ export class TeardownRun {
 
   /** The memo lets clients read the state from the history alone, with no worker. */
   private publish(): void {
+    this.herald.update();
     const json = JSON.stringify(this.summary);
     if (json !== this.published) upsertMemo({ [SUMMARY_MEMO]: this.summary });
     this.published = json;
   }
 
   private continueAsNew(): Promise<never> {
-    const summary = { ...this.summary, listsIn: workflowInfo().runId };
+    const summary = { ...this.summary, announced: this.herald.announced, listsIn: workflowInfo().runId };
     return makeContinueAsNewFunc({ memo: { [SUMMARY_MEMO]: summary } })(summary.request, summary);
   }
 

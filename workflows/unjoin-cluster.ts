@@ -8,7 +8,6 @@ import { TeardownRun } from './teardown-run.js';
 export async function unjoinCluster(input: unknown, resumed?: Summary): Promise<Teardown> {
   const summary = resumed ?? summaryFor('unjoin', input);
   const teardown = new TeardownRun(summary);
-  const finalGate = summary.request.options.requireApproval.includes('final') ? readers.confirmFinal : undefined;
 
   return teardown.drive(async () => {
     await teardown.step('plan', readers.plan);
@@ -17,7 +16,8 @@ export async function unjoinCluster(input: unknown, resumed?: Summary): Promise<
     await teardown.step('evict-bindings', readers.evictBindings);
     await teardown.step('await-work-finalization', readers.awaitWorkFinalization);
     await teardown.step('verify-member-cleanup', readers.verifyMemberCleanup);
-    await teardown.passPointOfNoReturn(finalGate);
+    const asks = summary.protected || summary.request.options.requireApproval.includes('final');
+    await teardown.passPointOfNoReturn(asks ? readers.confirmFinal : undefined);
     await teardown.step('delete-cluster', readers.deleteCluster);
     await teardown.step('clear-metrics', readers.clearMetrics);
   }, readers.rollBack);

@@ -13,6 +13,7 @@ interface Parts extends Omit<Ground, 'kubeconfigOf'> {
 export function groundOf({ source, kubeconfigs, ...parts }: Parts): Ground {
   return {
     ...parts,
+    protect: source.settings?.protect,
     kubeconfigOf: async ({ metadata: { name, uid } }) =>
       configuredMember(source, name) ?? (await kubeconfigs?.find('members', uid)),
   };

@@ -21,6 +21,8 @@ export interface Ground {
   server: OwnServer;
   /** The user's kubeconfig for a member, if there is one. */
   kubeconfigOf(cluster: MemberCluster): Promise<KubeconfigSource | undefined>;
+  /** The config's selectors for what is taken only by name. */
+  protect?: string[];
   limits: { minAgeMs: number; deadAfterMs: number; stuckAfterMs: number };
   signal?: AbortSignal;
 }

@@ -4,6 +4,7 @@ import { describe, toReference } from '../../model/reference.js';
 import { kept, type Orphan } from '../../model/sweep-orphans.js';
 import { findGoneSeries, type GoneSeries, type MetricsSources } from '../metrics/gone.js';
 import { findOrphans, type Search } from './find.js';
+import { sparingProtected } from './protected.js';
 import type { Ground } from './scene.js';
 import { type OptIn, optIn } from './standing.js';
 
@@ -31,7 +32,10 @@ export async function search(ground: Ground, sources: MetricsSources, choice: Op
   const unreachable = warnings.map((message): Risk => ({ object, reason: 'MetricsUnreachable', message }));
   return {
     ...found,
-    orphans: [...withDeadClusters(await optIn(ground, found.orphans, choice), ground), ...stale],
+    orphans: [
+      ...withDeadClusters(await optIn(ground, await sparingProtected(found.orphans, ground), choice), ground),
+      ...stale,
+    ],
     unchecked: [...found.unchecked, ...unreachable],
   };
 }

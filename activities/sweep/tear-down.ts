@@ -145,10 +145,18 @@ function signatureOf(
 }
 
 /** What a teardown has approved in advance, and in whose name. */
-function grantFor({ summary }: SweepLook, { standing }: Orphan): Pick<Amendment, 'by' | 'reason' | 'approve'> {
+function grantFor(
+  { summary }: SweepLook,
+  { standing }: Orphan,
+): Pick<Amendment, 'by' | 'authenticatedBy' | 'reason' | 'approve'> {
   if (standing) {
     const reason = `${STANDING_REASON} for ${standing.selector}, dead for ${standing.deadForMs / 1000}s`;
-    return { by: standing.owner, reason, approve: ['plan', 'abandon'] };
+    return {
+      by: standing.owner,
+      authenticatedBy: 'approvals.standing in the config',
+      reason,
+      approve: ['plan', 'abandon'],
+    };
   }
   const signature = signatureOf(summary, 'plan');
   return {

@@ -1,3 +1,4 @@
+import { PASSED_OVER } from '../../model/protection.js';
 import { describe } from '../../model/reference.js';
 import { shellWord } from '../../model/shell.js';
 import { isDeletion } from '../../model/teardown.js';
@@ -23,7 +24,7 @@ export function exitCodeOf(teardown: Teardown, demands: Demands): number {
   }
   if (isOpen(teardown)) return EXIT.open;
   // Leaving a living member alone is what --only-dead asks for. It is not safe to destroy, though.
-  if (calledOff?.code === 'MemberAlive') return requireSafe ? EXIT.short : EXIT.ok;
+  if (calledOff?.code === 'MemberAlive' || calledOff?.code === PASSED_OVER) return requireSafe ? EXIT.short : EXIT.ok;
   if (calledOff?.code === MARKS_RELEASED || calledOff?.code === NOT_AN_ORPHAN) return EXIT.ok;
   if (state === 'failed' || state === 'cancelled') return EXIT[state];
   const incomplete = receipt.abandoned.length + receipt.recreated.length > 0 || receipt.verification === 'unverified';
@@ -45,6 +46,11 @@ export function leftoverWarnings(teardown: Teardown): string[] {
     series > 0 && `${series} metric series still name ${kind === 'sweep' ? 'clusters that are gone' : target.name}.`,
     ...receipt.warnings.map(({ object, message }) => `${describe(object)}: ${message}`),
   ].flatMap((warning) => (warning ? [`Warning: ${warning}`] : []));
+}
+
+/** The teardown's page in the Temporal UI. */
+export function linkTo(id: string, { uiUrl }: Pick<Location, 'uiUrl'>): string[] {
+  return uiUrl ? [`Temporal UI: ${uiUrl}/${encodeURIComponent(id)}`] : [];
 }
 
 /** How to go on with a teardown that is left open. */

@@ -1,5 +1,7 @@
 import { describe } from '../../model/reference.js';
 import { isDeletion } from '../../model/teardown.js';
+import { utc } from '../../model/text.js';
+import { titleOf } from '../../model/title.js';
 import type { Blocker, Entry, Risk, Step, Teardown, TeardownEvent } from '../index.js';
 import { renderPlanTree } from './render-tree.js';
 
@@ -19,7 +21,6 @@ const DELETIONS = {
 
 const entryLine = (entry: Entry): string => `${describe(entry)}${entry.reason ? `: ${entry.reason}` : ''}`;
 const riskLine = ({ object, reason, message }: Risk): string => `${describe(object)}: ${message} [${reason}]`;
-const time = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
 
 export function section(title: string, lines: string[], count: number | undefined, full: boolean): string[] {
   const total = count ?? lines.length;
@@ -80,7 +81,7 @@ export function renderBlockers({ blockers, counts }: Teardown, full: boolean): s
     const names = group.slice(0, full ? Infinity : 3).map(({ object }) => describe(object));
     const more = group.length > names.length ? ` and ${group.length - names.length} more` : '';
     const since = group.map((blocker) => blocker.since).sort()[0] ?? '';
-    return [`  ${names.join(', ')}${more}`, `    ${message} (since ${time(since)})`, `    Next: ${remedy}`];
+    return [`  ${names.join(', ')}${more}`, `    ${message} (since ${utc(since)})`, `    Next: ${remedy}`];
   });
   const rest = (counts.blockers ?? 0) - shown.flat().length;
   return lines.length === 0
@@ -92,11 +93,18 @@ export function renderBlockers({ blockers, counts }: Teardown, full: boolean): s
 export function renderGate(teardown: Teardown, full: boolean): string[] {
   const { gate, counts } = teardown;
   if (!gate) return [];
-  const title = `The ${gate.name} gate is open (digest ${gate.digest}).`;
+  const title = `The ${gate.name} gate is open (digest ${gate.digest}).${gate.expiresAt ? ` It expires at ${utc(gate.expiresAt)}.` : ''}`;
   if (gate.name === 'plan') return [...renderPlan(teardown, full), title];
   const lines = gate.objects.map((object) => riskLine({ ...object, object }));
   const soFar = gate.name === 'final' ? renderReceipt(teardown, full) : [];
-  return [...soFar, title, ...section('It covers', lines, counts['gate.objects'], true)];
+  return [
+    ...soFar,
+    ...(gate.name === 'final' && teardown.protected
+      ? ['It is protected, so this gate is never answered in advance.']
+      : []),
+    title,
+    ...section('It covers', lines, counts['gate.objects'], true),
+  ];
 }
 
 function renderReceipt(teardown: Teardown, full: boolean): string[] {
@@ -105,8 +113,8 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
     section(title, (receipt[name] ?? []).map(entryLine), counts[`receipt.${name}`], full);
   const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
   const approvals = receipt.approvals.map(
-    ({ gate, by, at, inAdvance, reason }) =>
-      `${gate}: ${by}${inAdvance ? ', in advance' : ''}, ${time(at)}${reason ? `: ${reason}` : ''}`,
+    ({ gate, by, authenticatedBy, at, inAdvance, reason }) =>
+      `${gate}: ${by}${inAdvance ? ', in advance' : ''}, ${utc(at)}${reason ? `: ${reason}` : ''} [${authenticatedBy}]`,
   );
   return [
     ...list('Moved', 'moved'),
@@ -123,18 +131,11 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
   ];
 }
 
-function titleOf(teardown: Teardown): string {
-  const { kind, target, hub } = teardown;
-  if (kind === 'sweep')
-    return `Sweep ${hub}${teardown.sweep?.schedule ? ` on the schedule ${teardown.sweep.schedule}` : ''}`;
-  if (isDeletion(teardown) || kind === 'guard')
-    return `${kind === 'guard' ? 'Guard' : 'Delete'} ${deletionOf(teardown)}`;
-  return `${kind === 'verify' ? `Verify ${target.name}, once of` : `Unjoin ${target.name} from`} ${hub}`;
-}
-
 export function renderTeardown(teardown: Teardown, full: boolean): string[] {
   const { id, state, requestedBy, reason, startedAt, endedAt, steps, cancel, failure, gate, receipt } = teardown;
-  const verb = cancel?.rejectedGate ? `The ${cancel.rejectedGate} gate was rejected` : 'A cancel was requested';
+  const verb = cancel?.rejectedGate
+    ? `The ${cancel.rejectedGate} gate ${cancel.expired ? 'expired' : 'was rejected'}`
+    : 'A cancel was requested';
   const effect = cancel?.tooLate
     ? 'It came too late.'
     : isDeletion(teardown)
@@ -143,10 +144,13 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
   return [
     `${id}: ${state}`,
     `${titleOf(teardown)}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
-    `Started ${time(startedAt)}${endedAt ? `, ended ${time(endedAt)}` : ''}`,
+    `Started ${utc(startedAt)}${endedAt ? `, ended ${utc(endedAt)}` : ''}`,
     ...(cancel
-      ? [`${verb}${cancel.by ? ` by ${cancel.by}` : ''}${cancel.reason ? ` (${cancel.reason})` : ''}. ${effect}`]
+      ? [
+          `${verb}${cancel.by && !cancel.expired ? ` by ${cancel.by}` : ''}${cancel.reason ? ` (${cancel.reason})` : ''}. ${effect}`,
+        ]
       : []),
+    ...(teardown.exportedAt ? [`Temporal no longer has it. This is its receipt of ${utc(teardown.exportedAt)}.`] : []),
     ...(failure ? [`Failed: ${failure.message}`] : []),
     ...(teardown.calledOff ? [teardown.calledOff.message] : []),
     ...steps.map((step) => `  ${renderStep(step)}`),
@@ -165,7 +169,7 @@ export function renderList(teardowns: Teardown[]): string[] {
     ['ID', 'HUB', 'STATE', 'STEP', 'GATE', 'STARTED'],
     ...teardowns.map(({ id, hub, state, steps, gate, startedAt }) => {
       const step = steps.find((candidate) => candidate.state === 'running')?.name;
-      return [id, hub, state, step ?? '-', gate?.name ?? '-', time(startedAt)];
+      return [id, hub, state, step ?? '-', gate?.name ?? '-', utc(startedAt)];
     }),
   ]);
 }
@@ -181,5 +185,5 @@ export function table(rows: string[][]): string[] {
 }
 
 export function renderHistory(events: TeardownEvent[]): string[] {
-  return events.map(({ at, message }) => `${time(at)}  ${message}`);
+  return events.map(({ at, message }) => `${utc(at)}  ${message}`);
 }

@@ -1,13 +1,7 @@
 import { createInterface } from 'node:readline/promises';
+import { printable } from '../../model/text.js';
 
-// eslint-disable-next-line no-control-regex
-const UNPRINTABLE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
-const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-/** Text from a cluster or a user can neither move the cursor nor pass for a line of ours. */
-export function printable(line: string): string {
-  return line.replace(UNPRINTABLE, escape);
-}
+export { printable };
 
 /** Results go to stdout, and all else to stderr, below which a few lines can be kept live. */
 export class Terminal {

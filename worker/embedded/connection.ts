@@ -22,7 +22,7 @@ const CALL_TIMEOUT_MS = 5000;
 export async function askStartingServer<T>(
   layout: Layout,
   port: number,
-  call: (service: Connection['workflowService']) => Promise<T | undefined>,
+  call: (service: Connection['workflowService'], connection: Connection) => Promise<T | undefined>,
   timeoutMs: number = START_TIMEOUT_MS,
 ): Promise<T | undefined> {
   const deadline = performance.now() + timeoutMs;
@@ -36,7 +36,7 @@ export async function askStartingServer<T>(
       // Dialling a closed port would put gRPC into its back-off.
       if (await isListening(port)) {
         const answer = await connection
-          .withDeadline(Date.now() + CALL_TIMEOUT_MS, () => call(connection.workflowService))
+          .withDeadline(Date.now() + CALL_TIMEOUT_MS, () => call(connection.workflowService, connection))
           .catch(() => undefined);
         if (answer !== undefined) return answer;
       }

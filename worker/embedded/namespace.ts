@@ -1,4 +1,5 @@
 import { msToTs } from '@temporalio/common';
+import { registerSearchAttributes } from '../../activities/audit/search-attributes.js';
 import { askStartingServer, NAMESPACE } from './connection.js';
 import type { Layout } from './layout.js';
 
@@ -7,12 +8,14 @@ const RETENTION = '3653 days';
 
 /** The new namespace's id; undefined if the server did not come up. */
 export function registerNamespace(layout: Layout, port: number): Promise<string | undefined> {
-  return askStartingServer(layout, port, async (service) => {
+  return askStartingServer(layout, port, async (service, connection) => {
     // Only the read decides: an earlier attempt may have registered it and lost the reply.
     await service
       .registerNamespace({ namespace: NAMESPACE, workflowExecutionRetentionPeriod: msToTs(RETENTION) })
       .catch(() => {});
-    return (await service.describeNamespace({ namespace: NAMESPACE })).namespaceInfo?.id ?? undefined;
+    const { namespaceInfo } = await service.describeNamespace({ namespace: NAMESPACE });
+    await registerSearchAttributes(connection, NAMESPACE);
+    return namespaceInfo?.id ?? undefined;
   });
 }
 

@@ -1,0 +1,40 @@
+import { createHmac } from 'node:crypto';
+import { Context } from '@temporalio/activity';
+import { type WebhookConfig, webhookUrlSchema } from '../../model/config.js';
+import type { Notice } from '../../model/notice.js';
+import { USER_AGENT } from '../user-agent.js';
+import { readTextFile } from '../yaml-file.js';
+import { codeOf, setback } from './setback.js';
+
+const ANSWER_WITHIN_MS = 5000;
+
+function readSetting(key: string, file: string): string {
+  let content: string;
+  try {
+    content = readTextFile(file).trim();
+  } catch {
+    throw setback(`The config's webhook.${key} cannot be read.`);
+  }
+  if (!content) throw setback(`The config's webhook.${key} is empty.`);
+  return content;
+}
+
+/** Its files are read for each attempt, so a rotated secret needs no restart. */
+export async function deliver({ url, urlFile, secretFile }: WebhookConfig, notice: Notice): Promise<void> {
+  const address = webhookUrlSchema.safeParse(urlFile ? readSetting('urlFile', urlFile) : url).data;
+  if (!address) throw setback("The config's webhook.urlFile holds no http or https URL.");
+  const body = JSON.stringify({ ...notice, sentAt: new Date().toISOString(), mrkdwn: false, unfurl_links: false });
+  const headers: Record<string, string> = { 'content-type': 'application/json', 'user-agent': USER_AGENT };
+  if (secretFile) {
+    const hmac = createHmac('sha256', readSetting('secretFile', secretFile));
+    headers['x-unmoor-signature'] = `sha256=${hmac.update(body).digest('hex')}`;
+  }
+  const signal = AbortSignal.any([Context.current().cancellationSignal, AbortSignal.timeout(ANSWER_WITHIN_MS)]);
+  const response = await fetch(address, { method: 'POST', headers, body, redirect: 'manual', signal }).catch(
+    (error: unknown) => {
+      throw setback(`The webhook's receiver does not answer: ${codeOf(error)}.`);
+    },
+  );
+  await response.body?.cancel().catch(() => undefined);
+  if (!response.ok) throw setback(`The webhook's receiver answered ${response.status}.`);
+}

@@ -1,0 +1,70 @@
+import { unapprovedDamage } from './gates.js';
+import type { Ledger } from './ledger.js';
+import type { Blocker } from './lists.js';
+import { expiryOf } from './policy.js';
+import { describe } from './reference.js';
+import { shellWord } from './shell.js';
+import type { Step, Summary } from './summary.js';
+import { stateOf } from './teardown.js';
+import { literal, printable, shortened, utc } from './text.js';
+import { subjectOf, titleOf } from './title.js';
+
+const SHOWN = 8;
+/** Temporal's limit on a summary. */
+const SUMMARY_BYTES = 380;
+
+const brief = (text: string): string => literal(shortened(text, 400));
+
+/** The line under a workflow's name in the Temporal UI. */
+export function staticSummaryOf(summary: Summary): string {
+  const line = titleOf(subjectOf(summary), (text) => literal(shortened(text, 120)));
+  return new TextEncoder().encode(line).length <= SUMMARY_BYTES ? line : summary.kind;
+}
+
+export function stepLine({ name, state, progress }: Step): string {
+  const line = `${name}: ${state}${progress?.total ? `, ${progress.done} of ${progress.total}` : ''}`;
+  return state === 'running' ? `**${line}**` : line;
+}
+
+export function blockerLine({ object, message, remedy, since }: Blocker, quote = literal): string {
+  return `${quote(describe(object))}, since ${utc(since)}: ${quote(message)} **Next:** ${quote(remedy)}`;
+}
+
+function list<T>(items: T[], lineOf: (item: T) => string): string {
+  const more = items.length > SHOWN ? [`and ${items.length - SHOWN} more, which \`unmoor status\` lists`] : [];
+  return [...items.slice(0, SHOWN).map(lineOf), ...more].map((line) => `- ${line}`).join('\n');
+}
+
+function gateParagraphs(summary: Summary, ledger: Ledger, namespace: string): string[] {
+  const [{ id, gate }, expiry] = [summary, expiryOf(summary)];
+  if (!gate) return [];
+  const input = JSON.stringify({ gate: gate.name, digest: gate.digest, by: 'YOUR NAME' });
+  const [workflow, within] = [id, namespace].map((word) => printable(shellWord(word)));
+  const command = `temporal workflow signal -n ${within} -w ${workflow} --name approve --input '${input}'`;
+  return [
+    `### The ${gate.name} gate is open`,
+    list(unapprovedDamage(summary, ledger, gate.name), (it) => `${brief(describe(it))}: ${brief(it.message)}`),
+    `Send the signal \`approve\`${summary.pastPointOfNoReturn ? '' : ', or `reject` to roll back,'} with this data:`,
+    literal(input),
+    `From a shell: ${literal(command)}`,
+    ...(expiry ? [`Without an answer it is rejected at ${utc(expiry)}.`] : []),
+  ];
+}
+
+/** What the Temporal UI shows of a teardown, as Markdown. What needs a person comes first. */
+export function currentDetailsOf(summary: Summary, ledger: Ledger, namespace: string): string {
+  const { request, steps, cancel, failure, calledOff, ignoredSignals, pastPointOfNoReturn } = summary;
+  const [blockers, ending, ignored] = [ledger.sorted('blockers'), failure ?? calledOff, ignoredSignals.at(-1)];
+  const stopped = cancel?.expired ? 'A gate expired' : cancel?.rejection ? 'A gate was rejected' : 'It was cancelled';
+  return [
+    `## ${titleOf(subjectOf(summary), brief)}: ${stateOf(summary)}`,
+    `Asked by ${brief(request.by)}${request.reason ? `: ${brief(request.reason)}` : ''}`,
+    ...(cancel ? [`${stopped}${cancel.tooLate ? ' too late, so it goes on' : ', so it is rolled back'}.`] : []),
+    ...(ending ? [brief(ending.message)] : []),
+    ...gateParagraphs(summary, ledger, namespace),
+    ...(ignored ? [`Ignored the signal ${brief(ignored.signal)} at ${utc(ignored.at)}: ${brief(ignored.why)}`] : []),
+    ...(blockers.length > 0 ? ['### Blockers', list(blockers, (blocker) => blockerLine(blocker, brief))] : []),
+    `### Steps${pastPointOfNoReturn ? ' (past the point of no return)' : ''}`,
+    list(steps, stepLine),
+  ].join('\n\n');
+}

@@ -1,0 +1,59 @@
+import { digestOf } from './digest.js';
+import { describe } from './reference.js';
+import type { Teardown } from './teardown.js';
+import { shortened, slackText, utc } from './text.js';
+import { titleOf } from './title.js';
+
+export const ITEMS_PER_NOTICE = 5;
+
+/** What a webhook is sent. */
+export interface Notice {
+  /** The same in every attempt to deliver it. */
+  id: string;
+  event: 'gate' | 'blocked' | 'ended';
+  at: string;
+  /** For Slack, and whatever takes its format. */
+  text: string;
+  teardown: Pick<
+    Teardown,
+    'id' | 'kind' | 'target' | 'hub' | 'state' | 'requestedBy' | 'reason' | 'gate' | 'blockers' | 'counts' | 'failure'
+  > & { receipt?: Pick<Teardown['receipt'], 'verification' | 'safeToDestroy'> };
+}
+
+function linesOf(event: Notice['event'], teardown: Teardown): string[] {
+  const { id, state, gate, blockers, counts, failure, calledOff, cancel, receipt } = teardown;
+  const title = `${titleOf(teardown)} (${id})`;
+  const more = (shown: unknown[], total = 0): string[] =>
+    total > shown.length ? [`and ${total - shown.length} more`] : [];
+  if (event === 'gate' && gate) {
+    return [
+      `${title} waits at the ${gate.name} gate.`,
+      ...gate.objects.map((object) => `• ${describe(object)}: ${object.message}`),
+      ...more(gate.objects, counts['gate.objects']),
+      `To go on: unmoor approve ${id} --digest ${gate.digest}`,
+      ...(gate.expiresAt ? [`Without an answer it is rejected at ${utc(gate.expiresAt)}.`] : []),
+    ];
+  }
+  if (event === 'blocked') {
+    const lines = blockers.map(({ object, message, remedy }) => `• ${describe(object)}: ${message}. Next: ${remedy}`);
+    return [`${title} is blocked.`, ...lines, ...more(blockers, counts.blockers)];
+  }
+  const why = (failure ?? calledOff)?.message ?? (cancel?.tooLate === false ? cancel.reason : undefined);
+  const result = `Cleanup is ${receipt.verification}; ${counts['receipt.abandoned'] ?? 0} abandoned.`;
+  return [`${title} has ended: ${state}.`, ...(state === 'completed' ? [result] : why ? [why] : [])];
+}
+
+/** `teardown` has its lists cut to `ITEMS_PER_NOTICE`. */
+export function noticeOf(event: Notice['event'], teardown: Teardown, at: string): Notice {
+  const { id, kind, target, hub, state, requestedBy, reason, gate, blockers, counts, failure } = teardown;
+  const { verification, safeToDestroy } = teardown.receipt;
+  const lines = [...linesOf(event, teardown), `Asked by ${requestedBy}${reason ? `: ${reason}` : ''}`];
+  const receipt = event === 'ended' ? { verification, safeToDestroy } : undefined;
+  return {
+    id: digestOf([id, event, at]),
+    event,
+    at,
+    text: lines.map((line) => slackText(shortened(line, 600))).join('\n'),
+    teardown: { id, kind, target, hub, state, requestedBy, reason, gate, blockers, counts, failure, receipt },
+  };
+}

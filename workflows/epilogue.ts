@@ -1,0 +1,15 @@
+import { CancellationScope } from '@temporalio/workflow';
+import type { RunAddress } from '../model/policy.js';
+import { scribes } from './activities.js';
+
+/**
+ * Stores a teardown's receipt and announces its end, so that neither holds the teardown open.
+ * Temporal cancels this child when its parent's run closes, even by termination, and that is its cue.
+ */
+export async function epilogue(run: RunAddress): Promise<void> {
+  await CancellationScope.current().cancelRequested.catch(() => undefined);
+  await CancellationScope.nonCancellable(async () => {
+    const results = await Promise.allSettled([scribes.exportReceipt(run), scribes.announceEnd(run)]);
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  });
+}

@@ -1,0 +1,155 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import {
+  CancellationScope,
+  ChildWorkflowCancellationType,
+  ParentClosePolicy,
+  patched,
+  setCurrentDetails,
+  sleep,
+  startChild,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { currentDetailsOf } from '../model/details.js';
+import type { Ledger } from '../model/ledger.js';
+import { ITEMS_PER_NOTICE, type Notice, noticeOf } from '../model/notice.js';
+import { epilogueIdOf, expiryOf, SEARCH_ATTRIBUTES, type SearchAttribute, speaksForItself } from '../model/policy.js';
+import type { Summary } from '../model/summary.js';
+import { present, stateOf } from '../model/teardown.js';
+import { shortened } from '../model/text.js';
+import { scribes } from './activities.js';
+import type { epilogue } from './epilogue.js';
+import { now } from './signals.js';
+
+/** A gate that stays open is announced again when it shows more than it did, but no more often than this. */
+const REPEAT_AFTER_MS = 300_000;
+/** What SQL visibility stores of a keyword. */
+const KEYWORD_LENGTH = 255;
+
+/** Tells the Temporal UI and the webhook how a teardown stands. Nothing here makes a step wait. */
+export class Herald {
+  private indexed: Partial<Record<SearchAttribute, string>> = {};
+  private epilogue?: Promise<unknown>;
+  private alarmAt = Infinity;
+  private readonly undelivered = new Set<{ event: Notice['event'] }>();
+
+  constructor(
+    private readonly summary: Summary,
+    private readonly ledger: Ledger,
+    private readonly onAlarm: () => void,
+  ) {}
+
+  /** Call whenever the summary may have changed. It notes there what has been announced. */
+  update(): void {
+    const { summary, ledger } = this;
+    const { policy, ended, listsIn } = summary;
+    const expiry = expiryOf(summary);
+    setCurrentDetails(currentDetailsOf(summary, ledger, workflowInfo().namespace));
+    if (policy?.searchable) this.index();
+    this.startEpilogue();
+    if (expiry) this.wakeAt(Date.parse(expiry));
+    if (!policy?.webhook || ended || listsIn || !speaksForItself(summary)) return;
+    this.announceGate();
+    this.announceBlockers(policy.webhook.blockedAfterMs);
+  }
+
+  /** Call before the run closes. */
+  async handOver(): Promise<void> {
+    const { summary } = this;
+    // It was stopped before its first survey, which brings the policy.
+    if (!summary.policy && patched('policy'))
+      summary.policy = await scribes.readPolicy(summary.request.hub.id).catch(() => undefined);
+    this.startEpilogue();
+    await this.epilogue;
+  }
+
+  /** What the next run has to announce again, as deliveries end with their run. */
+  get announced(): Summary['announced'] {
+    const lost = [...this.undelivered].map(({ event }) => event);
+    const { gate, blocked, blockedSince } = this.summary.announced ?? {};
+    return {
+      gate: lost.includes('gate') ? undefined : gate,
+      blocked: blocked && !lost.includes('blocked'),
+      blockedSince,
+    };
+  }
+
+  private index(): void {
+    const { request, steps, gate, ended } = this.summary;
+    const { namespace, name } = request.target;
+    const values: Herald['indexed'] = {
+      UnmoorHub: shortened(request.hub.name, KEYWORD_LENGTH),
+      UnmoorTarget: shortened(namespace ? `${namespace}/${name}` : name, KEYWORD_LENGTH),
+      UnmoorStep: ended ? undefined : steps.find(({ state }) => state === 'running')?.name,
+      UnmoorGate: gate?.name,
+    };
+    // A run inherits the attributes of the one before it, so the first time all are set.
+    const changed = SEARCH_ATTRIBUTES.filter((key) => !(key in this.indexed) || values[key] !== this.indexed[key]);
+    this.indexed = values;
+    if (changed.length === 0) return;
+    upsertSearchAttributes(
+      changed.map((key) => ({ key: defineSearchAttributeKey(key, 'KEYWORD'), value: values[key] ?? null })),
+    );
+  }
+
+  private startEpilogue(): void {
+    const { id, request, policy } = this.summary;
+    const announces = policy?.webhook !== undefined && speaksForItself(this.summary);
+    if (this.epilogue || !(policy?.exportsReceipt || announces)) return;
+    const run = { hubId: request.hub.id, id, runId: workflowInfo().runId };
+    const start = (): Promise<unknown> =>
+      startChild<typeof epilogue>('epilogue', {
+        workflowId: epilogueIdOf(run),
+        args: [run],
+        staticSummary: 'Stores the receipt and announces the end, once the teardown has ended',
+        parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
+        cancellationType: ChildWorkflowCancellationType.ABANDON,
+      });
+    this.epilogue = CancellationScope.nonCancellable(start).catch(() => undefined);
+  }
+
+  private announceGate(): void {
+    const { gate } = this.summary;
+    const announced = (this.summary.announced ??= {});
+    const last = announced.gate;
+    if (!gate) return void delete announced.gate;
+    const sameOpening = last !== undefined && last.openedAt === gate.openedAt;
+    if (sameOpening && (gate.accepts.includes(last.digest) || Date.now() - Date.parse(last.at) < REPEAT_AFTER_MS))
+      return;
+    announced.gate = { openedAt: gate.openedAt, digest: gate.digest, at: now() };
+    this.announce('gate');
+  }
+
+  /** Once for each spell. An open gate has been announced already. */
+  private announceBlockers(afterMs: number): void {
+    const { summary } = this;
+    const announced = (summary.announced ??= {});
+    if (summary.gate || !summary.counts.blockers)
+      Object.assign(announced, { blockedSince: undefined, blocked: undefined });
+    else if (stateOf(summary) === 'waiting') announced.blockedSince ??= now();
+    if (!announced.blockedSince || announced.blocked) return;
+    const due = Date.parse(announced.blockedSince) + afterMs;
+    if (Date.now() < due) return this.wakeAt(due);
+    announced.blocked = true;
+    this.announce('blocked');
+  }
+
+  private announce(event: Notice['event']): void {
+    const notice = noticeOf(event, present(this.summary, this.ledger, ITEMS_PER_NOTICE), now());
+    this.undelivered.add(notice);
+    void CancellationScope.nonCancellable(() => scribes.announce(this.summary.request.hub.id, notice))
+      .catch(() => undefined)
+      .then(() => this.undelivered.delete(notice));
+  }
+
+  /** A timer that is no longer needed is left to fire, which takes no more events than cancelling it. */
+  private wakeAt(time: number): void {
+    if (time >= this.alarmAt) return;
+    this.alarmAt = time;
+    const wait = (): Promise<void> => sleep(Math.max(1, time - Date.now()), { summary: 'Gate expiry or reminder' });
+    void CancellationScope.nonCancellable(wait).then(() => {
+      if (this.alarmAt === time) this.alarmAt = Infinity;
+      this.onAlarm();
+    });
+  }
+}
