@@ -6,8 +6,9 @@ import { isOpen, type JoinInput, Refusal, type Teardown, type UnjoinInput, type 
 import { takeOnHubs } from '../served-hubs.js';
 import { approvalsOf, type Flags, metricsInputOf } from './flags.js';
 import { follow } from './follow.js';
-import { EXIT, exitCodeOf, leftoverWarnings, nextSteps } from './outcome.js';
-import { renderHistory, renderList, renderPlan, renderTeardown } from './render.js';
+import { renderAs } from './markdown.js';
+import { EXIT, exitCodeOf, leftoverWarnings, linkTo, nextSteps } from './outcome.js';
+import { renderHistory, renderList, renderPlan } from './render.js';
 import type { Terminal } from './terminal.js';
 
 export interface Invocation {
@@ -33,12 +34,13 @@ export function joinInputOf(flags: Flags): JoinInput {
 /** Follows the teardown unless told not to, and prints where it stands. */
 export async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
   const { full = false, detach, reason, stateDir, server } = flags;
+  terminal.note(...linkTo(id, await unmoor.location()));
   const latest = detach ? unmoor.status(id, { full }) : follow(unmoor, terminal, id, { full, signal, reason });
   const teardown = await latest.catch((error: unknown) => {
     // Exit code 2 would say that nothing has changed.
     throw error instanceof Refusal ? new Error(`${error.message} ${id} may still be open.`) : error;
   });
-  terminal.result(teardown, renderTeardown(teardown, full));
+  terminal.result(teardown, renderAs(flags.output, teardown, full));
   const onServer = (line: string): string =>
     server && /^ +\w+: +unmoor /.test(line) ? `${line} --server ${shellWord(server)}` : line;
   terminal.note(
@@ -111,9 +113,9 @@ const stopWith =
 export const reject = stopWith('reject');
 export const cancel = stopWith('cancel');
 
-export const status: Handler = async ({ unmoor, terminal, flags: { full = false } }, id) => {
+export const status: Handler = async ({ unmoor, terminal, flags: { full = false, output } }, id) => {
   const teardown = await unmoor.status(id, { full });
-  terminal.result(teardown, renderTeardown(teardown, full));
+  terminal.result(teardown, renderAs(output, teardown, full));
   return EXIT.ok;
 };
 

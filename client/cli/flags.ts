@@ -6,7 +6,7 @@ import type { MetricsInput } from '../inputs.js';
 import type { Demands } from './outcome.js';
 
 export interface Flags extends Omit<JoinInput, 'by'>, Demands {
-  output?: 'text' | 'json';
+  output?: 'text' | 'json' | 'markdown';
   stateDir?: string;
   server?: string;
   full?: boolean;
@@ -73,7 +73,10 @@ export function approvalsOf({ approve = [], yes }: Flags): GateName[] {
 export function withGlobalFlags(command: Command): Command {
   return command
     .addOption(
-      new Option('-o, --output <format>', 'json: one document on stdout, on every exit').choices(['text', 'json']),
+      new Option(
+        '-o, --output <format>',
+        'json: one document on stdout, on every exit; markdown: a receipt for a ticket',
+      ).choices(['text', 'json', 'markdown']),
     )
     .option('--state-dir <folder>', 'where the embedded Temporal keeps its state (UNMOOR_STATE_DIR)', nonEmpty)
     .option('--kubeconfig <file>', 'the hub, found as kubectl would find it', nonEmpty)
