@@ -14,10 +14,10 @@ import { deliver } from './webhook.js';
 
 /** These take a hub's id, and find its paths, URL and secret through the worker's state folder. */
 export interface Scribes {
-  readPolicy(hubId: string): Promise<Policy>;
-  announce(hubId: string, notice: Notice): Promise<void>;
-  announceEnd(run: RunAddress): Promise<void>;
-  exportReceipt(run: RunAddress): Promise<void>;
+  readPolicy: (hubId: string) => Promise<Policy>;
+  announce: (hubId: string, notice: Notice) => Promise<void>;
+  announceEnd: (run: RunAddress) => Promise<void>;
+  exportReceipt: (run: RunAddress) => Promise<void>;
 }
 
 export function createScribes(known: KubeconfigLookup): Scribes {

@@ -21,7 +21,7 @@ test('the link that the CLI prints shows the step, the blocker and the signal th
   expect(await (await handle.describe()).staticSummary()).toBe(`Unjoin \`member1\` from \`${hub}\``);
 
   const [, link] = /^Temporal UI: (.*)$/m.exec((await s.cli('resume', id, '--detach')).stderr);
-  const page = await browser.newPage({ viewport: { width: 1200, height: 1000 } });
+  const page = await browser.newPage({ viewport: { width: 1800, height: 1420 } });
   page.setDefaultTimeout(120_000);
   // The UI asks its makers for news and versions.
   await page.route(
