@@ -10,6 +10,7 @@ import { until } from '../../sandbox/until.js';
 import { runCli, startCli } from './cli.js';
 import { type Fleet, openFleet, type TestCluster } from './fleet.js';
 import type { KubeFleet } from './kubefleet.js';
+import { installAccount } from './shipped-rbac.js';
 
 export const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 export const JOB = { apiVersion: 'batch/v1', kind: 'Job' };
@@ -28,7 +29,10 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   temporal: Client;
   stateDir: string;
   ns: string;
+  /** The hub, as the ServiceAccount that the chart makes by default. */
+  kubeconfig: string;
   private worker?: ReturnType<typeof startCli>;
+  private sweeper?: Promise<string>;
   private cleanups: (() => unknown)[] = [];
 
   /** With `detached`, nothing of the test's own holds the state folder or works on it. */
@@ -36,12 +40,13 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     beforeAll(async () => {
       this.fleet = await open();
       this.stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
+      this.kubeconfig = await this.account('by-default');
       if (detached) return;
       delete process.env.TEMPORAL_ADDRESS;
       this.unmoor = new Unmoor({ stateDir: this.stateDir, worker: false });
       const { address, namespace } = await this.unmoor.location();
       this.temporal = new Client({ connection: await Connection.connect({ address }), namespace });
-      this.worker = this.start('worker');
+      this.worker = this.startWorker();
     });
     beforeEach(async () => {
       await this.fleet.reset();
@@ -77,25 +82,45 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   async withoutWorker(work: () => Promise<void>) {
     this.worker.child.kill('SIGKILL');
     await this.worker.ended;
-    await work().finally(() => (this.worker = this.start('worker')));
+    await work().finally(() => (this.worker = this.startWorker()));
   }
 
   afterTest(cleanup: () => unknown) {
     this.cleanups.push(cleanup);
   }
 
-  start(...args: string[]) {
-    return startCli([...args, '--kubeconfig', this.hub.kubeconfig], { UNMOOR_STATE_DIR: this.stateDir });
+  private account(release: string, rbac: object = {}) {
+    const hub = 'members' in this.fleet ? 'kubefleet' : 'karmada';
+    return installAccount(this.hub, release, { hub, ...rbac }, path.join(this.stateDir, `${release}.kubeconfig`));
   }
-  cli(...args: string[]) {
-    return runCli(['--kubeconfig', this.hub.kubeconfig, ...args, '-o', 'json'], { UNMOOR_STATE_DIR: this.stateDir });
+  /** It names no hub, so it works with the kubeconfig of the last command. */
+  private startWorker() {
+    return startCli(['worker'], { UNMOOR_STATE_DIR: this.stateDir });
+  }
+  /** What the chart allows by default runs under its account. */
+  private kubeconfigFor([command, id]: string[]) {
+    const isAllowed = ['unjoin', 'verify'].includes(command) || /^(unjoin|batch)-/.test(id);
+    return isAllowed ? this.kubeconfig : this.hub.kubeconfig;
+  }
+
+  start(...args: string[]) {
+    return startCli([...args, '--kubeconfig', this.kubeconfigFor(args)], { UNMOOR_STATE_DIR: this.stateDir });
+  }
+  async cli(...args: string[]) {
+    // Taking a stale hold off an object takes the opt-in for its kind.
+    if (args[0] === 'sweep')
+      this.sweeper ??= this.account('sweeper', { delete: [{ apiGroups: [''], resources: ['configmaps'] }] });
+    const kubeconfig = args[0] === 'sweep' ? await this.sweeper : this.kubeconfigFor(args);
+    return runCli(['--kubeconfig', kubeconfig, ...args, '-o', 'json'], {
+      UNMOOR_STATE_DIR: this.stateDir,
+    });
   }
 
   plan(input: Partial<UnjoinInput> = {}) {
-    return this.unmoor.planUnjoin({ cluster: 'member1', kubeconfig: this.hub.kubeconfig, ...input });
+    return this.unmoor.planUnjoin({ cluster: 'member1', kubeconfig: this.kubeconfig, ...input });
   }
   async unjoin(input: Partial<UnjoinInput> = {}) {
-    const request = { cluster: 'member1', kubeconfig: this.hub.kubeconfig, approve: ['plan' as const], ...input };
+    const request = { cluster: 'member1', kubeconfig: this.kubeconfig, approve: ['plan' as const], ...input };
     return (await this.unmoor.unjoin(request)).id;
   }
   /** Stops at the final gate, which saves deleting and rejoining the member. */

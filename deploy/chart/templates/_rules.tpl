@@ -93,10 +93,10 @@
 
 {{- define "unmoor.rules.sweep" }}
 {{- include "unmoor.rules.readAll" . }}
-# A member's namespace that outlived its cluster.
+# A member's namespace that outlived its cluster is held, and then deleted.
 - apiGroups: ['']
   resources: [namespaces]
-  verbs: [delete]
+  verbs: [watch, patch, delete]
 {{- if eq .Values.rbac.hub "karmada" }}
 - apiGroups: [work.karmada.io]
   resources: [resourcebindings, clusterresourcebindings]
