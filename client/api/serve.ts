@@ -68,8 +68,7 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   // The library opens the same server, and logs what there is to say of it.
   const backend = await Backend.open(stateDir, () => undefined);
   const [{ records }, notes] = [backend, new Notes(log)];
-  const settings = { stateDir, config: config?.file, worker, log: notes.log };
-  const unmoor = new Unmoor(settings);
+  const unmoor = new Unmoor({ stateDir, config: config?.file, worker, log: notes.log });
   const [census, temporal] = [new Census(backend.client, log), new TemporalProbe(backend.server)];
   const stopping = new AbortController();
   async function stop(): Promise<void> {

@@ -263,7 +263,7 @@ test('the CLI works through the server, with files read on its own side, and acr
   expect(await refusal(ci.get('rare'))).toBe('UnknownSchedule');
   expect((await as('viewer').findOrphans({ hub: 'prod' })).orphans).toEqual([]);
   const swept = await ended((await as('ci').sweep({ hub: 'prod' })).id);
-  expect(swept).toMatchObject({ kind: 'sweep', state: 'completed', requestedBy: 'ci' });
+  expect(swept).toMatchObject({ kind: 'sweep', state: 'completed', requestedBy: 'ci', authenticatedBy: 'API token' });
 
   const [left, misplaced] = await Promise.all([
     cli('ci', 'delete', '--hub', 'plain', ...files, '-o', 'json'),
