@@ -25,7 +25,7 @@ const REFUSALS: [status: number, codes: RegExp][] = [
   [502, /^(Hub|Member)Unreachable$/],
 ];
 /** Their messages are about the server's own files. */
-const OWN_FAULTS = /^(BadConfig|BadKubeconfig|BadSetting|BadFile|StateFolder\w+)$/;
+const OWN_FAULTS = /^(BadConfig|BadKubeconfig|BadSetting|BadFile|BadReceipt|StateFolder\w+)$/;
 /** DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED and UNAVAILABLE. */
 const TEMPORAL_OUTAGES: number[] = [4, 8, 14];
 
