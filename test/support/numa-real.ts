@@ -76,12 +76,18 @@ export async function startRealNuma(
     });
     return () => (child.kill('SIGKILL'), ended);
   };
+  // Numaplane panics if its watch of ConfigMaps fails, as it does on etcd 3.4 unless one has just been written.
+  const pulse = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'default', name: 'kube-root-ca.crt' };
+  const beat = () =>
+    cluster.api.patch(pulse, { metadata: { labels: { beat: `${Date.now()}` } } }).catch(() => undefined);
+  const beating = setInterval(beat, 1000);
   const stops = [
     start('numaflow', 'controller'),
     start('numaplane', '--metrics-bind-address=0', '--health-probe-bind-address=0'),
   ];
   return async () => {
     await Promise.all(stops.map((stop) => stop()));
+    clearInterval(beating);
     daemons.stop();
   };
 }
