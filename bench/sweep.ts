@@ -1,26 +1,17 @@
 // Sweeps a healthy hub of 1,000 Works and then of 10,000, each in a process of its own: node dist/bench/sweep.js
-import { execFile } from 'node:child_process';
 import { subscribe } from 'node:diagnostics_channel';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import { Unmoor } from '../client/index.js';
-import { openCluster, type SandboxCluster } from '../sandbox/clients.js';
-import { startApiServer } from '../sandbox/control-plane/api-server.js';
-import { startEtcd } from '../sandbox/control-plane/etcd.js';
-import { Processes } from '../sandbox/control-plane/processes.js';
-import { HUB, kubeconfigFile } from '../sandbox/layout.js';
+import type { SandboxCluster } from '../sandbox/clients.js';
+import { HUB } from '../sandbox/layout.js';
 import * as make from '../sandbox/manifests.js';
 import { installKarmada } from '../sandbox/stand-ins/karmada/install.js';
 import { BINDING, CLUSTER, WORK } from '../sandbox/stand-ins/karmada/kinds.js';
 import * as marks from '../sandbox/stand-ins/karmada/marks.js';
 import { executionNamespace, workName } from '../sandbox/stand-ins/karmada/names.js';
-import { until } from '../sandbox/until.js';
-import { freePorts } from '../worker/ports.js';
-import { findProgram } from '../worker/programs/index.js';
+import { inOwnProcess, type Rig, runBenchmark, startServers } from './rig.js';
 
 const [SMALL, LARGE, RUNS] = [1000, 10_000, 3];
 const LIMITS = { mebibytes: 512, ratio: 12, moreRequestsPerWork: 0.02 };
@@ -58,29 +49,8 @@ async function measureHere(mode: string, kubeconfig: string, stateDir: string): 
   return { seconds, requests, mebibytes: process.resourceUsage().maxRSS / 1024, orphans, unchecked };
 }
 
-async function measure(mode: string, hub: SandboxCluster, directory: string): Promise<Measurement> {
-  const args = [fileURLToPath(import.meta.url), mode, hub.kubeconfig, path.join(directory, 'state')];
-  const { stdout } = await promisify(execFile)(process.execPath, args, {
-    env: { ...process.env, TEMPORAL_ADDRESS: '' },
-  });
-  return JSON.parse(stdout) as Measurement;
-}
-
-/** Real API servers with no controllers, so that nothing else makes requests or takes the processor. */
-async function startServers(processes: Processes, directory: string): Promise<SandboxCluster[]> {
-  const [client = 0, peer = 0, ...ports] = await freePorts(4);
-  const etcdUrl = startEtcd(processes, await findProgram('etcd', console.error), directory, { client, peer });
-  const program = await findProgram('kube-apiserver', console.error);
-  return Promise.all(
-    [HUB, MEMBER].map(async (name, index) => {
-      const port = ports[index] ?? 0;
-      await startApiServer(processes, program, { directory, name, port, publicPort: port, etcdUrl });
-      const cluster = openCluster(name, kubeconfigFile(directory, name));
-      await until(`the API server of ${name}`, () => cluster.api.identity());
-      await cluster.api.create(make.namespace(SHOP));
-      return cluster;
-    }),
-  );
+function measure(mode: string, hub: SandboxCluster, directory: string): Promise<Measurement> {
+  return inOwnProcess(import.meta.url, mode, hub.kubeconfig, path.join(directory, 'state'));
 }
 
 async function join({ api }: SandboxCluster, member: SandboxCluster): Promise<void> {
@@ -130,8 +100,11 @@ async function place(hub: SandboxCluster, member: SandboxCluster, name: string, 
   await hub.api.create({ ...BINDING, metadata: { namespace: SHOP, name: `${name}-deployment`, labels }, spec });
 }
 
-async function benchmark(processes: Processes, directory: string): Promise<string[]> {
-  const [hub, member] = (await startServers(processes, directory)) as [SandboxCluster, SandboxCluster];
+async function benchmark(rig: Rig): Promise<string[]> {
+  const { directory } = rig;
+  const [hub, member] = await startServers(rig, [HUB, MEMBER]);
+  if (!hub || !member) return ['no server started'];
+  for (const { api } of [hub, member]) await api.create(make.namespace(SHOP));
   await join(hub, member);
   const rows: (Measurement & { mode: string; works: number })[] = [];
   for (const [from, works] of [
@@ -180,15 +153,4 @@ async function benchmark(processes: Processes, directory: string): Promise<strin
 
 const [mode, kubeconfig, stateDir] = process.argv.slice(2);
 if (mode && kubeconfig && stateDir) console.log(JSON.stringify(await measureHere(mode, kubeconfig, stateDir)));
-else {
-  const directory = await mkdtemp(path.join(tmpdir(), 'unmoor-bench-'));
-  const processes = new Processes(directory, (error) => console.error(error.message));
-  try {
-    const misses = await benchmark(processes, directory);
-    for (const miss of misses) console.error(`Missed: ${miss}`);
-    process.exitCode = misses.length > 0 ? 1 : 0;
-  } finally {
-    await processes.killAll();
-    await rm(directory, { recursive: true, force: true });
-  }
-}
+else await runBenchmark(benchmark);
