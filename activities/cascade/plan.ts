@@ -1,8 +1,9 @@
 import type { Node } from '../../model/cascade/graph.js';
 import { hasVanished } from '../../model/cascade/records.js';
+import { groupKindOf } from '../../model/cascade/rules.js';
 import { parseHold } from '../../model/holds.js';
 import type { Entry } from '../../model/lists.js';
-import { addressOf, describe, groupKind } from '../../model/reference.js';
+import { addressOf, describe, groupKind, toReference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import type { Permission } from '../kube/permissions.js';
 import { refusing, startPlan } from '../plan.js';
@@ -101,6 +102,15 @@ export async function writePlan(look: CascadeLook, cascade: Cascade): Promise<vo
   const risks = [...users, ...(await protectionsIn(cascade)), ...(await lossesIn(cascade)), ...gapsIn(cascade.scene)];
   for (const { object, reason, message } of risks) ledger.put('plan.risks', { object, reason, message });
   for (const node of cascade.nodes) noteRisksOf(look, cascade, node);
+  noteIdleRules(look, cascade);
+}
+
+/** A misspelt kind would otherwise protect nothing, unnoticed. */
+function noteIdleRules({ ledger, target }: CascadeLook, { scene }: Cascade): void {
+  const named = ledger.items('rules').flatMap((rule) => [rule, ...rule.uses, ...rule.ownedBy].map(({ kind }) => kind));
+  const unknown = [...new Set(named)].filter((kind) => !scene.hub.served(groupKindOf(kind)));
+  const message = `rules name kinds that the cluster does not serve, and so do nothing: ${unknown.join(', ').slice(0, 1000)}`;
+  if (unknown.length > 0) ledger.put('plan.risks', { object: toReference(target), reason: 'UnknownKind', message });
 }
 
 function noteRisksOf(look: CascadeLook, cascade: Cascade, node: Node): void {

@@ -223,6 +223,8 @@ test("a user's rules add an operator: users block or go first, prepared, and a c
   const rules = [await d.file('rules.yaml', `\ufeff# ours\n---\n${text}---\n`.replaceAll('\n', '\r\n'))];
   const target = `${store.qualified}/main`;
 
+  const misspelt = [await d.file('misspelt.yaml', text.replaceAll('App.', 'APP.'))];
+  expect((await d.plan(target, { rules: misspelt })).plan.risks).toMatchObject([{ reason: 'UnknownKind' }]);
   const blocked = await d.start(target, { rules });
   expect(
     (await s.when(blocked, 'the user', (it) => stepOf(it) === 'delete-dependents' && it.blockers.length)).blockers,
