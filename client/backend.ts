@@ -27,7 +27,10 @@ export class Backend {
   static async open(dir: string | undefined, log: Log): Promise<Backend> {
     const stateDir = await openStateFolder(dir);
     const server = await openTemporal({ stateDir, log });
-    const client = new Client({ connection: Connection.lazy(server.connectionOptions), namespace: server.namespace });
+    // gRPC would wait up to two minutes between tries after a long outage.
+    const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000, ...server.connectionOptions.channelArgs };
+    const connection = Connection.lazy({ ...server.connectionOptions, channelArgs });
+    const client = new Client({ connection, namespace: server.namespace });
     return new Backend(stateDir, new KnownClusters(stateDir), server, client, log);
   }
 

@@ -35,6 +35,7 @@ export interface GuardInput extends GuardScope {
   deadAfterMs?: number;
   reason?: string;
   by?: string;
+  authenticatedBy?: string;
 }
 
 export interface Unguarded {
@@ -50,7 +51,7 @@ interface Scope {
   target: TeardownRequest['target'];
   guard: NonNullable<TeardownRequest['guard']>;
   /** Read afresh. */
-  objects(): Promise<Header[]>;
+  objects: () => Promise<Header[]>;
 }
 
 const RELEASE_ATTEMPTS = 10;
@@ -77,10 +78,10 @@ function inScope<T>(input: GuardScope, work: (scope: Scope) => Promise<T>): Prom
 
 /** Starts the guard, unless it is there. Returns its id. */
 export function startGuard(open: () => Promise<Backend>, input: GuardInput, log: Log): Promise<string> {
-  const { stuckAfterMs, deadAfterMs, reason, by } = input;
+  const { stuckAfterMs, deadAfterMs, reason, by, authenticatedBy } = input;
   const [options, amendment, brief] = [
     parseInput(unjoinOptionsSchema, { stuckAfterMs, deadAfterMs }),
-    amendmentOf({ reason, by }),
+    amendmentOf({ reason, by, authenticatedBy }),
     briefOf(input.rules),
   ];
   return inScope(input, async ({ reached, api, target, guard, objects }) => {
@@ -103,7 +104,7 @@ export function startGuard(open: () => Promise<Backend>, input: GuardInput, log:
     const summary = newSummary(id, 'guard', request, new Date().toISOString());
     if (await launch(backend, { summary, hub: reached.source }, true, brief)) return id;
     log(`${id} is there already, and keeps its rules and options. To change them, unguard first.`);
-    await join(backend, summary, reached, { by });
+    await join(backend, summary, reached, { by, authenticatedBy });
     return id;
   });
 }

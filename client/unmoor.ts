@@ -133,9 +133,12 @@ export class Unmoor {
     return Promise.all((await (await this.backend()).records.openGuards()).map(({ id }) => this.status(id)));
   }
 
-  unguard(input: GuardScope, { signal }: { signal?: AbortSignal } = {}): Promise<Unguarded> {
+  unguard(
+    input: GuardScope & Pick<AnswerInput, 'by' | 'authenticatedBy'>,
+    { signal }: { signal?: AbortSignal } = {},
+  ): Promise<Unguarded> {
     const lift = async (id: string): Promise<void> => {
-      let guard = await this.cancel(id);
+      let guard = await this.cancel(id, { by: input.by, authenticatedBy: input.authenticatedBy });
       for await (const { teardown } of this.watch(id, { signal })) if ((guard = teardown).state === 'waiting') break;
       const why = guard.blockers[0]?.message ?? 'no worker has got to it yet';
       if (isOpen(guard)) throw new Error(`${id} is cancelled, but has not removed its holds: ${why}.`);

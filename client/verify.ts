@@ -54,7 +54,14 @@ export async function startVerification(
     stuckAfterMs: input.stuckAfterMs,
     keepWorkloads: earlier.options.keepWorkloads,
   });
-  const request = { ...amendmentOf(input), hub: earlier.hub, target: earlier.target, options, verifies };
+  const request = {
+    ...amendmentOf(input),
+    memberKubeconfig: true,
+    hub: earlier.hub,
+    target: earlier.target,
+    options,
+    verifies,
+  };
   const draft = { summary: newSummary(id, 'verify', request, new Date().toISOString()), hub: hub.source, member };
   await rehearse([draft], (look) =>
     requireMember(look).catch((error: unknown) => {

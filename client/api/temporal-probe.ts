@@ -12,7 +12,8 @@ export class TemporalProbe {
   constructor(private readonly server: TemporalServer) {
     // With an API key, Temporal Cloud routes by this header.
     const metadata = { 'temporal-namespace': server.namespace };
-    this.connection = Connection.lazy({ ...server.connectionOptions, metadata, interceptors: [] });
+    const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000, ...server.connectionOptions.channelArgs };
+    this.connection = Connection.lazy({ ...server.connectionOptions, channelArgs, metadata, interceptors: [] });
   }
 
   /** Throws a 503 unless Temporal answers. Requests that come together share one question. */

@@ -245,12 +245,13 @@ test('the CLI works through the server, with files read on its own side, and acr
   const guard = await as('admin').guard({ ...where, type: 'cm/parent', rules });
   expect([holdsOn(await s.read(s.member2, parent)).length, await as('viewer').guards()]).toMatchObject([
     1,
-    [{ id: guard.id, requestedBy: 'admin' }],
+    [{ id: guard.id, requestedBy: 'admin', authenticatedBy: 'API token' }],
   ]);
   for (const method of ['guard', 'unguard'] as const)
     expect(await refusal(as('ci')[method]({ ...where, type: 'cm' }))).toBe('MissingRole');
   expect(await refusal(as('ci').cancel(guard.id))).toBe('MissingRole');
   expect((await as('lead').unguard({ ...where, type: 'cm' })).guards).toEqual([guard.id]);
+  expect((await as('viewer').status(guard.id)).cancel).toMatchObject({ by: 'lead', authenticatedBy: 'API token' });
   expect((await as('viewer').why({ ...where, object: 'cm/parent' })).state).toBe('present');
 
   const [ci, admin] = [as('ci').schedules, as('admin').schedules];
