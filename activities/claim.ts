@@ -25,16 +25,20 @@ export function ownClaim({ summary, session }: Look): Claim {
   };
 }
 
+export function readClaim(text: string): Claim | undefined {
+  try {
+    return claimSchema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
 /** Says who else holds the cluster, if anyone does. */
 export function rivalClaim(look: Look, { metadata }: MemberCluster): Refusal | undefined {
   const text = metadata.annotations[CLAIM];
   if (text === undefined) return undefined;
-  let claim: Claim | undefined;
-  try {
-    claim = claimSchema.parse(JSON.parse(text));
-  } catch {
-    // An unreadable claim is still somebody's.
-  }
+  // An unreadable claim is still somebody's.
+  const claim = readClaim(text);
   const own = ownClaim(look);
   if (claim?.teardown === own.teardown && claim.server === own.server) return undefined;
   const owner = claim ? `${claim.teardown}, which ${claim.by} started at ${claim.since}` : `the annotation ${CLAIM}`;

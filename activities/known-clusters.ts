@@ -4,8 +4,8 @@ import path from 'node:path';
 import { messageOf } from '../model/refusal.js';
 import { type KubeconfigSource, kubeconfigSourceSchema } from './kube/kubeconfig.js';
 
-/** Hubs by their identity; members by the UID of the hub's object for them. */
-export type ClusterRole = 'hubs' | 'members';
+/** Hubs by their identity; members by the UID of the hub's object for them; a hub's config file by the hub's identity. */
+export type ClusterRole = 'hubs' | 'members' | 'configs';
 
 export interface KubeconfigLookup {
   find(role: ClusterRole, uid: string): Promise<KubeconfigSource | undefined>;

@@ -53,6 +53,20 @@ export function endingOf(ledger: Ledger): Partial<Record<'failure' | 'calledOff'
   return endedAs('cancelled') ? { calledOff: { code: 'ItemsCancelled', message } } : {};
 }
 
+const VERIFICATIONS = ['verified', 'attested', 'unverified'] as const;
+type Verification = (typeof VERIFICATIONS)[number];
+
+/** A sweep's verification once another of its teardowns has ended: the weakest. A cancelled one has deleted nothing. */
+export function verificationWith(
+  soFar: Verification | undefined,
+  endedAs: string | undefined,
+  its: Verification = 'unverified',
+): Verification | undefined {
+  if (endedAs === 'cancelled') return soFar;
+  const both = [soFar, endedAs === 'completed' ? its : 'unverified'];
+  return VERIFICATIONS.findLast((level) => both.includes(level));
+}
+
 /** Why a person has to approve the plan, whatever was approved in advance. */
 export function brakeFor(orphans: Orphan[], { clusters, down }: Census, maxDeletes: number): string | undefined {
   const count = orphans.filter(({ action }) => action !== 'none' && action !== 'restart').length;

@@ -46,7 +46,7 @@ export async function judgeHolds(object: Header, scene: Scene, cluster?: string)
 async function isActive({ workflow }: Hold, { metadata }: Header, scene: Scene): Promise<boolean> {
   const { server, hubId } = scene.ground;
   const recent = await scene.once('recent workflows', async () => {
-    return new Map([...(await server.recentIds(hubId))].map((id) => [tagOf(id), id]));
+    return new Map([...(await server.recentIds())].map((id) => [tagOf(id), id]));
   });
   const own = teardownId('delete', hubId, metadata);
   const id = tagOf(own) === workflow ? own : recent.get(workflow);

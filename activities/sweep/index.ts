@@ -3,6 +3,7 @@ import { Context } from '@temporalio/activity';
 import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
 import { stateOf } from '../../model/teardown.js';
 import { heartbeating } from '../attempt.js';
+import { ifMissing } from '../history.js';
 import { clearSeries } from './clear-series.js';
 import { planSweep } from './plan.js';
 import { rollBackSweep, tearDown } from './tear-down.js';
@@ -11,13 +12,14 @@ export { SweepVantage } from './look.js';
 
 export const SWEEP_LOOKS = { planSweep, tearDown, clearSeries, rollBackSweep };
 
-/** Resolves once the sweep has ended, or only waits for a person or on a blocker. */
+/** Resolves once the sweep has ended or been deleted, or only waits for a person or on a blocker. */
 export function awaitRest(id: string): Promise<void> {
   return heartbeating(async (signal) => {
     for (; ; await sleep(500, undefined, { signal })) {
-      const { status, memo } = await Context.current().client.workflow.getHandle(id).describe();
+      const { status, memo } =
+        (await Context.current().client.workflow.getHandle(id).describe().catch(ifMissing)) ?? {};
       const summary = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data;
-      if (status.name !== 'RUNNING' || (summary?.idle && stateOf(summary) === 'waiting')) return;
+      if (status?.name !== 'RUNNING' || (summary?.idle && stateOf(summary) === 'waiting')) return;
     }
   });
 }

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { messageOf, Refusal } from '../../model/refusal.js';
-import { taskQueueOf } from '../../model/request.js';
+import { taskQueueOf, WORKFLOW_TYPES } from '../../model/request.js';
 import { ifMissing } from '../history.js';
 
 export interface Reached {
@@ -28,10 +28,14 @@ export class OwnServer {
     });
   }
 
-  /** The hub's workflows that may be open. Only `isOpen` is sure. */
-  recentIds(hubId: string): Promise<Set<string>> {
+  /**
+   * The workflows that may be open. Only `isOpen` is sure. They are of every cluster, as a cascade or guard that was
+   * pointed at a member runs on that member's task queue.
+   */
+  recentIds(): Promise<Set<string>> {
     const since = new Date(Date.now() - RECENTLY_MS).toISOString();
-    const query = `${onHub(hubId)} AND (ExecutionStatus = 'Running' OR CloseTime > '${since}')`;
+    const types = Object.values(WORKFLOW_TYPES).join("', '");
+    const query = `WorkflowType IN ('${types}') AND (ExecutionStatus = 'Running' OR CloseTime > '${since}')`;
     return this.ask(async ({ client }) => {
       const ids = new Set<string>();
       for await (const { workflowId } of client.workflow.list({ query })) ids.add(workflowId);

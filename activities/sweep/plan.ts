@@ -77,7 +77,7 @@ export async function optInOf(look: SweepLook): Promise<OptIn> {
   const approvals = await readStandingApprovals(look.vantage.surroundings.kubeconfigs, hubId).catch(
     (error: unknown) => {
       ledger.put('receipt.warnings', { object: target, reason: 'BadConfig', message: messageOf(error) });
-      return [];
+      return undefined;
     },
   );
   return { sweep, approvals, usedToday: (standing) => usedToday(client, hubId, standing) };

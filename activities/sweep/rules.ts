@@ -54,12 +54,16 @@ export interface OrphanRules {
   protectionOf(object: Header): string | undefined;
 }
 
+export function ownProtectionOf({ metadata: { labels, annotations } }: Header): string | undefined {
+  return [labels, annotations].some((marks) => marks[PROTECTED] === 'true') ? `${PROTECTED}=true` : undefined;
+}
+
 export function found(object: Header, orphan: Omit<Orphan, 'object'>, cluster?: string): Finding {
-  const { uid, labels, annotations } = object.metadata;
+  const { uid } = object.metadata;
   const whole = { object: { ...referenceTo(object, cluster), uid }, ...orphan };
-  const isProtected = [labels, annotations].some((marks) => marks[PROTECTED] === 'true');
+  const protection = ownProtectionOf(object);
   const removes = orphan.action === 'delete' || orphan.reason === 'ClusterDead';
-  return { orphan: isProtected && removes ? kept(whole, `it is protected by ${PROTECTED}=true`) : whole };
+  return { orphan: protection && removes ? kept(whole, `it is protected by ${protection}`) : whole };
 }
 
 /** Without a patch, the repair is a deletion. */

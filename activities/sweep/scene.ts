@@ -1,7 +1,6 @@
-import { z } from 'zod';
 import { teardownId } from '../../model/digest.js';
 import { kept, type Orphan } from '../../model/sweep-orphans.js';
-import { CLAIM } from '../claim.js';
+import { CLAIM, readClaim } from '../claim.js';
 import type { Hub, MemberCluster } from '../hubs/hub.js';
 import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import type { KubeClient } from '../kube/client.js';
@@ -9,7 +8,7 @@ import { type Header, NAMESPACE, referenceTo } from '../kube/objects.js';
 import { findRemains } from '../target.js';
 import type { OwnServer } from './own-server.js';
 import type { Reads } from './reads.js';
-import { found, type Verdict } from './rules.js';
+import { found, ownProtectionOf, type Verdict } from './rules.js';
 
 export type Target = NonNullable<Orphan['target']>;
 
@@ -87,7 +86,13 @@ export class Scene {
     const namespace = await this.reads.get({ kind: NAMESPACE }, { name: hub.namespaceOf(name) });
     if (namespace && !this.isSettled(namespace)) return [];
     const target = namespace && (await hub.orphans.hasWorks(name, this)) ? await this.remainsOf(name) : undefined;
-    if (!target || !('orphan' in verdict) || verdict.orphan.action === 'none') return [verdict];
+    if (!namespace || !target || !('orphan' in verdict) || verdict.orphan.action === 'none') return [verdict];
+    // The unjoin would delete the namespace, whichever orphan led to it.
+    const protection = ownProtectionOf(namespace) ?? hub.orphans.protectionOf(namespace);
+    if (protection)
+      return [
+        { orphan: kept(verdict.orphan, `the Namespace ${namespace.metadata.name} is protected by ${protection}`) },
+      ];
     return [{ orphan: { ...verdict.orphan, action: 'unjoin', target } }];
   }
 
@@ -123,20 +128,5 @@ export class Scene {
     const action = (await this.cluster(cluster))?.metadata.deletionTimestamp ? 'unjoin' : 'roll-back';
     const message = `${mark}, with no teardown of ${cluster} behind it`;
     return [found(object, { reason: 'StaleMark', message, action, target: holder.target })];
-  }
-}
-
-const claimSchema = z.object({
-  teardown: z.string(),
-  server: z.string().optional(),
-  by: z.string(),
-  since: z.string(),
-});
-
-function readClaim(text: string): z.infer<typeof claimSchema> | undefined {
-  try {
-    return claimSchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
   }
 }

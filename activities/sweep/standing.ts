@@ -14,15 +14,14 @@ import { DirectReads } from './reads.js';
 import { type Ground, Scene } from './scene.js';
 
 const DAY_MS = 86_400_000;
-const pointerOf = (hubId: string): string => `config-of-${hubId}`;
 
 /** Only the file and the hub's name in it are remembered, so that an approval ends when it is taken out of the file. */
 export function rememberConfig(known: KnownClusters, hubId: string, file: string, hub: string): Promise<void> {
-  return known.remember('members', pointerOf(hubId), { files: [file], context: hub });
+  return known.remember('configs', hubId, { files: [file], context: hub });
 }
 
 export async function readStandingApprovals(known: KubeconfigLookup, hubId: string): Promise<StandingApproval[]> {
-  const { files: [file] = [], context: hub = '' } = (await known.find('members', pointerOf(hubId))) ?? {};
+  const { files: [file] = [], context: hub = '' } = (await known.find('configs', hubId)) ?? {};
   if (!file) return [];
   try {
     const [content = {}] = readYamlDocuments(file, { code: 'BadConfig' });
@@ -53,7 +52,8 @@ export async function usedToday(client: Client, hubId: string, { selector, owner
 
 export interface OptIn {
   sweep: SweepOptions;
-  approvals: StandingApproval[];
+  /** Unset if the config cannot be read. */
+  approvals?: StandingApproval[];
   usedToday(standing: Standing): Promise<Set<string>>;
 }
 
@@ -72,8 +72,10 @@ export async function optIn(
 
   async function decide(orphan: Orphan): Promise<Orphan> {
     const cluster = await scene.cluster(orphan.object.name);
+    // They set limits too, which what the schedule has approved in advance would otherwise pass.
+    if (!approvals && sweep.schedule) return kept(orphan, 'the standing approvals cannot be read');
     const applying: StandingApproval[] = [];
-    for (const approval of approvals) if (await matches(approval.selector, orphan)) applying.push(approval);
+    for (const approval of approvals ?? []) if (await matches(approval.selector, orphan)) applying.push(approval);
     // With nobody watching, an approval's own selector opts in.
     const opted = sweep.selector ? await matches(sweep.selector, orphan) : sweep.schedule && applying.length > 0;
     if (!cluster || !opted) return kept(orphan, 'no selector opts it in');

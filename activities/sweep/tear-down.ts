@@ -4,10 +4,9 @@ import { unapprovedDamage } from '../../model/gates.js';
 import type { Item, Risk } from '../../model/lists.js';
 import type { Amendment, TeardownRequest } from '../../model/request.js';
 import type { Summary } from '../../model/summary.js';
-import { brakeOf, MARKS_RELEASED, STANDING_REASON } from '../../model/sweep.js';
+import { brakeOf, MARKS_RELEASED, STANDING_REASON, verificationWith } from '../../model/sweep.js';
 import { type Orphan, orphanKey, teardownFor } from '../../model/sweep-orphans.js';
 import { ifMissing, readTeardown, type TeardownRecord } from '../history.js';
-import { KnownClusters } from '../known-clusters.js';
 import { checkAgain } from './find.js';
 import type { SweepLook } from './look.js';
 import { optInOf } from './plan.js';
@@ -21,7 +20,6 @@ interface Job extends Teardown {
 
 const RECEIPT = ['receipt.moved', 'receipt.deleted', 'receipt.kept', 'receipt.abandoned', 'receipt.warnings'] as const;
 const REPAIRS_PER_LOOK = 500;
-const VERIFICATIONS = ['verified', 'attested', 'unverified'] as const;
 const NO_LONGER = 'it is no orphan any more';
 
 export async function tearDown(look: SweepLook): Promise<boolean> {
@@ -96,7 +94,7 @@ function abandonJob(look: SweepLook, { id, target, orphans }: Job, why: string):
 
 /** Takes an ended teardown's receipt into the sweep's. It is not read again. */
 function settle(look: SweepLook, { id, target, orphans }: Job, { summary, ledger, runId }: TeardownRecord): void {
-  const { ended, calledOff, failure, facts } = summary;
+  const { ended, calledOff, failure } = summary;
   for (const list of RECEIPT) for (const item of ledger.items(list)) look.ledger.put(list, item);
   // A later teardown may take the id, so an ended one is remembered by its run.
   const item: Item = { id, target, runId, ended: calledOff ? 'calledOff' : ended?.as };
@@ -106,9 +104,7 @@ function settle(look: SweepLook, { id, target, orphans }: Job, { summary, ledger
     else if (ended?.as === 'completed') look.update(orphan, { state: 'removed' });
     else look.leave(orphan, (calledOff ?? failure)?.message ?? `its teardown ${id} was cancelled`);
   }
-  if (ended?.as !== 'completed') return;
-  const both = [look.facts.verification, facts.verification ?? 'unverified'];
-  look.facts.verification = VERIFICATIONS.findLast((level) => both.includes(level));
+  look.facts.verification = verificationWith(look.facts.verification, ended?.as, summary.facts.verification);
 }
 
 function noteRepaired(look: SweepLook, orphan: Orphan): void {
@@ -235,22 +231,18 @@ async function requestFor(look: SweepLook, { kind, target }: Job, orphan: Orphan
     ...request,
     target,
     approve: [],
-    memberKubeconfig: kind === 'unjoin' && (await offerKubeconfig(look, target.uid)),
+    memberKubeconfig: kind === 'unjoin' && (await hasKubeconfig(look, target.uid)),
     // The sweep restarts the controller once, at its end.
     options: { ...request.options, onlyDead, deadAfterMs, restartController: undefined },
     swept: { by: id, startedAt, orphan },
   };
 }
 
-/** An unjoin finds a member's kubeconfig in the state folder, by the cluster's UID. */
-async function offerKubeconfig({ vantage }: SweepLook, uid: string): Promise<boolean> {
+/** If so, the unjoin looks it up by the cluster's UID, and leaves alone a dead cluster that answers there. */
+async function hasKubeconfig({ vantage }: SweepLook, uid: string): Promise<boolean> {
   const ground = await vantage.ground();
   const cluster = (await ground.hub.clusters()).find(({ metadata }) => metadata.uid === uid);
-  const source = cluster && (await ground.kubeconfigOf(cluster));
-  const { kubeconfigs } = vantage.surroundings;
-  if (!source || !(kubeconfigs instanceof KnownClusters)) return false;
-  await kubeconfigs.remember('members', uid, source);
-  return true;
+  return cluster !== undefined && (await ground.kubeconfigOf(cluster)) !== undefined;
 }
 
 /** Each write holds only for the version that was judged just now. */

@@ -1,4 +1,4 @@
-import { brakeFor } from '../../model/sweep.js';
+import { brakeFor, verificationWith } from '../../model/sweep.js';
 import type { Orphan } from '../../model/sweep-orphans.js';
 
 const orphans = (...actions: Orphan['action'][]) => actions.map((action) => ({ action }) as Orphan);
@@ -12,4 +12,15 @@ test.each([
   ['all down, and nothing to remove', orphans('none'), 4, undefined],
 ])('the brake, for %s', (_what, found, down, brake) => {
   expect(brakeFor(found, { clusters: 4, down }, 2)).toBe(brake);
+});
+
+test.each([
+  [undefined, 'completed', 'verified', 'verified'],
+  ['attested', 'completed', 'verified', 'attested'],
+  ['verified', 'completed', undefined, 'unverified'],
+  ['verified', 'cancelled', undefined, 'verified'],
+  ['verified', 'failed', 'verified', 'unverified'],
+  [undefined, 'failed', undefined, 'unverified'],
+] as const)('a sweep that was %s, after a teardown that is %s and %s, is %s', (soFar, endedAs, its, expected) => {
+  expect(verificationWith(soFar, endedAs, its)).toBe(expected);
 });

@@ -1,3 +1,6 @@
+import { ownMetrics } from '../../client/api/own-metrics/registry.js';
+import { Tally } from '../../client/api/own-metrics/tally.js';
+import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { deadCluster, findOrphans, takeTurn, writeConfig } from '../support/orphans.js';
 import { eventually, Scenario } from '../support/scenario.js';
@@ -28,6 +31,8 @@ async function schedule(name: string, config: string, more: object = {}) {
     return s.unmoor.status(id);
   };
 }
+const summaryOf = async (id: string) =>
+  summarySchema.parse((await s.temporal.workflow.getHandle(id).describe()).memo[SUMMARY_MEMO]);
 const untilDead = (count: number) =>
   eventually('the dead', async () => (await findOrphans(s, { deadAfterMs: 1000 })).orphans.length === count);
 
@@ -35,11 +40,12 @@ test('a schedule and a standing approval alone remove a destroyed dev cluster, a
   await s.propagate([s.app('web')]);
   await s.patch(s.hub, await s.cluster(), { metadata: { labels: DEV } });
   await s.patch(s.hub, { ...CLUSTER, metadata: { name: 'member2' } }, { metadata: { labels: DEV } });
-  const turn = await schedule('dev', await writeConfig(s, standing({ maxPerDay: 1 })));
+  const members = { member1: s.member1.kubeconfig };
+  const turn = await schedule('dev', await writeConfig(s, { ...standing({ maxPerDay: 1 }), members }));
   await s.fleet.kill(s.member1);
   await untilDead(1);
 
-  const { state, receipt, items } = await turn();
+  const { id, state, receipt, items } = await turn();
 
   expect([state, items.map(({ kind, state }) => [kind, state])]).toEqual(['completed', [['unjoin', 'completed']]]);
   for (const { approvals } of [receipt, items[0].receipt]) {
@@ -48,6 +54,12 @@ test('a schedule and a standing approval alone remove a destroyed dev cluster, a
     );
   }
   expect([receipt.verification, await clusters()]).toEqual(['unverified', ['member2']]);
+  // Without it, the unjoin cannot see that a member which the hub has lost still answers.
+  expect((await summaryOf(items[0].id)).request.memberKubeconfig).toBe(true);
+  const ended = new Tally();
+  ended.add(await summaryOf(id));
+  const page = await ownMetrics({ open: [], ended, hasDurations: false }, new Map()).metrics();
+  expect(page).toContain('unmoor_orphans_found{hub="lab"} 1\n');
   await s.fleet.revive(s.member1);
   await s.fleet.join(s.member1);
 
@@ -88,6 +100,12 @@ test('a teardown that waits at a gate holds up no later turn, and is answered th
   const dead = deadCluster(`${s.ns}-a`, DEV);
   await s.create(dead);
   const turn = await schedule('gated', await writeConfig(s, {}), { approve: ['plan'], selector: 't-env=dev' });
+
+  await writeConfig(s, { approvals: 'mistyped' });
+  expect((await turn()).orphans.map(({ keptBecause }) => keptBecause)).toEqual([
+    'the standing approvals cannot be read',
+  ]);
+  await writeConfig(s, {});
 
   const first = await turn('abandon');
   expect([first.gate.name, first.items[0].gate.name]).toEqual(['abandon', 'abandon']);

@@ -45,6 +45,9 @@ async function dropTemplate(object) {
 }
 
 test('orphans of every kind are found and removed, in the member too, and their look-alikes stay', async () => {
+  // As a guard that was pointed at another cluster: it is open, but not on this hub's task queue.
+  const guard = await s.temporal.workflow.start('guardObjects', { workflowId: `guard-${s.ns}`, taskQueue: s.ns });
+  s.afterTest(() => guard.terminate());
   const [lost, stray, freed, live, preserved] = [s.app('lost'), ...['stray', 'freed', 'live', 'preserved'].map(map)];
   await s.propagate([lost, stray, freed, live], onMember1);
   await s.propagate([preserved], { ...onMember1, preserveResourcesOnDeletion: true });
@@ -59,6 +62,10 @@ test('orphans of every kind are found and removed, in the member too, and their 
   const server = await serverIdOf(s);
   const held = marked(map('held'), { finalizers: [finalizerOf('guard', server, 'guard-lost')] });
   const theirs = marked(map('theirs'), { finalizers: [finalizerOf('hold', 'another server', 'delete-theirs')] });
+  const guarded = marked(map('guarded'), { finalizers: [finalizerOf('guard', server, guard.workflowId)] });
+  const shielded = marked(make.namespace(`${ghost}-2`), { labels: { 'unmoor.io/protected': 'true' } });
+  await s.create(shielded);
+  s.afterTest(() => s.remove(s.hub, shielded));
   const unplaced = {
     ...BINDING,
     metadata: { namespace: s.ns, name: 'held-configmap' },
@@ -69,6 +76,8 @@ test('orphans of every kind are found and removed, in the member too, and their 
     make.namespace(ghost),
     held,
     theirs,
+    guarded,
+    work('shielded', { ...oldLabels('shielded-configmap'), namespace: shielded.metadata.name }),
     unplaced,
     deadCluster(`${s.ns}-dead`),
     work('by-hand'),
@@ -88,7 +97,18 @@ test('orphans of every kind are found and removed, in the member too, and their 
   await s.member1.api.create(lookAlike('other-hub', foreignIds, {}));
   await s.member1.api.create(lookAlike('other-name', {}, { 'work.karmada.io/namespace': 'karmada-es-member10' }));
   await s.member1.api.create(marked(manifest, { name: 'copied' }));
-  const staying = ['live', 'preserved', 'by-hand', 'old-and-bound', 'kept', 'other-hub', 'other-name', 'copied'];
+  await s.member1.api.create(marked(lookAlike('untraced', {}, {}), { labels: { 'karmada.io/managed': 'true' } }));
+  const staying = [
+    'untraced',
+    'live',
+    'preserved',
+    'by-hand',
+    'old-and-bound',
+    'kept',
+    'other-hub',
+    'other-name',
+    'copied',
+  ];
   for (const name of ['old', 'freed', ...staying]) await eventually(name, () => s.has(s.member1, CONFIG_MAP, name));
   const metrics = await slowMetrics(
     s,
@@ -102,6 +122,8 @@ test('orphans of every kind are found and removed, in the member too, and their 
   expect(young.orphans).toEqual([]);
   const staysReported = [
     `ClusterDead Cluster/${s.ns}-dead`,
+    'BindingGone Work/t-shielded',
+    `NamespaceWithoutCluster Namespace/${shielded.metadata.name}`,
     'ForeignMark ConfigMap/theirs',
     'StaleSeries Cluster/member10',
   ];
@@ -118,6 +140,7 @@ test('orphans of every kind are found and removed, in the member too, and their 
   expect(names(report.json.spared)).toEqual([
     'ConfigMap/copied',
     'ConfigMap/other-hub',
+    'ConfigMap/untraced',
     'ResourceBinding/preserved-configmap',
     'Work/t-kept',
   ]);

@@ -76,5 +76,5 @@ async function whyNotOurs(
   if (home && !(await reads.get({ kind: NAMESPACE }, { name: home }))) return `this one has no Namespace ${home}`;
   const id = bindingIdOf(object);
   const traced = policy !== undefined || bindings.some((binding) => id && bindingIdOf(binding) === id);
-  return traced || !(id || isClaimedByPolicy(object)) ? undefined : 'this one has neither its binding nor its policy';
+  return traced ? undefined : 'this one has neither its binding nor its policy';
 }
