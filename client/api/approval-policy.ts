@@ -1,10 +1,10 @@
 import type { GateName } from '../../model/request.js';
 import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
 import { isDeletion, type Teardown } from '../../model/teardown.js';
-import type { Records } from '../records.js';
 import { type Caller, demandRole } from './auth.js';
 import type { ServedHubs } from './hubs.js';
 import { Problem } from './problem.js';
+import type { TemporalLink } from './temporal-link.js';
 
 const twoPersons = (hub: string, why: string): Problem =>
   new Problem(403, 'TwoPerson', `The hub ${hub} needs a second person: ${why}.`);
@@ -13,7 +13,7 @@ const twoPersons = (hub: string, why: string): Problem =>
 export class ApprovalPolicy {
   constructor(
     private readonly hubs: ServedHubs,
-    private readonly records: Records,
+    private readonly temporal: TemporalLink,
   ) {}
 
   /** For a request that may start something, so that its caller is a requester. */
@@ -37,7 +37,7 @@ export class ApprovalPolicy {
   }
 
   async hubOf({ id, hub: name }: Teardown): Promise<{ name: string; id?: string }> {
-    const description = await this.records.describe(id);
+    const description = await this.temporal.records.describe(id);
     return summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data?.request.hub ?? { name };
   }
 }

@@ -1,3 +1,5 @@
+import type { ConfigContent } from '../../model/config.js';
+import { PROTECTED } from '../../model/protection.js';
 import { findConfig } from '../../worker/config.js';
 import { type HubLocation, locateHub } from '../hub-access.js';
 import type { MetricsInput } from '../inputs.js';
@@ -30,12 +32,18 @@ export class ServedHubs {
     return [...this.locations.keys()];
   }
 
-  /** Without a name, the only one. */
+  /** Without a name, the only one. Refuses a name that would get around `protect`. */
   find(wanted?: string): { name: string; location: ServedHub } {
-    const { names } = this;
-    const name = wanted ?? (names.length === 1 ? names[0] : undefined);
+    const configured = this.configured();
+    const name = wanted ?? (this.names.length === 1 ? this.names[0] : undefined);
+    // Of a hub that has left the config, the library's refusal would give the file's path.
+    const names = this.names.filter((it) => !this.locations.get(it)?.hub || Object.hasOwn(configured, it));
     const location = this.locations.get(name ?? '');
-    if (name !== undefined && location) return { name, location };
+    if (name !== undefined && location && names.includes(name)) {
+      const laxity = this.laxityOf(name, configured);
+      if (laxity) throw laxity;
+      return { name, location };
+    }
     const known = `The hubs: ${names.join(', ') || 'none'}.`;
     throw wanted === undefined
       ? new Problem(400, 'BadUsage', `Name a hub. ${known}`)
@@ -50,11 +58,26 @@ export class ServedHubs {
   /** A teardown that was started with a kubeconfig knows its hub by the context's name. */
   nameOf({ name, id }: { name: string; id?: string }): string {
     const same = this.names.filter((served) => id !== undefined && this.identities.get(served) === id);
-    return same.includes(name) ? name : (same[0] ?? name);
+    const usable = same.filter((served) => !this.laxityOf(served));
+    return usable.includes(name) ? name : (usable[0] ?? name);
   }
 
   identify({ name, id }: { name: string; id: string }): void {
     this.identities.set(name, id);
+  }
+
+  /** A request puts its hub's settings in force for the whole cluster, so a name must protect all that its other names do. */
+  laxityOf(name: string, configured = this.configured()): Problem | undefined {
+    const [id, own] = [this.identities.get(name), configured[name]?.protect ?? []];
+    for (const [other, { protect }] of Object.entries(configured)) {
+      const lacking = protect.find((selector) => !own.includes(selector));
+      if (lacking === undefined) continue;
+      if (id === undefined) return new Problem(502, 'HubUnreachable', `The hub ${name} has not answered yet.`);
+      if (id !== this.identities.get(other)) continue;
+      const why = `The hub ${name} is the same cluster as ${other}, but does not protect ${lacking}.`;
+      return new Problem(422, PROTECTED, `${why} Use ${other}, or give both the same protect.`);
+    }
+    return undefined;
   }
 
   /**
@@ -62,11 +85,15 @@ export class ServedHubs {
    * has it too. The file is read each time, as the library reads it.
    */
   needsTwoPersons({ name, id = this.identities.get(name) }: { name: string; id?: string }): boolean {
-    const hubs = Object.entries((this.configFile && findConfig(this.configFile)?.hubs) || {});
+    const hubs = Object.entries(this.configured());
     const strict = hubs.filter(([, config]) => config.approvals.twoPerson).map(([hub]) => hub);
     const isServed = id !== undefined && [...this.identities.values()].includes(id);
     return strict.some(
       (hub) => hub === name || (this.identities.has(hub) && id ? this.identities.get(hub) === id : !isServed),
     );
+  }
+
+  private configured(): ConfigContent['hubs'] {
+    return (this.configFile && findConfig(this.configFile)?.hubs) || {};
   }
 }

@@ -17,6 +17,10 @@ export class Problem extends Error {
   }
 }
 
+export function temporalDown(): Problem {
+  return new Problem(503, 'TemporalUnreachable', 'Temporal does not answer.');
+}
+
 /** Any other refusal is a 422. */
 const REFUSALS: [status: number, codes: RegExp][] = [
   [400, /^(BadUsage|BadRules|UnknownType|AmbiguousType)$/],
@@ -33,6 +37,8 @@ const TEMPORAL_OUTAGES: number[] = [4, 8, 14];
 export function problemFor(error: unknown): Problem | undefined {
   if (error instanceof Problem) return error;
   if (error instanceof Refusal) {
+    // Its message has the server's address and settings.
+    if (error.code.startsWith('Temporal')) return temporalDown();
     const [status = 422] = REFUSALS.find(([, codes]) => codes.test(error.code)) ?? [];
     return OWN_FAULTS.test(error.code) ? undefined : new Problem(status, error.code, error.message);
   }

@@ -1,8 +1,9 @@
 import type { Server as TlsServer } from 'node:tls';
+import pLimit from 'p-limit';
 import { DEFAULT_LIMITS } from '../../model/api-config.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { findConfig } from '../../worker/config.js';
-import { Backend, type Log } from '../backend.js';
+import type { Log } from '../backend.js';
 import { type HubLocation, hubsAt, locateHub, reachHub } from '../hub-access.js';
 import { metricsOptionsFor } from '../inputs.js';
 import { takeOnHubs } from '../served-hubs.js';
@@ -16,7 +17,6 @@ import { HubMetrics } from './hub-metrics.js';
 import { ServedHubs } from './hubs.js';
 import { Notes } from './notes.js';
 import { addOpenApiRoute } from './openapi.js';
-import { Census } from './own-metrics/census.js';
 import { addAnswerRoutes } from './routes/answers.js';
 import { addEventRoute } from './routes/events.js';
 import { addHealthRoutes } from './routes/health.js';
@@ -26,7 +26,7 @@ import { addScheduleRoutes } from './routes/schedules.js';
 import { addServerRoute } from './routes/server.js';
 import { addStartRoute } from './routes/start.js';
 import { addTeardownRoutes } from './routes/teardowns.js';
-import { TemporalProbe } from './temporal-probe.js';
+import { TemporalLink } from './temporal-link.js';
 import { Certificate } from './tls.js';
 import { TokenReviewer } from './token-review.js';
 
@@ -65,29 +65,27 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   const locations = hubsAt(options);
   const [hubs, metrics] = [new ServedHubs(locations, config?.file, options.metricsUrls), openHubs(locations, options)];
 
-  // The library opens the same server, and logs what there is to say of it.
-  const backend = await Backend.open(stateDir, () => undefined);
-  const [{ records }, notes] = [backend, new Notes(log)];
+  const notes = new Notes(log);
   const unmoor = new Unmoor({ stateDir, config: config?.file, worker, log: notes.log });
-  const [census, temporal] = [new Census(backend.client, log), new TemporalProbe(backend.server)];
+  const temporal = new TemporalLink(unmoor, { stateDir, worker, log });
   const stopping = new AbortController();
   async function stop(): Promise<void> {
     stopping.abort();
     const impatience = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
     await app.close().finally(() => clearTimeout(impatience));
-    for (const part of [census, reviewer, ...metrics.values()]) part?.close();
-    await Promise.all([temporal.close(), unmoor.close()]);
-    await backend.close();
+    for (const part of [reviewer, ...metrics.values()]) part?.close();
+    await temporal.close();
   }
 
   try {
-    // Both begin outside any request, whose caller would otherwise get all their later notes.
-    await unmoor.location();
-    const failed = worker ? (await unmoor.work()).stopped : new Promise(() => undefined);
-    const service = { unmoor, records, hubs, policy: new ApprovalPolicy(hubs, records), temporal, notes };
+    const { linked } = await temporal.open();
+    const failed = linked.then(({ working }) => working);
+    // A stop before Temporal is back rejects it, when nobody waits for it any more.
+    failed.catch(() => undefined);
+    const service = { unmoor, hubs, policy: new ApprovalPolicy(hubs, temporal), temporal, notes };
     addOpenApiRoute(app);
     addHealthRoutes(app, temporal);
-    addMetricsRoutes(app, metrics, census);
+    addMetricsRoutes(app, metrics, temporal);
     for (const add of [
       addServerRoute,
       addStartRoute,
@@ -105,10 +103,21 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     if (!tls && !isLoopback(address.host))
       log('Warning: the API is plain HTTP, and carries tokens. Set api.tls, or put TLS in front of it.');
 
+    const inTurn = pLimit(1);
     async function takeOn(where: HubLocation): Promise<void> {
       const reached = await reachHub(where);
       hubs.identify(reached);
-      await rememberHub(backend, reached, where);
+      // Workers keep one set of settings for each cluster, so a laxer name must not have the last word.
+      const remembered = inTurn(async () => {
+        const { backend } = await linked;
+        const laxity = hubs.laxityOf(reached.name);
+        if (laxity) log(`Warning: ${laxity.message}`);
+        else await rememberHub(backend, reached, where);
+      });
+      if (temporal.isOpen) return remembered;
+      remembered.catch((error: unknown) => {
+        if (temporal.isOpen) log(`Warning: ${reached.name}: ${messageOf(error)}`);
+      });
     }
     await takeOnHubs(locations, takeOn, log, stopping.signal);
     return { url, hubs: hubs.names, failed, stop };

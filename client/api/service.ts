@@ -1,19 +1,17 @@
 import type { Person } from '../../model/person.js';
-import type { Records } from '../records.js';
 import type { Unmoor } from '../unmoor.js';
 import type { ApprovalPolicy } from './approval-policy.js';
 import type { Caller } from './auth.js';
 import type { ServedHubs } from './hubs.js';
 import type { Notes } from './notes.js';
-import type { TemporalProbe } from './temporal-probe.js';
+import type { TemporalLink } from './temporal-link.js';
 
 /** What the routes work with. */
 export interface Service {
   unmoor: Unmoor;
-  records: Records;
   hubs: ServedHubs;
   policy: ApprovalPolicy;
-  temporal: TemporalProbe;
+  temporal: TemporalLink;
   notes: Notes;
 }
 

@@ -1,6 +1,6 @@
 import { Connection } from '@temporalio/client';
 import type { TemporalServer } from '../../worker/temporal.js';
-import { Problem } from './problem.js';
+import { temporalDown } from './problem.js';
 
 const ANSWER_WITHIN_MS = 5000;
 
@@ -25,7 +25,7 @@ export class TemporalProbe {
       )
       .finally(() => (this.asking = undefined));
     await this.asking.catch(() => {
-      throw new Problem(503, 'TemporalUnreachable', 'Temporal does not answer.');
+      throw temporalDown();
     });
   };
 

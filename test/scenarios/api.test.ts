@@ -290,14 +290,18 @@ test('the CLI works through the server, with files read on its own side, and acr
   // A stream that was cut, not ended, would reject.
   expect([(await server.ended).code, await stream.text()]).toEqual([0, expect.stringContaining('event: teardown')]);
   expect(await refusal(as('viewer').list())).toBe('ServerUnreachable');
-  await serve();
-
   relay.close();
+  await serve();
   const statuses = () =>
     Promise.all(['/healthz', '/readyz', `/v1/teardowns/${id}`].map(async (it) => (await send('ci', it)).status));
-  expect(await statuses()).toEqual([200, 503, 503]);
-  await relay.open();
-  await eventually('the server to recover', async () => (await statuses()).every((status) => status === 200));
+  // Temporal is down at the server's start, and then goes down under it.
+  for (let outage = 0; outage < 2; outage++) {
+    relay.close();
+    expect(await statuses()).toEqual([200, 503, 503]);
+    for (const route of ['/v1/server', '/metrics']) expect((await send('ci', route)).status).toBe(200);
+    await relay.open();
+    await eventually('the server to recover', async () => (await statuses()).every((status) => status === 200));
+  }
 
   const approved = await cli('lead', 'approve', id, '-o', 'json');
   expect([approved.code, signatures(approved.json), await following]).toEqual([

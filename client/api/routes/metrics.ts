@@ -1,18 +1,18 @@
 import { z } from 'zod';
 import type { Api } from '../app.js';
 import type { HubMetrics } from '../hub-metrics.js';
-import type { Census } from '../own-metrics/census.js';
 import { ownMetrics } from '../own-metrics/registry.js';
 import { Problem } from '../problem.js';
+import type { TemporalLink } from '../temporal-link.js';
 
 /** Prometheus's own default. */
 const SCRAPE_TIMEOUT_SECONDS = 10;
 
-export function addMetricsRoutes(app: Api, hubs: ReadonlyMap<string, HubMetrics>, census: Census): void {
+export function addMetricsRoutes(app: Api, hubs: ReadonlyMap<string, HubMetrics>, temporal: TemporalLink): void {
   const page = { produces: 'text/plain', response: { 200: z.string() } };
   const own = { ...page, operationId: 'getMetrics', summary: "unmoor's own metrics" };
   app.get('/metrics', { config: { access: 'public' }, schema: own }, async (_, reply) => {
-    const registry = ownMetrics(await census.take(), hubs);
+    const registry = ownMetrics(await temporal.count(), hubs);
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 

@@ -1,9 +1,10 @@
 import { VERSION } from '../../../activities/user-agent.js';
+import type { Location } from '../../unmoor.js';
 import type { Api } from '../app.js';
 import { serverSchema } from '../schemas/responses.js';
 import type { Service } from '../service.js';
 
-export function addServerRoute(app: Api, { unmoor, hubs }: Service): void {
+export function addServerRoute(app: Api, { unmoor, hubs, temporal }: Service): void {
   app.get(
     '/v1/server',
     {
@@ -16,7 +17,7 @@ export function addServerRoute(app: Api, { unmoor, hubs }: Service): void {
     },
     async ({ caller }) => {
       // The embedded server's UI is on this machine's loopback, and for its owner alone.
-      const { embedded, uiUrl } = await unmoor.location();
+      const { embedded, uiUrl }: Partial<Location> = temporal.isOpen ? await unmoor.location() : {};
       return { version: VERSION, hubs: hubs.names, uiUrl: embedded ? undefined : uiUrl, caller };
     },
   );

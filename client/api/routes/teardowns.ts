@@ -4,7 +4,7 @@ import { idParams, listQuery, longListQuery, nameParams, readQuery } from '../sc
 import { historySchema, longListSchema, teardownPageSchema, teardownSchema } from '../schemas/responses.js';
 import type { Service } from '../service.js';
 
-export function addTeardownRoutes(app: Api, { unmoor, records, temporal }: Service): void {
+export function addTeardownRoutes(app: Api, { unmoor, temporal }: Service): void {
   const reading = { config: { access: 'view' }, preHandler: temporal.demand } as const;
 
   app.get(
@@ -18,7 +18,7 @@ export function addTeardownRoutes(app: Api, { unmoor, records, temporal }: Servi
         response: { 200: teardownPageSchema },
       },
     },
-    ({ query }) => pageOfTeardowns(records, query),
+    ({ query }) => pageOfTeardowns(temporal.records, query),
   );
 
   app.get(
