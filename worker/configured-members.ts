@@ -25,7 +25,7 @@ export function withConfiguredMembers(known: KnownClusters): KubeconfigLookup {
   return {
     async find(role, uid) {
       const remembered = await known.find(role, uid);
-      if (remembered || role === 'hubs') return remembered;
+      if (remembered || role !== 'members') return remembered;
       const answers = (await known.hubIds()).map(async (id) => askHub(await known.find('hubs', id), uid));
       const source = await Promise.any(answers).catch(() => undefined);
       // It is still needed when the hub has forgotten the cluster.

@@ -33,7 +33,7 @@ const both = { strict: true, requireSafe: true };
 const unseen = { verification: 'unverified', safeToDestroy: false };
 const attested = { verification: 'attested', safeToDestroy: false };
 function exitCode(state: string, fields: object, demands: object): number {
-  const receipt = { abandoned: [], kept: [], verification: 'verified', safeToDestroy: true, ...fields };
+  const receipt = { abandoned: [], recreated: [], kept: [], verification: 'verified', safeToDestroy: true, ...fields };
   return exitCodeOf({ state, receipt } as unknown as Teardown, demands);
 }
 
