@@ -283,7 +283,11 @@ export class Unmoor {
   }
 
   private backend(): Promise<Backend> {
-    return (this.opening ??= Backend.open(this.options.stateDir, this.log));
+    return (this.opening ??= Backend.open(this.options.stateDir, this.log).catch((error: unknown) => {
+      // The next call tries again.
+      this.opening = undefined;
+      throw error;
+    }));
   }
 
   /** The teardown's hub: where the input says, checked to be the same, or else where the state folder has it. */

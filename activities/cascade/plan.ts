@@ -138,8 +138,7 @@ function noteRisksOf(look: CascadeLook, cascade: Cascade, node: Node): void {
     );
 
   const patch = preparationOf(cascade, node)?.patch;
-  if (patch && node.state === 'standing')
-    risk('PatchedFirst', `a rule patches it first: ${JSON.stringify(patch).slice(0, 300)}`);
+  if (patch && node.state === 'standing') risk('PatchedFirst', `a rule patches it first: ${JSON.stringify(patch)}`);
   else if (patch) risk('NotPrepared', "it is Terminating, so it is too late for its rule's patch");
 
   const unseen = node.state === 'unseen' ? waitOnMember(cascade, node) : undefined;

@@ -47,7 +47,7 @@ export function parseDuration(text: string): number {
 }
 
 /** A flag that takes a comma-separated list of these names, and may be repeated. */
-function namesAmong<T extends string>(allowed: readonly T[]): (text: string, earlier?: T[]) => T[] {
+export function namesAmong<T extends string>(allowed: readonly T[]): (text: string, earlier?: T[]) => T[] {
   return (text, earlier = []) => {
     const names = text.split(',').map((name) => name.trim()) as T[];
     if (!names.every((name) => allowed.includes(name)))

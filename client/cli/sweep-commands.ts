@@ -4,7 +4,15 @@ import { GATES } from '../../model/request.js';
 import { shellWord } from '../../model/shell.js';
 import { type OrphanReport, Refusal, type Schedule, type SweepInput } from '../index.js';
 import { type AddCommand, conclude, exitCode, type Handler, type Invocation, joinInputOf } from './commands.js';
-import { type Flags, metricsInputOf, nonEmpty, parseDuration, withFollowFlags, withMetricsFlags } from './flags.js';
+import {
+  type Flags,
+  metricsInputOf,
+  namesAmong,
+  nonEmpty,
+  parseDuration,
+  withFollowFlags,
+  withMetricsFlags,
+} from './flags.js';
 import { EXIT } from './outcome.js';
 import { renderPlan, section, table } from './render.js';
 
@@ -23,13 +31,6 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
-function gates(text: string, earlier: string[] = []): string[] {
-  const names = text.split(',').map((name) => name.trim());
-  if (!names.every((name) => GATES.some((gate) => gate === name)))
-    throw new InvalidArgumentError(`Expected ${GATES.join(', ')}.`);
-  return [...earlier, ...names];
-}
-
 function withSweepFlags(command: Command): Command {
   return withMetricsFlags(command)
     .option('--delete', 'tear the orphans down')
@@ -40,7 +41,7 @@ function withSweepFlags(command: Command): Command {
     .option('--stuck-after <duration>', 'how long a deletion may hang before it is stuck (default: 5m)', parseDuration)
     .option('--concurrency <n>', 'how many teardowns move at once (default: 10)', wholeNumber)
     .option('-y, --yes', 'approve the plan, unless the brake is on, and no other gate')
-    .option('--approve <gates>', `answer gates in advance: ${GATES.join(', ')}`, gates);
+    .option('--approve <gates>', `answer gates in advance: ${GATES.join(', ')}`, namesAmong(GATES));
 }
 
 export function addSweepCommands(command: AddCommand): void {

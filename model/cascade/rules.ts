@@ -37,6 +37,8 @@ const checkSchema = z
     error: 'expected field and equals, or else condition',
   });
 
+const LONGEST_PATCH = 1000;
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const fields = z.record(z.string(), z.unknown());
 const preparationSchema = z
   .strictObject({
@@ -46,6 +48,10 @@ const preparationSchema = z
         metadata: z.strictObject({ labels: fields.optional(), annotations: fields.optional() }).optional(),
         spec: fields.optional(),
       })
+      // The plan shows it whole to whoever approves.
+      .refine((patch) => JSON.stringify(patch).length <= LONGEST_PATCH, `expected at most ${LONGEST_PATCH} characters`)
+      // What a patch overwrites is stored for the undo, and this annotation holds a Secret's data.
+      .refine(({ metadata }) => !(LAST_APPLIED in (metadata?.annotations ?? {})), `${LAST_APPLIED} cannot be patched`)
       .optional(),
     /** The kind of its children on which the checks are made, if not on itself. */
     on: kind.optional(),

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { isApplied, namesIn, overwrittenBy, passes, undoing } from '../../../model/cascade/fields.js';
+import { ruleSchema } from '../../../model/cascade/rules.js';
 
 /** RFC 7386. */
 function applied(object, patch) {
@@ -62,4 +63,16 @@ test('undoing a patch leaves what someone has changed since', () => {
   const patch = { life: { phase: 'Paused', by: 'us' } };
   const edited = { life: { phase: 'Paused', by: 'them', grace: 5 } };
   expect(applied(edited, undoing(edited, patch, overwrittenBy({}, patch)))).toEqual({ life: { by: 'them', grace: 5 } });
+});
+
+test("a rule's patch is short enough to be shown whole, and cannot copy a Secret's data into the history", () => {
+  const accepts = (patch) => ruleSchema.safeParse({ kind: 'Secret', beforeDelete: { patch } }).success;
+  const annotating = (key) => ({ metadata: { annotations: { [key]: null } } });
+  expect(
+    [
+      annotating('note'),
+      annotating('kubectl.kubernetes.io/last-applied-configuration'),
+      { spec: { text: 'x'.repeat(1000) } },
+    ].map(accepts),
+  ).toEqual([true, false, false]);
 });

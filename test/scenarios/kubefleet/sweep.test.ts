@@ -94,7 +94,9 @@ test('a Work that carries a namespace with other things in it opens the outage g
   const { code, json } = await runCli(['sweep', '--config', config, '--state-dir', s.stateDir, '-o', 'json', ...flags]);
 
   expect([code, json.gate.name, names(json.gate.objects)]).toEqual([3, 'outage', ['ConfigMap/mine']]);
-  expect(names(json.receipt.deleted)).toContain('MemberCluster/t-dev');
+  await s.when(json.id, 'the dead member gone', ({ receipt }) =>
+    names(receipt.deleted).includes('MemberCluster/t-dev'),
+  );
   expect((await s.cli('reject', json.id)).json.state).toBe('cancelled');
   expect(await s.has(s.member1, CONFIG_MAP, 'mine')).toBe(true);
 }, 400_000);
