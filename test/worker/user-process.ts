@@ -1,26 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { transformFileSync } from '@swc/core';
+import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { until } from './support.js';
 
 const FIXTURES = 'test/worker/fixtures';
 
-/** Compiles what fixtures/user.mjs needs into `folder`, as Node 20 runs no TypeScript, and returns its path. */
+/** Lays fixtures/user.mjs out in `folder` beside the built worker, as Node 20 runs no TypeScript, and returns its path. */
 export async function buildUserProgram(folder: string) {
-  const inside = (source: string) => readdirSync(source).map((file) => join(source, file));
-  const sources = ['model/refusal.ts', 'worker/temporal.ts', 'worker/ports.ts'];
-  for (const source of [
-    ...sources,
-    ...['embedded', 'external', 'programs'].flatMap((name) => inside(`worker/${name}`)),
-  ]) {
-    const target = join(folder, source.replace(/ts$/, 'js'));
-    mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(target, transformFileSync(source, { jsc: { target: 'es2022' } }).code);
-  }
   cpSync(FIXTURES, join(folder, FIXTURES), { recursive: true });
+  symlinkSync(resolve('dist/worker'), join(folder, 'worker'));
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
   writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
   const workflowsPath = resolve(FIXTURES, 'workflows.js');
