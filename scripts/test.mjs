@@ -53,5 +53,8 @@ const { status } = spawnSync('npm', ['run', '--silent', 'jest', '--', ...options
 
 const totals = JSON.parse(readFileSync(results, 'utf8'));
 rmSync(folder, { recursive: true });
+for (const { fullName, status, invocations } of totals.testResults.flatMap((file) => file.assertionResults)) {
+  if (status === 'passed' && invocations > 1) console.log(`Passed only on its second try: ${fullName}`);
+}
 console.log(`${totals.numPassedTests} passed, ${totals.numFailedTests + totals.numRuntimeErrorTestSuites} failed`);
 process.exitCode = status ?? 1;
