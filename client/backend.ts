@@ -28,7 +28,12 @@ export class Backend {
     const stateDir = await openStateFolder(dir);
     const server = await openTemporal({ stateDir, log });
     // gRPC would wait up to two minutes between tries after a long outage.
-    const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000, ...server.connectionOptions.channelArgs };
+    const channelArgs = {
+      'grpc.max_reconnect_backoff_ms': 2000,
+      // One page of a large teardown's history is above gRPC's default of 4 MB.
+      'grpc.max_receive_message_length': 128 * 1024 * 1024,
+      ...server.connectionOptions.channelArgs,
+    };
     const connection = Connection.lazy({ ...server.connectionOptions, channelArgs });
     const client = new Client({ connection, namespace: server.namespace });
     return new Backend(stateDir, new KnownClusters(stateDir), server, client, log);
