@@ -1,6 +1,6 @@
 import { type DeleteInput, type GuardScope, isOpen, Refusal } from '../index.js';
 import { type AddCommand, conclude, exitCode, type Handler, joinInputOf } from './commands.js';
-import { type Flags, nonEmpty, parseDuration, withFinalGateFlag, withStartFlags } from './flags.js';
+import { type Flags, nonEmpty, parseDuration, withFinalGateFlag, withStartFlags, withStuckAfterFlag } from './flags.js';
 import { EXIT } from './outcome.js';
 import { renderBlockers, renderPlan } from './render.js';
 import { renderExplanation, renderGuards } from './render-tree.js';
@@ -121,14 +121,16 @@ export function addDeleteCommands(command: AddCommand): void {
     .option(...rules)
     .option('--member-kubeconfig <file>', 'access to a member, where the hub holds none', nonEmpty)
     .option('--member-context <name>', "the member's context", nonEmpty);
-  scoped('guard [type]', "hold TYPE[/NAME], so that anyone's delete becomes a cascade; alone, list the guards", guard)
+  withStuckAfterFlag(
+    scoped(
+      'guard [type]',
+      "hold TYPE[/NAME], so that anyone's delete becomes a cascade; alone, list the guards",
+      guard,
+    ),
+  )
     .option(...rules)
     .option(...deadAfter)
-    .option(
-      '--stuck-after <duration>',
-      'how long a deletion may hang before the abandon gate opens (default: 5m)',
-      parseDuration,
-    )
+
     .option('--reason <text>', 'why, for the record');
   scoped('unguard <type>', 'lift the guards on TYPE[/NAME], and remove their holds', unguard);
 }

@@ -105,9 +105,13 @@ export function withJoinFlags(command: Command): Command {
     .option('--member-context <name>', "the member's context", nonEmpty);
 }
 
-export function withStartFlags(command: Command): Command {
+export function withStuckAfterFlag(command: Command): Command {
   const description = 'how long a deletion may hang before the abandon gate opens (default: 5m)';
-  return withJoinFlags(command).option('--stuck-after <duration>', description, parseDuration);
+  return command.option('--stuck-after <duration>', description, parseDuration);
+}
+
+export function withStartFlags(command: Command): Command {
+  return withStuckAfterFlag(withJoinFlags(command));
 }
 
 export function withMetricsFlags(command: Command): Command {
