@@ -96,9 +96,10 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
   // A teardown that was already open is followed, but is not the batch's to call off or to hold back.
   const isOwn = (child: Child): boolean => child.summary.request.batch?.id === summary.id;
   const open = children.filter((child) => !child.summary.ended && (stage !== 'rollBack' || isOwn(child)));
+  const asking = stage === 'rollBack' ? open.filter((child) => isStopping(child.summary) && child.summary.gate) : [];
   const orders =
     stage === 'rollBack'
-      ? cancelOrders(open)
+      ? [...cancelOrders(open), ...(asking.length > 0 ? answerGates(summary, ledger, asking) : [])]
       : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open.filter(isOwn)) : [])];
   // Whoever repeats the command may have fixed something for any of them.
   const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments };
@@ -118,6 +119,7 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
     orders,
     facts,
     progress,
+    asks: asking.length > 0 || undefined,
   };
   return { ledger, findings: { ...findings, ...(done && stage === 'unjoin' && endingOf(children)) } };
 }

@@ -1,8 +1,8 @@
 import type { Entry } from '../model/lists.js';
 import { toReference } from '../model/reference.js';
-import { messageOf, Refusal } from '../model/refusal.js';
+import { messageOf } from '../model/refusal.js';
 import type { Downtime } from './hubs/hub.js';
-import { KubeError } from './kube/errors.js';
+import { isAccessError } from './kube/errors.js';
 import { NAMESPACE } from './kube/objects.js';
 import { unrevoked } from './member/revoke.js';
 import { finalizerEntries, mayAbandon } from './stuck.js';
@@ -39,7 +39,7 @@ async function probe(look: Look): Promise<Omit<Evidence, 'downtime'>> {
     return { visible: (await look.member()) !== undefined };
   } catch (error) {
     // Another cluster at its address is as good as none.
-    if (error instanceof KubeError || error instanceof Refusal) return { visible: false, probeError: messageOf(error) };
+    if (isAccessError(error)) return { visible: false, probeError: messageOf(error) };
     throw error;
   }
 }

@@ -1,9 +1,9 @@
 import type { Risk } from '../model/lists.js';
 import { toReference } from '../model/reference.js';
-import { messageOf, Refusal } from '../model/refusal.js';
+import { messageOf } from '../model/refusal.js';
 import { COLLATERAL, collateralOnHub } from './hub-namespace.js';
 import { JOINED_TWICE } from './hubs/sharing.js';
-import { KubeError } from './kube/errors.js';
+import { isAccessError } from './kube/errors.js';
 import { otherStakes } from './member/memberships.js';
 import { Recent } from './member/recent.js';
 import { findShared, recordShared, type Shared, sharedEntries, unseenUses } from './member/shared.js';
@@ -75,7 +75,7 @@ async function memberRisks(look: Look, maxAgeMs: number): Promise<Risk[]> {
     );
     return [...(await collateralInMember(look, shared)), ...(await trafficRisks(look, maxAgeMs))];
   } catch (error) {
-    if (!(error instanceof KubeError || error instanceof Refusal)) throw error;
+    if (!isAccessError(error)) throw error;
     const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
     look.wait({ object: look.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
     look.holdsReleases = true;

@@ -3,6 +3,7 @@ import { keyOf } from './cascade/graph.js';
 import { branchSchema, identifiedSchema, touchedSchema } from './cascade/records.js';
 import { ruleSchema } from './cascade/rules.js';
 import { digestOf } from './digest.js';
+import { proofSchema } from './evidence/proof.js';
 import { formerPlaceSchema } from './former-place.js';
 import { addressOf, referenceSchema } from './reference.js';
 import { censusSchema } from './sweep.js';
@@ -13,10 +14,14 @@ const entrySchema = referenceSchema.extend({
   finalizer: z.string().optional(),
   /** In a cascade's plan: the address of the entry that it hangs on. */
   under: z.string().optional(),
+  /** In a receipt: why its old copy could go. */
+  proof: proofSchema.optional(),
 });
-const riskSchema = z.object({ object: referenceSchema, reason: z.string(), message: z.string() });
+/** For what costs replicas: how many are ready over all clusters, and how many would be. */
+const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
+const riskSchema = z.object({ object: referenceSchema, reason: z.string(), message: z.string(), ...costShape });
 const blockerSchema = riskSchema.extend({ remedy: z.string(), since: z.string() });
-const damageSchema = entrySchema.extend({ reason: z.string(), message: z.string(), round: z.number() });
+const damageSchema = entrySchema.extend({ reason: z.string(), message: z.string(), ...costShape, round: z.number() });
 const seriesSchema = z.object({ source: z.string(), metric: z.string(), count: z.number() });
 const placedSchema = referenceSchema.extend({
   /** The id of the hub's object that placed it. */
@@ -72,7 +77,10 @@ const list = <T>(schema: z.ZodType<T>, keyOf: (item: T) => string): ListDefiniti
 const causeKey = ({ object, reason }: Risk): string => `${addressOf(object)}#${reason}`;
 const entryKey = (entry: Entry): string => addressOf(entry) + (entry.finalizer ? `#${entry.finalizer}` : '');
 const entries = list(entrySchema, entryKey);
-const damages = list(damageSchema, (damage) => `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}`);
+const damages = list(damageSchema, (damage) => {
+  const cost = damage.readyAfter === undefined ? '' : `#${damage.readyAfter}`;
+  return `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}${cost}`;
+});
 
 const definitions = {
   'plan.move': entries,

@@ -32,10 +32,11 @@ export function speaksForItself({ request }: Summary): boolean {
   return !request.batch && !request.swept;
 }
 
-/** Past the point of no return nothing can be rolled back, so a gate then waits for as long as it takes. */
+/** Past the point of no return, or after a cancel, there is no rollback to start, so a gate waits for as long as it takes. */
 export function expiryOf(summary: Summary): string | undefined {
   const [openedAt, after] = [summary.gate?.openedAt, summary.policy?.expireAfterMs];
   if (!openedAt || after === undefined || summary.pastPointOfNoReturn || !speaksForItself(summary)) return undefined;
+  if (summary.cancel) return undefined;
   return new Date(Date.parse(openedAt) + after).toISOString();
 }
 

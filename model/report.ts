@@ -57,6 +57,8 @@ export interface Findings {
   /** The step is done because it does not apply. */
   skipped?: boolean;
   orders?: Order[];
+  /** A rollback has something for the outage gate. It opens no gate otherwise. */
+  asks?: boolean;
 }
 
 /** What a read-only activity returns. Findings come with the last page of changes, so no write precedes its record. */

@@ -24,9 +24,13 @@ export function isVolume(kind: Kind): boolean {
   return ['/PersistentVolumeClaim', '/PersistentVolume'].includes(groupKind(kind));
 }
 
+/** Other groups under k8s.io, such as sparkoperator.k8s.io, are a CRD's. */
+const BUILT_IN_GROUP =
+  /^(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|events|(flowcontrol|internal)\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io$/;
+
 export function isCustom(kind: Kind): boolean {
   const group = groupOf(kind);
-  return group.includes('.') && !group.endsWith('.k8s.io');
+  return group.includes('.') && !BUILT_IN_GROUP.test(group);
 }
 
 export function runsPods(role: Role): boolean {

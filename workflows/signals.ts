@@ -40,6 +40,7 @@ export function listen(summary: Summary, onChange: () => void): void {
     const objection = summary.pastPointOfNoReturn
       ? 'past the point of no return'
       : objectionTo(summary, { gate, digest });
+    if (!objection && summary.cancel) return 'it is being rolled back already';
     return objection ?? cancel(summary, { gate, by, authenticatedBy, reason: reason ?? null });
   });
   // Stopping is the safe side, so a pause counts whatever comes with it.

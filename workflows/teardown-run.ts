@@ -152,7 +152,8 @@ export class TeardownRun {
       const findings = becomesProtected(summary, ledger, now()) ? undefined : report.findings;
       expireIfDue(summary, now());
       if (brakeOf(ledger)) summary.approvedInAdvance = summary.approvedInAdvance.filter(({ gate }) => gate !== 'plan');
-      if (findings && !isStopping(summary)) reviewGates(summary, ledger, now());
+      if (findings && (findings.asks || !isStopping(summary))) reviewGates(summary, ledger, now());
+      else if (findings && this.rollingBack) summary.gate = null;
       this.publish();
       if (!findings) continue;
 

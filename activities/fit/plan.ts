@@ -22,9 +22,7 @@ export async function planFit(look: Look, outlook: Outlook): Promise<void> {
   const quotasOf = async (cluster: MemberCluster, index: number): Promise<Quota[]> => {
     const { name } = cluster.metadata;
     const read =
-      index < MOST_MEMBERS_ASKED
-        ? await readQuotas(look, outlook, cluster)
-        : `only ${MOST_MEMBERS_ASKED} members are asked`;
+      index < MOST_MEMBERS_ASKED ? await readQuotas(look, cluster) : `only ${MOST_MEMBERS_ASKED} members are asked`;
     if (typeof read !== 'string') return read;
     if (requested.get(name)?.size) risk(referenceTo(cluster), 'QuotaUnknown', `its own quotas are unknown: ${read}`);
     return outlook.quotas.filter(({ object }) => object.cluster === name);

@@ -4,7 +4,7 @@ import { freeUnderQuota, type Quota } from '../../model/fit.js';
 import type { Kind } from '../../model/reference.js';
 import { messageOf } from '../../model/refusal.js';
 import { configuredMember } from '../configured.js';
-import type { MemberCluster, Outlook } from '../hubs/hub.js';
+import type { MemberCluster } from '../hubs/hub.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
 import { headerSchema, listOf, referenceTo } from '../kube/objects.js';
@@ -23,12 +23,12 @@ const quotaSchema = headerSchema.extend({
 });
 
 /** A member's ResourceQuotas, through the config's kubeconfig or the hub's credentials; or why they are unknown. */
-export async function readQuotas(look: Look, outlook: Outlook, cluster: MemberCluster): Promise<Quota[] | string> {
+export async function readQuotas(look: Look, cluster: MemberCluster): Promise<Quota[] | string> {
   const answered = new AbortController();
   let api: KubeClient | undefined;
   try {
     const configured = configuredMember(await look.session.source(), cluster.metadata.name);
-    api = configured ? connect(configured) : await outlook.connectTo?.(cluster.metadata.name);
+    api = configured ? connect(configured) : await look.hub.connectTo(cluster.metadata.name);
     if (!api) return "there is no way into it; name its kubeconfig under the config's members";
     const { signal } = answered;
     return await Promise.race([listQuotas(api, cluster), sleep(ANSWER_WITHIN_MS, 'it did not answer', { signal })]);

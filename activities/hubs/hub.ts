@@ -77,8 +77,6 @@ export interface Outlook {
   /** Those that the hub knows of, and why some could not be read. */
   quotas: Quota[];
   quotasUnread?: string;
-  /** A client with the credentials that the hub holds for another member. */
-  connectTo?(cluster: string): Promise<KubeClient | undefined>;
 }
 
 /** The hub's evidence that it cannot finish its work in the member. */
@@ -120,6 +118,10 @@ export interface Departure {
   connectToMember(): Promise<{ api: KubeClient; fingerprint: string } | undefined>;
   /** Where the hub records no id: whether that cluster shows traces of being this member. Undefined if none are due. */
   recognises(api: KubeClient): Promise<boolean | undefined>;
+  /** A client with the credentials that the hub holds for another member. */
+  connectTo(cluster: string): Promise<KubeClient | undefined>;
+  /** Where the hub records no id for that other member: whether this cluster shows that it is the one. */
+  isMember(api: KubeClient, cluster: string): Promise<boolean>;
   registration(look: Look): Promise<Registration>;
   grant(member: MemberView | undefined): Promise<Grant>;
   works(look: Look): Promise<(Header & { manifests: Manifest[] })[]>;

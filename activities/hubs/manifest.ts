@@ -1,14 +1,14 @@
 import { z } from 'zod';
+import { type Traits, traitsOf } from '../../model/evidence/traits.js';
 import type { Risk } from '../../model/lists.js';
 import { addressOf, groupOf, type Reference, toReference } from '../../model/reference.js';
 import { isCustom, isVolume } from '../../model/roles.js';
 import { listOf, stringMap } from '../kube/objects.js';
 import { addressesNamedBy, type Ties, tiesOf } from './needs.js';
 
-const volumes = listOf(z.object({ persistentVolumeClaim: z.object({ claimName: z.string() }).nullish() }));
 const podTemplate = z.object({
   metadata: z.object({ labels: stringMap }).prefault({}),
-  spec: z.object({ volumes, serviceAccountName: z.string().optional() }).prefault({}),
+  spec: z.object({ serviceAccountName: z.string().optional() }).prefault({}),
 });
 /** A custom kind may use these names for something else. */
 const lenient = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
@@ -20,11 +20,9 @@ const rawSchema = z.object({
   spec: lenient(
     z.object({
       type: lenient(z.string()),
-      volumes: lenient(volumes),
       serviceAccountName: lenient(z.string()),
       template: lenient(podTemplate),
       jobTemplate: lenient(z.object({ spec: z.object({ template: podTemplate }) })),
-      volumeClaimTemplates: lenient(listOf(z.object({ metadata: z.object({ name: z.string() }) }))),
     }),
   ),
   rules: lenient(listOf(z.object({ apiGroups: listOf(z.string()), verbs: listOf(z.string()) }))),
@@ -33,12 +31,11 @@ const rawSchema = z.object({
 });
 
 /** What unmoor keeps of a Work's manifest. Never its data: it may be a Secret. */
-export interface Manifest extends Ties {
+export interface Manifest extends Ties, Traits {
   object: Reference;
   /** Its labels, and those of its annotations that belong to a hub. */
   marks: Record<string, string>;
   podLabels?: Record<string, string>;
-  claims: string[];
   /** The addresses of the objects that it names. */
   names: string[];
   balancesLoad?: boolean;
@@ -61,7 +58,6 @@ function manifestOf(raw: z.infer<typeof rawSchema>, whole: unknown): Manifest {
   const { apiVersion, kind, metadata, spec, rules, roleRef, subjects = [] } = raw;
   const { namespace, name, labels, annotations } = metadata;
   const pod = spec?.template ?? spec?.jobTemplate?.spec.template;
-  const mounted = [...(pod?.spec.volumes ?? []), ...(spec?.volumes ?? [])];
   const writing = rules?.filter(({ verbs }) => verbs.some((verb) => ['*', 'update', 'patch'].includes(verb)));
   const object = toReference({ apiVersion, kind, namespace, name });
   const ownAccount = kind === 'Pod' ? (spec?.serviceAccountName ?? 'default') : undefined;
@@ -69,16 +65,13 @@ function manifestOf(raw: z.infer<typeof rawSchema>, whole: unknown): Manifest {
   return {
     object,
     ...tiesOf(object, whole),
+    ...traitsOf(object, whole),
     names: addressesNamedBy(whole, namespace),
     marks: {
       ...labels,
       ...Object.fromEntries(Object.entries(annotations).filter(([key]) => key.endsWith('.io/generation'))),
     },
     podLabels: kind === 'Pod' ? labels : pod?.metadata.labels,
-    claims: [
-      ...mounted.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []),
-      ...(spec?.volumeClaimTemplates ?? []).map((template) => template.metadata.name),
-    ],
     balancesLoad: kind === 'Service' && spec?.type === 'LoadBalancer',
     account: account && `${namespace}/${account}`,
     changes: writing?.flatMap(({ apiGroups }) => apiGroups),

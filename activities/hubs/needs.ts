@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isRecord } from '../../model/evidence/traits.js';
 import { addressOf, groupKind, groupOf, type Reference } from '../../model/reference.js';
 import { type Selector, selects, selectorSchema } from '../../model/selector.js';
 import { listOf, NAMESPACE } from '../kube/objects.js';
@@ -31,8 +32,6 @@ const NAMING_STRINGS = new Map([
 ]);
 /** Their keys are the user's own, and a Secret's values must not be read. */
 const UNREAD = new Set(['metadata', 'status', 'data', 'stringData', 'binaryData']);
-
-const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
 /** The addresses that an object names. It looks at every depth, as a custom kind may embed a Pod's spec anywhere. */
 export function addressesNamedBy(object: unknown, namespace?: string): string[] {

@@ -2,6 +2,7 @@ import type { Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
 import { messageOf } from '../../model/refusal.js';
 import { isCustom } from '../../model/roles.js';
+import { isAccessError } from '../kube/errors.js';
 import { type Header, referenceTo } from '../kube/objects.js';
 import { dependentsOf, POD_KINDS } from '../member/dependents.js';
 import type { MemberView } from '../member/view.js';
@@ -31,6 +32,7 @@ async function sight(look: Look): Promise<MemberView | 'unseen' | undefined> {
   try {
     return (look.standing.unseen ? undefined : await look.member()) ?? 'unseen';
   } catch (error) {
+    if (!isAccessError(error)) throw error;
     const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
     look.wait({ object: look.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
     return undefined;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Refusal } from '../../model/refusal.js';
 
 const statusSchema = z.object({
   reason: z.string().optional(),
@@ -31,6 +32,11 @@ export class KubeError extends Error {
     const message = `${request}: ${code} ${status.message?.slice(0, 600) ?? ''}`.trimEnd();
     return new KubeError(code, status.reason || `Http${code}`, message, code === 404 && !!status.details?.name);
   }
+}
+
+/** A cluster could not be reached or read, as against a fault in unmoor. */
+export function isAccessError(error: unknown): error is KubeError | Refusal {
+  return error instanceof KubeError || error instanceof Refusal;
 }
 
 export function hasCode(error: unknown, ...codes: number[]): boolean {

@@ -141,7 +141,8 @@ export class ClusterReader {
   }
 }
 
-function scopesOf(namespaces: (string | undefined)[]): (string | undefined)[] {
+/** Where to list, to cover these namespaces. Undefined stands for the whole cluster. */
+export function scopesOf(namespaces: (string | undefined)[]): (string | undefined)[] {
   const distinct = new Set(namespaces);
   return distinct.has(undefined) || distinct.size > FEW_NAMESPACES ? [undefined] : [...distinct];
 }

@@ -10,6 +10,8 @@ export class DamageBook {
   awaitsApproval = false;
   /** This look has found damage that no earlier one did. */
   hasGrown = false;
+  /** This look has found something for the outage gate. */
+  hasOutage = false;
   private readonly seen = new Set<string>();
 
   constructor(
@@ -20,7 +22,8 @@ export class DamageBook {
   /** Puts damage before a gate, and says whether it is approved. */
   isApproved(gate: GateName, damage: Omit<Damage, 'round'>): boolean {
     const list = `damage.${gate}` as const;
-    const found = { ...damage, round: this.summary.round + 1 };
+    const found = this.coverOf(gate, { ...damage, round: this.summary.round + 1 });
+    this.hasOutage ||= gate === 'outage';
     const known = this.ledger.find(list, found);
     this.seen.add(gate + LISTS[list].keyOf(found));
     if (known && known.round <= approvedThrough(this.summary, gate)) return true;
@@ -29,6 +32,15 @@ export class DamageBook {
     const inAdvance = this.summary.approvedInAdvance.some((approval) => approval.gate === gate);
     this.awaitsApproval ||= !inAdvance;
     return inAdvance;
+  }
+
+  /** What was shown with fewer Pods left covers the same with more. With fewer still, it is new damage. */
+  private coverOf(gate: GateName, damage: Damage): Damage {
+    for (let readyAfter = 0; readyAfter < (damage.readyAfter ?? 0); readyAfter++) {
+      const worse = this.ledger.find(`damage.${gate}`, { ...damage, readyAfter });
+      if (worse) return worse;
+    }
+    return damage;
   }
 
   /** Damage that nobody approved, and that was not found again, no longer needs asking about. */

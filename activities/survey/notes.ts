@@ -96,8 +96,9 @@ export class Notes {
   }
 
   /** Puts damage before a gate, and says whether it is approved. */
-  isApproved(gate: GateName, { object, reason, message }: Risk): boolean {
-    return this.damage.isApproved(gate, { ...object, reason, message });
+  isApproved(gate: GateName, { object, reason, message, ready, readyAfter }: Risk): boolean {
+    const cost = readyAfter === undefined ? {} : { ready, readyAfter };
+    return this.damage.isApproved(gate, { ...object, reason, message, ...cost });
   }
 
   /** As `isApproved`, and a blocker for as long as it is not. */

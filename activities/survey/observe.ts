@@ -4,7 +4,7 @@ import { bytesOf, type Ledger, PAGE_BYTES } from '../../model/ledger.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import type { Findings, Intent } from '../../model/report.js';
 import { isStopping } from '../../model/summary.js';
-import { KubeError } from '../kube/errors.js';
+import { isAccessError, KubeError } from '../kube/errors.js';
 import { CallOff, TeardownFailure } from './endings.js';
 import type { StepLook } from './look.js';
 import type { Notes, Wait } from './notes.js';
@@ -79,7 +79,7 @@ export async function lookOnce<L extends Notes>(
   // Caches that disagree can show damage that there is not, and an approval given in advance would accept it.
   const concludes = done || look.wantsFreshRead || look.damage.hasGrown;
   if (!look.fresh && (concludes || lagging)) return lookOnce(session, step, known, true);
-  if (!isStopping(session.summary)) look.damage.dropBygone();
+  if (look.damage.hasOutage || !isStopping(session.summary)) look.damage.dropBygone();
   return { look, done };
 }
 
@@ -107,7 +107,8 @@ async function observeOnce<L extends Notes>(
     const backlog = due.slice(intents.length).filter(({ essence, patch }) => essence && !patch);
     const idle = !done && allBlocked && refused.length === look.intents.length;
     const { facts, progress, skipped, orders } = look;
-    const findings = { done, idle, intents, facts, progress, skipped, ...(orders.length > 0 && { orders }) };
+    const asks = (isStopping(summary) && look.damage.hasOutage) || undefined;
+    const findings = { done, idle, intents, facts, progress, skipped, asks, ...(orders.length > 0 && { orders }) };
     return { ledger: look.ledger, findings, backlog, pauseMs: look.pauseMs };
   } catch (error) {
     const ending = error instanceof Refusal ? { code: error.code, message: error.message } : undefined;
@@ -132,13 +133,19 @@ function waitOnRefusal(session: Vantage, look: Notes, { object, resourceVersion 
   return [{ object, reason: 'WriteRefused', message: refusal.message, remedy, atOnce: true }];
 }
 
-function waitOnError({ summary }: Vantage, error: unknown): Wait {
+export function waitOnError({ summary }: Pick<Vantage, 'summary'>, error: unknown): Wait {
+  const wait = { object: summary.request.target, atOnce: true };
+  if (isAccessError(error)) {
+    const remedy = 'Restore access, or repeat the command with a working --kubeconfig or --member-kubeconfig.';
+    const reason = error instanceof KubeError ? error.reason : error.code;
+    return { ...wait, reason, message: error.message.slice(0, 1000), remedy };
+  }
+  const name = error instanceof Error ? error.name : 'Error';
   return {
-    object: summary.request.target,
-    reason: error instanceof KubeError ? error.reason : error instanceof Refusal ? error.code : 'ReadFailed',
-    message: messageOf(error).slice(0, 1000),
-    remedy: 'Restore access, or repeat the command with a working --kubeconfig or --member-kubeconfig.',
-    atOnce: true,
+    ...wait,
+    reason: 'UnexpectedError',
+    message: `unmoor did not expect this ${name}: ${messageOf(error).slice(0, 1000)}`,
+    remedy: 'Report it as a fault in unmoor. Nothing is written while it lasts, and the step is tried again.',
   };
 }
 

@@ -1,5 +1,8 @@
 import type { Ledger } from '../../model/ledger.js';
 import type { Reference } from '../../model/reference.js';
+import { OtherMembers } from '../evidence/other-members.js';
+import { Sightings } from '../evidence/sightings.js';
+import { SignsOfLife } from '../evidence/signs-of-life.js';
 import type { Departure } from '../hubs/hub.js';
 import type { KubeClient } from '../kube/client.js';
 import { MemberAccess } from '../member/access.js';
@@ -14,8 +17,11 @@ interface Connection {
   departure: Departure;
 }
 
-/** The connections to a hub and to the one member that is leaving it. */
+/** The connections to a hub, to the one member that is leaving it, and to those that take its workloads. */
 export class Session extends Vantage<Look> {
+  readonly others = new OtherMembers();
+  readonly sightings = new Sightings();
+  readonly signsOfLife = new SignsOfLife();
   private connection?: Promise<Connection>;
   private readonly access = new MemberAccess(this.surroundings.kubeconfigs);
 
@@ -50,6 +56,7 @@ export class Session extends Vantage<Look> {
     this.connection?.then(disconnect, () => undefined);
     this.connection = undefined;
     this.access.close();
+    this.others.close();
   }
 
   private connected(): Promise<Connection> {

@@ -39,7 +39,7 @@ export abstract class Vantage<L extends Notes = Notes> {
   async source(): Promise<KubeconfigSource> {
     const { id, name } = this.summary.request.hub;
     const source = await this.surroundings.kubeconfigs.find('hubs', id);
-    if (!source) throw new Error(`This worker has no kubeconfig for the hub ${name}`);
+    if (!source) throw new Refusal('NoHubAccess', `This worker has no kubeconfig for the hub ${name}`);
     return source;
   }
 

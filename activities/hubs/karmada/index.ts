@@ -109,6 +109,12 @@ function depart(
     memberPermissions: async () => memberPermissions(await own()),
     connectToMember: async () => connectToMember(api, await own()),
     recognises: async (member) => showsWorks(member, name, await works.items()),
+    async connectTo(other) {
+      const found = (await clusters.items()).find(({ metadata }) => metadata.name === other);
+      return found && (await connectToMember(api, found))?.api;
+    },
+    // Every supported Karmada records the id.
+    isMember: () => Promise.resolve(true),
     registration: async (look) => readRegistration(look, await own(), await clusters.items()),
     grant: async (member) => readGrant(await own(), member),
     works: async (look) => (await sites.of(look)).works,

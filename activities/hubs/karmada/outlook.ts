@@ -11,7 +11,6 @@ import type { Outlook } from '../hub.js';
 import { type Binding, includes, isDivided, templateOf } from './binding.js';
 import type { Cluster } from './cluster.js';
 import { candidatesFor } from './placement.js';
-import { connectToMember } from './registration.js';
 import type { Site } from './site.js';
 
 export const FEDERATED_QUOTA: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'FederatedResourceQuota' };
@@ -47,10 +46,6 @@ export async function outlookOf({ ledger, hub }: Look, site: Site): Promise<Outl
     clusters: hosts,
     demands,
     quotas: site.bindings.flatMap(reportedQuotas),
-    async connectTo(name) {
-      const cluster = site.cluster(name);
-      return cluster && (await connectToMember(hub.api, cluster))?.api;
-    },
   };
   try {
     for (const object of demands.length > 0 ? await hub.api.list(FEDERATED_QUOTA) : [])

@@ -17,7 +17,7 @@ import { parseBinding, parseEviction, parsePlacement, parseWork } from './object
 import { orphanRules, SERIES_LABELS } from './orphans.js';
 import { outlookOf } from './outlook.js';
 import { plan } from './plan.js';
-import { sharingOf } from './sharing.js';
+import { listAppliedWorks, sharingOf } from './sharing.js';
 import { Site } from './site.js';
 import { finalizeWorks, placedIn } from './works.js';
 
@@ -82,6 +82,9 @@ function open(api: KubeClient): Hub {
       remedyFor,
       // The agent dials the hub, which has no credentials for the member and has made nothing there.
       connectToMember: () => Promise.resolve(undefined),
+      connectTo: () => Promise.resolve(undefined),
+      isMember: async (member, other) =>
+        (await listAppliedWorks(member)).some(({ spec }) => spec.workNamespace === memberNamespaceOf(other)),
       grant: () => Promise.resolve({ independent: [], chain: [], kept: [] }),
       recognises: async (member) => showsWorks(member, name, await works.items()),
       registration: async (look) => readRegistration(look, await clusters()),

@@ -47,7 +47,7 @@ async function templates({ hub }: Look): Promise<Reference[]> {
 }
 
 /** A cluster that does not serve the kind has none. */
-async function listAppliedWorks(api: KubeClient): Promise<AppliedWork[]> {
+export async function listAppliedWorks(api: KubeClient): Promise<AppliedWork[]> {
   try {
     return (await api.snapshot(APPLIED_WORK, {}, parseAppliedWork)).items;
   } catch (error) {

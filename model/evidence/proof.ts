@@ -1,0 +1,28 @@
+import { z } from 'zod';
+
+const MEANINGS = {
+  ReadyPods: 'as many of its Pods were seen ready elsewhere',
+  ReadyReplicas: 'as many replicas were ready elsewhere',
+  ReadyCondition: 'its own conditions said that it was ready elsewhere',
+  Applied: 'it was applied elsewhere',
+  NothingRan: 'it had nothing ready to lose',
+  Finished: 'it had finished, and is not run again',
+  Approved: 'it was not proven',
+};
+
+/** Why an old copy could go, as the receipt has it. */
+export const proofSchema = z.object({
+  code: z.enum(Object.keys(MEANINGS) as (keyof typeof MEANINGS)[]),
+  /** How many had to be ready, and how many were once it had gone. */
+  ran: z.number().optional(),
+  readyAfter: z.number().optional(),
+  /** The reasons that a gate showed for it, and who approved them. */
+  approved: z.array(z.string()).optional(),
+  approvedBy: z.string().optional(),
+});
+export type Proof = z.infer<typeof proofSchema>;
+
+export function describeProof({ code, ran, readyAfter, approved, approvedBy }: Proof): string {
+  const counts = ran === undefined ? '' : ` (${readyAfter} of ${ran})`;
+  return `${MEANINGS[code]}${counts}${approved ? `; ${approvedBy} approved ${approved.join(', ')}` : ''}`;
+}

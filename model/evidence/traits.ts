@@ -1,0 +1,53 @@
+import { groupKind, type Reference } from '../reference.js';
+import { isCustom, isVolume, roleOf } from '../roles.js';
+
+/** What an object's spec says about the cost of moving it. */
+export interface Traits {
+  /** The claims that it names or has templates for. One that holds data itself names itself. */
+  claims: string[];
+  replicas?: number;
+  /** It has a Pod's spec or a number of replicas somewhere. */
+  declaresPods?: boolean;
+  /** One of those Pods is not restarted once it has succeeded. */
+  hasOneOffPods?: boolean;
+  /** It starts Jobs by the clock. */
+  recurs?: boolean;
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
+
+export const isOneOff = (restartPolicy: unknown): boolean => restartPolicy === 'Never' || restartPolicy === 'OnFailure';
+
+/** It looks at every depth, as a custom kind may embed a Pod's spec or a claim's anywhere. */
+export function traitsOf(reference: Reference, object: unknown): Traits {
+  if (holdsData(reference)) return { claims: [reference.name] };
+  const traits: Traits = { claims: [] };
+  const spec = isRecord(object) ? object.spec : undefined;
+  if (!isRecord(spec) || !(isCustom(reference) || roleOf(reference) === 'workload')) return traits;
+
+  const visit = (key: string, value: unknown, holder: string): void => {
+    if (Array.isArray(value)) {
+      if (key === 'containers' && value.length > 0) traits.declaresPods = true;
+      for (const item of value) visit(key, item, holder);
+    } else if (isRecord(value)) {
+      const name = isRecord(value.metadata) ? value.metadata.name : value.name;
+      const named = typeof name === 'string' ? name : holder;
+      if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key)) traits.claims.push(named);
+      for (const [inner, content] of Object.entries(value)) if (inner !== 'metadata') visit(inner, content, named);
+    } else if (key === 'claimName' && typeof value === 'string') traits.claims.push(value);
+    else if (key === 'restartPolicy' && isOneOff(value)) traits.hasOneOffPods = true;
+    else if (/^(replicas|instances)$/.test(key) && typeof value === 'number' && value > 0) traits.declaresPods = true;
+  };
+  visit('spec', spec, reference.name);
+  if (typeof spec.replicas === 'number') traits.replicas = spec.replicas;
+  if (spec.schedule ?? spec.schedules ?? /Cron|Schedule|Recurring|Scaled/.exec(reference.kind)) traits.recurs = true;
+  return traits;
+}
+
+export function holdsData(reference: Reference): boolean {
+  return (
+    isVolume(reference) ||
+    (groupKind(reference).startsWith('snapshot.storage.k8s.io/VolumeSnapshot') && !reference.kind.endsWith('Class'))
+  );
+}
