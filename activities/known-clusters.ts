@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { messageOf } from '../model/refusal.js';
+import { messageOf, Refusal } from '../model/refusal.js';
 import { type KubeconfigSource, kubeconfigSourceSchema } from './kube/kubeconfig.js';
 
 /** Hubs by their identity; members by the UID of the hub's object for them; a hub's config file by the hub's identity. */
@@ -21,7 +21,7 @@ export class KnownClusters implements KubeconfigLookup {
       return kubeconfigSourceSchema.parse(JSON.parse(await readFile(file, 'utf8')));
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-      throw new Error(`Cannot read ${file}: ${messageOf(error)}`);
+      throw new Refusal('StateFolderDamaged', `Cannot read ${file}: ${messageOf(error)}`);
     }
   }
 

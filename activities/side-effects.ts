@@ -7,7 +7,7 @@ import { isAccessError } from './kube/errors.js';
 import { otherStakes } from './member/memberships.js';
 import { Recent } from './member/recent.js';
 import { findShared, recordShared, type Shared, sharedEntries, unseenUses } from './member/shared.js';
-import { SERVES_TRAFFIC, trafficRisks } from './member/traffic.js';
+import { SERVES_TRAFFIC, SERVICE_PROVIDER, trafficRisks } from './member/traffic.js';
 import type { MemberView } from './member/view.js';
 import type { Look } from './survey/look.js';
 import { findTarget, isIntact } from './target.js';
@@ -16,6 +16,7 @@ import { findTarget, isIntact } from './target.js';
 const [USUAL_AGE_MS, GATED_AGE_MS] = [60_000, 5_000];
 const REMEDIES: Record<string, string> = {
   [SERVES_TRAFFIC]: 'Send its traffic elsewhere and remove it',
+  [SERVICE_PROVIDER]: 'Add the clusters that take its Pods to its providers',
   [COLLATERAL]: 'Move it, or give what needs it a copy of its own',
 };
 
@@ -34,6 +35,7 @@ export async function planSideEffects(look: Look, member?: MemberView): Promise<
     risks.push(
       ...(await trafficRisks(look, 0, () => Promise.resolve(member))),
       ...(await hubRisks(look, USUAL_AGE_MS)),
+      ...((await look.hub.sideEffects?.(look, 0)) ?? []),
     );
   for (const risk of risks) ledger.put('plan.risks', risk);
   for (const entry of sharedEntries(look)) {
@@ -53,7 +55,8 @@ export async function acceptsSideEffects(look: Look): Promise<boolean> {
   const risks = await hubRisks(look, isMoving && !gated ? Infinity : maxAgeMs);
   // A lost member serves nobody.
   const inside = look.isMemberLost ? [] : await memberRisks(look, maxAgeMs);
-  const accepted = [...risks, ...inside]
+  const ofHub = (await look.hub.sideEffects?.(look, maxAgeMs)) ?? [];
+  const accepted = [...risks, ...inside, ...ofHub]
     .map((risk) => look.acceptsOutage([risk], REMEDIES[risk.reason] ?? 'Fix the cause'))
     .every(Boolean);
   look.holdsReleases ||= !accepted;

@@ -1,3 +1,4 @@
+import { withCost } from './evidence/proof.js';
 import { unapprovedDamage } from './gates.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker } from './lists.js';
@@ -44,7 +45,7 @@ function gateParagraphs(summary: Summary, ledger: Ledger, namespace: string): st
   const command = `temporal workflow signal -n ${within} -w ${workflow} --name approve --input '${input}'`;
   return [
     `### The ${gate.name} gate is open`,
-    list(unapprovedDamage(summary, ledger, gate.name), (it) => `${brief(describe(it))}: ${brief(it.message)}`),
+    list(unapprovedDamage(summary, ledger, gate.name), (it) => `${brief(describe(it))}: ${brief(withCost(it))}`),
     `Send the signal \`approve\`${summary.pastPointOfNoReturn ? '' : ', or `reject` to roll back,'} with this data:`,
     literal(input),
     `From a shell: ${literal(command)}`,

@@ -18,7 +18,7 @@ const entrySchema = referenceSchema.extend({
   proof: proofSchema.optional(),
 });
 /** For what costs replicas: how many are ready over all clusters, and how many would be. */
-const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
+export const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
 const riskSchema = z.object({ object: referenceSchema, reason: z.string(), message: z.string(), ...costShape });
 const blockerSchema = riskSchema.extend({ remedy: z.string(), since: z.string() });
 const damageSchema = entrySchema.extend({ reason: z.string(), message: z.string(), ...costShape, round: z.number() });

@@ -1,3 +1,4 @@
+import { withCost } from './evidence/proof.js';
 import { digestOf } from './digest.js';
 import { describe } from './reference.js';
 import type { Teardown } from './teardown.js';
@@ -28,7 +29,7 @@ function linesOf(event: Notice['event'], teardown: Teardown): string[] {
   if (event === 'gate' && gate) {
     return [
       `${title} waits at the ${gate.name} gate.`,
-      ...gate.objects.map((object) => `• ${describe(object)}: ${object.message}`),
+      ...gate.objects.map((object) => `• ${describe(object)}: ${withCost(object)}`),
       ...more(gate.objects, counts['gate.objects']),
       `To go on: unmoor approve ${id} --digest ${gate.digest}`,
       ...(gate.expiresAt ? [`Without an answer it is rejected at ${utc(gate.expiresAt)}.`] : []),

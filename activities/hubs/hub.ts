@@ -132,6 +132,10 @@ export interface Departure {
 
   /** What --keep and --stop-first ask for and cannot have. `unseen`: the member lives, but there is no way into it. */
   conflicts(look: Look, unseen: boolean): Promise<Risk[]>;
+  /** Whether a way into the member at this address ends when the hub's own objects leave it. */
+  isCutByUnjoin?(server: string): boolean;
+  /** What the leaving of its workloads does to the hub's other objects. Each needs the outage gate before any copy goes. */
+  sideEffects?(look: Look, maxAgeMs: number): Promise<Risk[]>;
   plan(look: Look, member: MemberView | undefined): Promise<void>;
   /** For what `plan` has listed as moving. */
   outlook(look: Look): Promise<Outlook>;

@@ -37,7 +37,10 @@ export class MemberAccess {
     const source = request.memberKubeconfig ? await this.kubeconfigFor(summary) : undefined;
     if (source) {
       const way = { api: connect(source), fingerprint: JSON.stringify(source), usesHubCredentials: false };
-      return this.enter(way, hub, summary, memberId);
+      if (kind !== 'unjoin' || !hub.isCutByUnjoin?.(way.api.transport.server))
+        return this.enter(way, hub, summary, memberId);
+      // For a member that is down it leads nowhere anyway.
+      if (cluster?.ready) throw viaProxy(name);
     }
     // Only a member that has an agent, and was never seen, can be taken at that agent's word.
     const optional = !cluster || (cluster.hasAgent && !request.memberKubeconfig && facts.memberVisible !== true);
@@ -59,7 +62,7 @@ export class MemberAccess {
 
   async client(hub: Departure, summary: Summary): Promise<KubeClient> {
     const api = this.way?.api ?? (await this.view(hub, summary))?.api;
-    if (!api) throw new Error(`There is no way into ${summary.request.target.name}`);
+    if (!api) throw new Refusal('NoMemberAccess', `There is no way into ${summary.request.target.name}`);
     return api;
   }
 
@@ -93,6 +96,11 @@ export class MemberAccess {
       throw error;
     }
   }
+}
+
+function viaProxy(name: string): Refusal {
+  const why = `The member kubeconfig goes through the hub's cluster proxy, which the unjoin cuts before it has verified ${name}`;
+  return new Refusal('MemberViaProxy', `${why}. Give one that reaches ${name} directly, or none.`);
 }
 
 async function confirmIdentity(

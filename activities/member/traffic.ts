@@ -10,6 +10,7 @@ import { unlessForbidden } from './uses.js';
 import type { MemberView } from './view.js';
 
 export const SERVES_TRAFFIC = 'ServesTraffic';
+export const SERVICE_PROVIDER = 'ServiceProvider';
 const ENTRANCE_KINDS = [groupKind(INGRESS), 'gateway.networking.k8s.io/Gateway'];
 const entrances = new Recent<Entrance[] | undefined>();
 

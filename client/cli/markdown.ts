@@ -1,3 +1,4 @@
+import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import { blockerLine, stepLine } from '../../model/details.js';
 import { NOT_RECORDED } from '../../model/person.js';
 import { describe } from '../../model/reference.js';
@@ -12,8 +13,10 @@ const SHOWN_UNLESS_FULL = 50;
 const person = (by: string, how = NOT_RECORDED): string => `${literal(by)} (${literal(how)})`;
 const because = (reason?: string | null): string => (reason ? `: ${literal(reason)}` : '');
 const entryLine = (entry: Entry): string =>
-  literal(describe(entry)) + (entry.finalizer ? `, finalizer ${literal(entry.finalizer)}` : '') + because(entry.reason);
-const riskLine = ({ object, message }: Risk): string => literal(describe(object)) + because(message);
+  literal(describe(entry)) +
+  (entry.finalizer ? `, finalizer ${literal(entry.finalizer)}` : '') +
+  because(remarksOn(entry));
+const riskLine = (risk: Risk): string => literal(describe(risk.object)) + because(withCost(risk));
 
 function cancelLine({ cancel }: Teardown): string[] {
   if (!cancel) return [];

@@ -1,3 +1,4 @@
+import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import { describe } from '../../model/reference.js';
 import { isDeletion } from '../../model/teardown.js';
 import { utc } from '../../model/text.js';
@@ -22,8 +23,8 @@ const DELETIONS = {
   unverified: 'Unverified: see what was abandoned, and the warnings.',
 };
 
-const entryLine = (entry: Entry): string => `${describe(entry)}${entry.reason ? `: ${entry.reason}` : ''}`;
-const riskLine = ({ object, reason, message }: Risk): string => `${describe(object)}: ${message} [${reason}]`;
+const entryLine = (entry: Entry): string => `${describe(entry)}${remarksOn(entry) ? `: ${remarksOn(entry)}` : ''}`;
+const riskLine = (risk: Risk): string => `${describe(risk.object)}: ${withCost(risk)} [${risk.reason}]`;
 
 export function section(title: string, lines: string[], count: number | undefined, full: boolean): string[] {
   const total = count ?? lines.length;
@@ -52,7 +53,7 @@ export function renderPlan(teardown: Teardown, full: boolean): string[] {
   const risks = reasons.flatMap((reason) => {
     const lines = plan.risks
       .filter((risk) => risk.reason === reason)
-      .map(({ object, message }) => `${describe(object)}: ${message}`);
+      .map((risk) => `${describe(risk.object)}: ${withCost(risk)}`);
     return section(`Risk: ${reason}`, lines, undefined, full);
   });
   const fates = isDeletion(teardown)

@@ -14,13 +14,14 @@ export interface Tally {
 
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 const isCount = (measure: Measure): measure is 'pods' | 'replicas' => measure === 'pods' || measure === 'replicas';
+const showsPods = ({ pods, absent }: CopyFacts): boolean => pods !== undefined || absent === true;
 const metBy = ({ conditions = {} }: CopyFacts): string[] => Object.keys(conditions).filter((type) => conditions[type]);
 
 /** The best evidence that the old copy gives and its replacements can give too. Undefined if Pods would go uncounted. */
 export function measureOf({ going: [old], staying, divided }: MoveFacts): Measure | undefined {
   const living = staying.filter(({ life }) => life !== 'down');
   if (old.absent) return 'applied';
-  if (old.pods?.wanted && living.every(({ pods }) => pods)) return 'pods';
+  if (old.pods?.wanted && living.every(showsPods)) return 'pods';
   if (old.replicas) return 'replicas';
   // A cluster that already runs a share goes on saying Ready while that share grows.
   const grows = divided && living.some(({ formerShare }) => formerShare);
@@ -28,7 +29,7 @@ export function measureOf({ going: [old], staying, divided }: MoveFacts): Measur
   return old.runsPods || grows ? undefined : 'applied';
 }
 
-function readyIn(copy: CopyFacts, measure: Measure, perNode = false): number {
+export function readyIn(copy: CopyFacts, measure: Measure, perNode = false): number {
   if (copy.absent) return 0;
   if (!isCount(measure)) return Number(measure === 'applied' || metBy(copy).length > 0);
   const ready = copy[measure]?.ready ?? 0;
@@ -57,7 +58,7 @@ export function creditOf({ going: [old], perNode, everywhere }: MoveFacts, targe
 export function baselineOf(old: CopyFacts, others: CopyFacts[], perNode?: boolean): Baseline {
   const shown = MEASURES.filter(
     (measure) =>
-      measure === 'applied' || (old[measure] !== undefined && (measure !== 'pods' || others.every(({ pods }) => pods))),
+      measure === 'applied' || (old[measure] !== undefined && (measure !== 'pods' || others.every(showsPods))),
   );
   const totalOf = (measure: Measure): number => sum([old, ...others].map((it) => readyIn(it, measure, perNode)));
   return Object.fromEntries(shown.map((measure) => [measure, [totalOf(measure), readyIn(old, measure, perNode)]]));
@@ -88,7 +89,9 @@ export function tallyOf(move: MoveFacts, measure: Measure): Tally {
 function needOf(move: MoveFacts, measure: Measure, { ready, atLeast }: { ready: number; atLeast: number }): number {
   const { going, staying, baseline, perNode, divided, everywhere, rescaledTo } = move;
   const [old, ...dropped] = going;
-  const [total = 0, ownBefore = 0] = baseline?.[measure] ?? [];
+  // If the baseline was taken by another measure, each copy that there was is taken to have been like the old one.
+  const [copies = 1, alike] = [baseline?.applied?.[0], readyIn(old, measure, perNode)];
+  const [total, ownBefore] = baseline?.[measure] ?? [alike * copies, alike];
   const own = Math.max(ownBefore, readyIn(old, measure, perNode), atLeast);
   const living = staying.filter(({ life }) => life !== 'down');
 
@@ -96,7 +99,7 @@ function needOf(move: MoveFacts, measure: Measure, { ready, atLeast }: { ready: 
   const ownPartOf = (target: TargetFacts): number => {
     const credit = creditOf(move, target, measure);
     if (measure === 'replicas' && !perNode) return Math.min(credit, target.formerShare ?? 0);
-    return target.formerShare !== undefined && !baseline?.[measure] ? credit : 0;
+    return target.formerShare !== undefined && !baseline ? credit : 0;
   };
   const others = sum([...living.map(ownPartOf), ...dropped.map((copy) => readyIn(copy, measure, perNode))]);
   const need = everywhere ? own : own + Math.max(total - ownBefore, others);

@@ -49,6 +49,8 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
   const status = sighting?.status ?? sources.reported;
   const dependents = sighting?.dependents;
   const custom = isCustom(object);
+  const recurs = traits.recurs === true || groupKind(object) === 'batch/CronJob';
+  const replicas = replicasOf(object, traits, status, sighting !== undefined);
   const run = runOf(object, traits, status, dependents);
   // With no status, no controller has taken it up. That is known only if the status is.
   const isInert = status?.isEmpty === true && !(traits.declaresPods && !dependents);
@@ -56,16 +58,17 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
   return {
     cluster,
     pods: custom ? dependents?.pods : undefined,
-    replicas: replicasOf(object, traits, status, sighting !== undefined),
+    replicas,
+    isScaledToZero: traits.replicas === 0 && !replicas?.ready && !dependents?.pods.wanted,
     conditions: status?.conditions,
     runsPods: custom
       ? !!dependents?.pods.wanted || (!isInert && (!status || !!traits.declaresPods || status.progress === 'active'))
-      : roleOf(object) === 'workload' && !traits.recurs,
+      : roleOf(object) === 'workload' && !recurs,
     claims: [...traits.claims, ...(dependents?.mountedClaims ?? [])],
     ownedClaims: dependents?.ownedClaims,
     claimsUnknown: custom && !dependents && !isInert ? unseen : undefined,
     run,
-    hasActiveJob: !run && (traits.recurs ? !!status?.activeJobs || !!dependents?.running : !!dependents?.running),
+    hasActiveJob: !run && ((recurs && !!status?.activeJobs) || !!dependents?.running),
   };
 }
 

@@ -1,4 +1,5 @@
 // What a hub's adapter tells the judge. Unset means unknown, never none.
+import { z } from 'zod';
 
 export interface Count {
   /** Pods that are ready, and of those the ones that have been so for minReadySeconds. */
@@ -22,6 +23,7 @@ export interface CopyFacts {
   conditions?: Record<string, boolean>;
   /** The member was read, and it is not there. */
   absent?: boolean;
+  isScaledToZero?: boolean;
   /** It runs Pods, or may. */
   runsPods?: boolean;
   /** The claims that it mounts or owns, and those of them that are deleted with it. */
@@ -70,7 +72,8 @@ export const MEASURES = ['pods', 'replicas', 'conditions', 'applied'] as const;
 export type Measure = (typeof MEASURES)[number];
 
 /** What was ready when the move began: over all living clusters, and in the old copy alone. */
-export type Baseline = Partial<Record<Measure, [total: number, own: number]>>;
+export const baselineSchema = z.partialRecord(z.enum(MEASURES), z.tuple([z.number(), z.number()]));
+export type Baseline = z.infer<typeof baselineSchema>;
 
 /** One object, and a write that removes some of its copies. */
 export interface MoveFacts {

@@ -1,5 +1,5 @@
 // The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
-import { creditOf, measureOf, type Tally, tallyOf, unmetCondition } from './capacity.js';
+import { creditOf, measureOf, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
 import type { Cause, Clock, CopyFacts, Measure, MoveFacts, TargetFacts } from './facts.js';
 import type { Proof } from './proof.js';
 
@@ -50,7 +50,7 @@ export function judgeStart(move: MoveFacts): Start {
 
 function isScaledToZero({ going, rescaledTo }: MoveFacts): boolean {
   if (rescaledTo !== undefined) return rescaledTo === 0;
-  return going.every(({ replicas, formerShare }) => replicas?.wanted === 0 && replicas.ready === 0 && !formerShare);
+  return going.every((copy) => copy.isScaledToZero && !copy.formerShare);
 }
 
 function dataAtStake(going: CopyFacts[], claimsOf: (copy: CopyFacts) => string[] | undefined): Cause[] {
@@ -92,8 +92,12 @@ function secondCopy({ why, stoppable }: NonNullable<MoveFacts['neverTwice']>, cl
   return { reason: 'StopFirst', message, remedy: 'Wait for a time when it may be down' };
 }
 
+export function isStuck({ waitedMs, stuckAfterMs }: Clock): boolean {
+  return waitedMs >= Math.max(stuckAfterMs, SETTLE_MS);
+}
+
 /** Before the old copy goes, once all that `judgeStart` asks has been approved. */
-export function judgeRelease(move: MoveFacts, { waitedMs, stuckAfterMs }: Clock): Verdict {
+export function judgeRelease(move: MoveFacts, clock: Clock): Verdict {
   const { going, staying, pending, nowhere } = move;
   if (going.every(({ run }) => run === 'finished')) return { answer: 'proven', proof: { code: 'Finished' } };
 
@@ -102,11 +106,10 @@ export function judgeRelease(move: MoveFacts, { waitedMs, stuckAfterMs }: Clock)
   const tally = tallyOf(move, measure);
   const { ready, readyAfter, readyIfAlive } = tally;
   const counts = measure === 'pods' || measure === 'replicas' ? { ready, readyAfter } : {};
-  const stuck = waitedMs >= Math.max(stuckAfterMs, SETTLE_MS);
-  const hold = (cause: Cause): Verdict => ({ answer: stuck ? 'ask' : 'wait', cause: { ...cause, ...counts } });
+  const hold = (cause: Cause): Verdict => ({ answer: isStuck(clock) ? 'ask' : 'wait', cause: { ...cause, ...counts } });
   if (pending) return hold(pending);
 
-  const need = waitedMs < SETTLE_MS ? tally.ample : tally.enough;
+  const need = clock.waitedMs < SETTLE_MS ? tally.ample : tally.enough;
   // The loss has been approved, so only what has been placed elsewhere is waited for.
   const due = nowhere ? Math.min(need, placedIn(move, measure)) : need;
   if (readyAfter >= due) {
@@ -127,6 +130,41 @@ export function judgeRelease(move: MoveFacts, { waitedMs, stuckAfterMs }: Clock)
     remedy: `Bring ${cluster} back, or name its kubeconfig under the config's members`,
   };
   return silent ? hold(cause) : { answer: 'wait', cause, imminent: true };
+}
+
+/** Where a rollback would leave a workload: its old copy as it is now, and the shares that it would be given. */
+export interface Return {
+  old: TargetFacts;
+  shares: { name: string; replicas?: number }[];
+}
+
+/** Whether a move can be undone at no cost. What it has started since may go, as far as the old copies make up for it. */
+export function isReturnProven(move: MoveFacts, { old, shares }: Return): boolean {
+  const { going, staying, perNode } = move;
+  const measure = (going[0].run ? undefined : measureOf(move)) ?? 'applied';
+  const given = new Map(shares.map(({ name, replicas }) => [name, replicas]));
+  const total = { now: 0, after: 0 };
+  const count = (cluster: string, ready: number, cap = Infinity): void => {
+    total.now += ready;
+    total.after += given.has(cluster) ? Math.min(ready, cap) : 0;
+  };
+  for (const target of staying.filter(({ life }) => life !== 'down')) {
+    const { cluster, share = 0 } = target;
+    const back = given.get(cluster) ?? share;
+    count(cluster, creditOf(move, target, measure), back < share ? back : Infinity);
+  }
+  for (const copy of going.slice(1)) count(copy.cluster, readyIn(copy, measure, perNode));
+  if (total.after === total.now) return true;
+
+  count(old.cluster, old.life === 'alive' ? readyIn(old, measure, perNode) : 0);
+  return total.after >= Math.min(total.now, tallyOf({ ...move, everywhere: false }, measure).ample);
+}
+
+/** Why a copy that takes nothing from any other is not yet running what it was given, if it is not. */
+export function whyNotRunning(target: TargetFacts): string | undefined {
+  const conditions = Object.fromEntries(Object.keys(target.conditions ?? {}).map((type) => [type, true]));
+  const move: MoveFacts = { going: [{ ...target, conditions }], staying: [target] };
+  return problemOf(move, target, measureOf(move) ?? 'applied');
 }
 
 /** What the write will cost if all goes as the hub has planned, for a plan. */

@@ -6,6 +6,7 @@ const MEANINGS = {
   ReadyCondition: 'its own conditions said that it was ready elsewhere',
   Applied: 'it was applied elsewhere',
   NothingRan: 'it had nothing ready to lose',
+  NothingRemoved: 'no copy was removed for it',
   Finished: 'it had finished, and is not run again',
   Approved: 'it was not proven',
 };
@@ -22,7 +23,24 @@ export const proofSchema = z.object({
 });
 export type Proof = z.infer<typeof proofSchema>;
 
-export function describeProof({ code, ran, readyAfter, approved, approvedBy }: Proof): string {
+function describeProof({ code, ran, readyAfter, approved, approvedBy }: Proof): string {
   const counts = ran === undefined ? '' : ` (${readyAfter} of ${ran})`;
   return `${MEANINGS[code]}${counts}${approved ? `; ${approvedBy} approved ${approved.join(', ')}` : ''}`;
+}
+
+/** What a line of a plan or receipt says after the object's name. */
+export function remarksOn({ reason, proof }: { reason?: string; proof?: Proof }): string {
+  return [reason, proof && describeProof(proof)].filter(Boolean).join('; ');
+}
+
+export function withCost({
+  message,
+  ready,
+  readyAfter,
+}: {
+  message: string;
+  ready?: number;
+  readyAfter?: number;
+}): string {
+  return readyAfter === undefined ? message : `${message} (${ready} ready now, ${readyAfter} without the old copy)`;
 }

@@ -1,5 +1,5 @@
 import { groupKind, type Reference } from '../reference.js';
-import { isCustom, isVolume, roleOf } from '../roles.js';
+import { isContainer, isVolume } from '../roles.js';
 
 /** What an object's spec says about the cost of moving it. */
 export interface Traits {
@@ -24,7 +24,8 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
   if (holdsData(reference)) return { claims: [reference.name] };
   const traits: Traits = { claims: [] };
   const spec = isRecord(object) ? object.spec : undefined;
-  if (!isRecord(spec) || !(isCustom(reference) || roleOf(reference) === 'workload')) return traits;
+  // A CRD's schema only describes such fields.
+  if (!isRecord(spec) || isContainer(reference)) return traits;
 
   const visit = (key: string, value: unknown, holder: string): void => {
     if (Array.isArray(value)) {

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { digestOf } from '../../../model/digest.js';
+import { readStatus, type Status } from '../../../model/evidence/status.js';
 import { type Reference, referenceSchema, toReference } from '../../../model/reference.js';
+import { isCustom, type Role, roleOf } from '../../../model/roles.js';
 import { requirementSchema, selectorSchema } from '../../../model/selector.js';
 import { conditionSchema, headerSchema, type KubeObject, listOf } from '../../kube/objects.js';
 import { BINDING_IDS, CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING } from './names.js';
@@ -59,25 +61,33 @@ const reportSchema = z.object({
   applied: z.boolean().default(false),
   appliedMessage: optional,
   health: optional,
-  status: z
-    .object({
-      replicas: count,
-      readyReplicas: count,
-      availableReplicas: count,
-      generation: count,
-      observedGeneration: count,
-      resourceTemplateGeneration: count,
-      hard: resourceList,
-      used: resourceList,
-      phase: optional.catch(undefined),
-      active: z.union([z.number(), z.array(z.unknown()).transform((jobs) => jobs.length)]).catch(0),
-      conditions: listOf(conditionSchema.pick({ type: true, status: true })).catch([]),
-    })
-    .optional()
-    .catch(undefined),
+  status: z.record(z.string(), z.unknown()).optional().catch(undefined),
 });
+const reportedSchema = z.object({
+  generation: count,
+  resourceTemplateGeneration: count,
+  hard: resourceList,
+  used: resourceList,
+});
+
 /** What a member has reported about its copy. */
-export type CopyReport = z.infer<typeof reportSchema>;
+export interface CopyReport extends Omit<z.infer<typeof reportSchema>, 'status'> {
+  status?: z.infer<typeof reportedSchema>;
+  /** Unset while nothing is known of its status. */
+  reading?: Status;
+}
+
+function reportOf(template: Reference, { status, ...report }: z.infer<typeof reportSchema>): CopyReport {
+  // These always have a status, so one that is missing has yet to be reported.
+  const isKnown = report.applied && (status !== undefined || isCustom(template) || roleOf(template) !== 'workload');
+  return {
+    ...report,
+    status: status && reportedSchema.parse(status),
+    reading: isKnown ? readStatus(template, status) : undefined,
+  };
+}
+
+const purgeSchema = z.object({ purgeMode: optional }).nullish();
 
 const requirementsSchema = z.object({ resourceRequest: z.record(z.string(), z.coerce.string()).nullish() }).nullish();
 
@@ -92,6 +102,9 @@ const bindingSchema = headerSchema.extend({
     gracefulEvictionTasks: listOf(taskSchema),
     requiredBy: listOf(z.object({ namespace: optional, name: z.string(), clusters: listOf(shareSchema) })),
     preserveResourcesOnDeletion: z.boolean().nullish(),
+    schedulerName: optional,
+    failover: z.object({ cluster: purgeSchema, application: purgeSchema }).nullish(),
+    workloadAffinityGroups: z.object({ affinityGroup: optional }).nullish(),
     suspension: z
       .object({
         scheduling: z.boolean().nullish(),
@@ -111,20 +124,29 @@ const bindingSchema = headerSchema.extend({
 });
 
 /** A ResourceBinding or ClusterResourceBinding. */
-export type Binding = z.infer<typeof bindingSchema> & {
+export interface Binding extends Omit<z.infer<typeof bindingSchema>, 'status'> {
+  status: Omit<z.infer<typeof bindingSchema>['status'], 'aggregatedStatus'> & { aggregatedStatus: CopyReport[] };
   /** A digest of all that its owner has asked of the scheduler. */
   wish?: string;
-};
+  /**
+   * The clusters that unmoor has it keep its copy in, should the scheduler drop them. They are an entry of
+   * `spec.requiredBy` that names the binding itself, which Karmada never writes, and are left out of that list here.
+   */
+  retained: Share[];
+}
 
 export const RETURNING = 'unmoor.io/returning';
 
 export function parseBinding(object: KubeObject): Binding {
-  const binding = bindingSchema.parse(object);
+  const { status, ...binding } = bindingSchema.parse(object);
   const { [RETURNING]: returning } = binding.metadata.annotations;
   binding.metadata.annotations = returning === undefined ? {} : { [RETURNING]: returning };
   const { replicas, placement, rescheduleTriggeredAt } = object.spec as Record<string, unknown>;
   const wish = JSON.stringify([binding.spec.resource.uid, replicas, placement, rescheduleTriggeredAt]);
-  return Object.assign(binding, { wish: digestOf([wish]) });
+  const own = binding.spec.requiredBy.find((parent) => keyOf(parent) === keyOf(binding.metadata));
+  if (own) binding.spec.requiredBy = binding.spec.requiredBy.filter((parent) => parent !== own);
+  const aggregatedStatus = status.aggregatedStatus.map((report) => reportOf(binding.spec.resource, report));
+  return { ...binding, status: { ...status, aggregatedStatus }, wish: digestOf([wish]), retained: own?.clusters ?? [] };
 }
 
 export function keyOf({ namespace, name }: { namespace?: string; name: string }): string {
@@ -138,6 +160,9 @@ export function bindingIdOf({ metadata }: { metadata: { labels: Record<string, s
 export function templateOf({ spec }: Binding): Reference {
   return spec.resource;
 }
+
+export const roleOfBinding = (binding: Binding): Role => roleOf(templateOf(binding), binding.spec.replicas > 0);
+export const runs = (role: Role): boolean => role === 'workload' || role === 'custom';
 
 export function isDivided({ spec }: Binding): boolean {
   return spec.replicas > 0 && spec.placement?.replicaScheduling?.replicaSchedulingType === 'Divided';

@@ -10,7 +10,7 @@ import { Recent } from '../../member/recent.js';
 import type { MemberView } from '../../member/view.js';
 import type { Look } from '../../survey/look.js';
 import { type Binding, isDivided, reportFrom, targetsOf } from './binding.js';
-import { readinessSignalOf, readyReplicasOf } from './readiness.js';
+import { isServing } from './old-copy.js';
 import type { Copy, Site } from './site.js';
 
 interface NamedBudget extends Budget {
@@ -59,8 +59,8 @@ export class Budgets {
     const { binding, template, hold } = copy;
     const labels = copy.work?.manifests[0]?.podLabels;
     const { replicas, clusters } = binding.spec;
-    if (!labels || readinessSignalOf(copy, this.site) !== 'replicas') return undefined;
-    if (readyReplicasOf(reportFrom(binding, this.site.name)) === 0) return undefined;
+    // A DaemonSet's Pods are no replicas, and a budget does not hold a node's drain up for them either.
+    if (!labels || replicas === 0 || !isServing(copy, this.site)) return undefined;
 
     const ready = forecast === undefined ? this.readyPods(binding, false) : forecast * replicas;
     const after = isDivided(binding) ? replicas : replicas * Math.max(1, forecast ?? clusters.length);
@@ -83,7 +83,7 @@ export class Budgets {
     const names = new Set(targetsOf(binding).map(({ name }) => name));
     if (withLeaving) names.add(this.site.name);
     const living = [...names].filter((name) => this.site.isHost(name) || (withLeaving && name === this.site.name));
-    return living.reduce((sum, name) => sum + readyReplicasOf(reportFrom(binding, name)), 0);
+    return living.reduce((sum, name) => sum + (reportFrom(binding, name)?.reading?.replicas?.available ?? 0), 0);
   }
 
   private async read(): Promise<NamedBudget[]> {

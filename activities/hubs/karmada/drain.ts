@@ -1,16 +1,19 @@
+import type { Cause } from '../../../model/evidence/facts.js';
 import type { FormerPlace } from '../../../model/former-place.js';
 import type { Placed } from '../../../model/lists.js';
 import { referenceTo } from '../../kube/objects.js';
 import { SERVES_TRAFFIC } from '../../member/traffic.js';
 import type { Look } from '../../survey/look.js';
 import { type Binding, isDivided } from './binding.js';
-import { mustFreeze, outagesOf } from './risks.js';
+import { startOf } from './move.js';
+import { TEMPLATE_GENERATION } from './names.js';
+import { mustFreeze } from './old-copy.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 import type { Work } from './work.js';
 import { placedBy } from './works.js';
 
 /** The same picture of the hub, with some of it replaced. */
-export function viewOf(site: Site, parts: Partial<Pick<Site, 'name' | 'copies' | 'works'>>): Site {
+export function viewOf(site: Site, parts: Partial<Pick<Site, 'copies' | 'works'>>): Site {
   return Object.assign(Object.create(site) as Site, parts);
 }
 
@@ -54,7 +57,7 @@ export function noteFormerPlaces(look: Look, site: Site): void {
     // Another teardown's hold may be all that is left to go by.
     const shares = hold ? (hold.shares ?? [...binding.spec.clusters, { name: site.name }]) : binding.spec.clusters;
     const unknown = hold && !hold.shares && (isDivided(binding) || binding.spec.clusters.length >= (hold.copies ?? 0));
-    const sent = Number(work?.manifests[0]?.marks['resourcetemplate.karmada.io/generation'] ?? 0);
+    const sent = Number(work?.manifests[0]?.marks[TEMPLATE_GENERATION] ?? 0);
     look.ledger.put('formerPlaces', {
       ...place,
       shares: shares.map(({ name, replicas }) => ({ name, replicas })),
@@ -71,7 +74,10 @@ export function noteFormerPlaces(look: Look, site: Site): void {
 /** What the move away needed an approval for, the move back would cost again. */
 function harmOfReturn({ now }: Look, site: Site, copy: Copy): string | undefined {
   if (copy.keep) return 'its old copy was left running, outside the hub';
-  if (mustFreeze(copy, site)) return 'it has run, and is not run again';
-  const harm = outagesOf(copy, site, now).find(({ reason }) => reason !== 'NoPlacement');
-  return harm && `moving it back is not harmless (${harm.reason}): ${harm.message}`;
+  if (mustFreeze(copy, site)) return HAS_RUN;
+  const harm = startOf(copy, site, now).asks.find(({ reason }) => reason !== 'NoPlacement');
+  return harm && harmOf(harm);
 }
+
+export const HAS_RUN = 'it has run, and is not run again';
+export const harmOf = ({ reason, message }: Cause): string => `moving it back is not harmless (${reason}): ${message}`;

@@ -1,40 +1,33 @@
-import type { Risk } from '../../../model/lists.js';
+import { isStuck } from '../../../model/evidence/judge.js';
+import type { Proof } from '../../../model/evidence/proof.js';
 import { Occupancy, roleOf, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
+import { accepts, clear, clockOf, signed } from '../../evidence/verdicts.js';
 import type { Look } from '../../survey/look.js';
 import { findTarget, isIntact } from '../../target.js';
 import { awaitResolution, awaitsLabels } from '../choice.js';
-import { includes, isDivided, keyOf } from './binding.js';
+import { affinityGroupOf, groupsLeftBehind, retryGroups } from './affinity-groups.js';
+import { keyOf } from './binding.js';
 import { Budgets } from './budgets.js';
+import { exposedOn, holdDependency, startMove } from './eviction.js';
 import { expectRelease, releasesUnderWay, settleReleases } from './fate.js';
-import { evictionPatch, holdOn, stoppingFrom } from './hold.js';
 import { conflictOf, markKept } from './keep.js';
-import { dropHold, letGoUnseen, release, whyNotReplaced } from './release.js';
+import { isEvicted, startOf } from './move.js';
+import { dropHold, letGoUnseen, release } from './release.js';
 import { awaitWork, removeWork } from './remove-work.js';
-import { mustFreeze, outagesOf } from './risks.js';
+import { unsupportedMove } from './schema.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 import { followStop, isInterrupted, movesByStopping, prepareStop } from './stop.js';
+import { judgeEvicted } from './verdicts.js';
 import { acceptsRemovalOf } from './works.js';
-
-const REMEDIES: Record<string, string> = {
-  NoPlacement: 'Widen its placement or make room for it',
-  SchedulingSuspended: 'Resume its scheduling',
-  NoPolicy: 'Give it a policy again',
-  DataLoss: 'Copy its data first',
-  JobRunning: 'Wait for it to finish',
-  StopFirst: 'Wait for a time when it may be down',
-};
 
 /** Make before break, for every binding that names the cluster. */
 export async function evict(look: Look, site: Site): Promise<boolean> {
   // A Cluster that someone else is deleting loses its copies whatever holds them.
   if (!isIntact(await findTarget(look))) return look.skip();
   settleReleases(look, site);
-  const copies: Copy[] = [];
-  for (const copy of site.copies.filter((it) => !hasLeft(it))) {
-    if (!goesWithCluster(look, site, copy)) copies.push(copy);
-    else if (look.summary.kind === 'drain') await letGoUnseen(look, site, copy);
-  }
+  const present = site.copies.filter((copy) => !hasLeft(copy));
+  const copies = look.standing.abandoned ? await withoutAbandoned(look, site, present) : present;
   const unscheduled = site.works.filter((work) => work.origin === 'unscheduled' && !acceptsRemovalOf(look, work, site));
 
   const occupancy = new Occupancy();
@@ -49,8 +42,7 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
 
   // A hold costs nothing, so a dependency gets one even before its loss is approved.
   const unheld = copies.filter((copy) => exposedOn(look, site, copy).length > 0);
-  for (const copy of unheld)
-    look.patch(copy.binding, evictionPatch(copy.binding, exposedOn(look, site, copy), look.summary.id, false));
+  for (const copy of unheld) holdDependency(look, site, copy);
   const awaitingHold = new Set(unheld);
   const underWay = releasesUnderWay(look);
   const [cleared, stops]: [Copy[], Copy[]] = [[], []];
@@ -58,14 +50,14 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
     const { hold, scheduled, required, foreignTask, work, binding } = copy;
     if (awaitingHold.has(copy)) continue;
     if (scheduled && !work && !copy.stopping && awaitsLabels(look, binding)) continue;
-    const conflict = conflictOf(copy);
+    const conflict = conflictOf(copy) ?? (await unsupportedMove(look, site, copy));
     if (conflict) awaitResolution(look, conflict);
-    else if (movesByStopping(copy, site)) stops.push(copy);
+    else if (movesByStopping(copy, site, look.now)) stops.push(copy);
     else if (!hold && !scheduled) {
-      if (foreignTask) awaitForeignEviction(look, copy);
+      if (foreignTask) awaitForeignEviction(look, site, copy);
     } else if (hold && !scheduled && !required && (!work || work.metadata.deletionTimestamp)) {
       if (!work && (underWay.has(binding.metadata.uid) || look.isFresh())) dropHold(look, site, copy);
-    } else if (acceptsOutages(look, outagesOf(copy, site, look.now))) cleared.push(copy);
+    } else if (acceptsStart(look, site, copy)) cleared.push(copy);
   }
 
   const { total } = look.countDown(copies.length);
@@ -78,9 +70,21 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
     cleared.filter(({ hold, scheduled, onlyStays }) => hold && !scheduled && (handsOver || !onlyStays)),
     occupancy,
   );
+  retryGroups(
+    look,
+    site,
+    cleared.filter((copy) => isEvicted(copy) && !released.has(copy)),
+  );
   const stoppable = await advanceStops(look, site, stops);
   const waiting = [...cleared.filter((copy) => !released.has(copy)), ...stops.filter(isInterrupted)];
-  admit(look, site, { cleared: waiting, stoppable, unheld, occupancy, total });
+  admit(look, site, {
+    cleared: waiting,
+    stops: stops.filter(({ stopping }) => stopping),
+    stoppable,
+    unheld,
+    occupancy,
+    total,
+  });
   // What still waits may be waiting on these.
   for (const work of copies.length > 0 && !look.standing.down ? site.works : []) {
     if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
@@ -97,7 +101,7 @@ async function advanceStops(look: Look, site: Site, stops: Copy[]): Promise<Copy
   for (const copy of stops) {
     if (isInterrupted(copy)) await followStop(look, site, copy);
     else {
-      const accepted = acceptsOutages(look, outagesOf(copy, site, look.now));
+      const accepted = acceptsStart(look, site, copy);
       if (!(await prepareStop(look, site, copy, { accepted, budgets }))) continue;
       shared?.noteReleased(copy);
       stoppable.push(copy);
@@ -106,64 +110,56 @@ async function advanceStops(look: Look, site: Site, stops: Copy[]): Promise<Copy
   return stoppable;
 }
 
-function acceptsOutages(look: Look, outages: Risk[]): boolean {
-  return outages.map((risk) => look.acceptsOutage([risk], REMEDIES[risk.reason] ?? 'Fix the cause')).every(Boolean);
+function acceptsStart(look: Look, site: Site, copy: Copy): boolean {
+  return accepts(look, copy.template, startOf(copy, site, look.now).asks);
 }
 
-/** On an abandoned member no Work can finish, so a copy stays held until the Cluster takes it along. */
-function goesWithCluster(look: Look, site: Site, copy: Copy): boolean {
-  const { hold, scheduled, required, foreignTask, template } = copy;
-  if (!look.standing.abandoned || scheduled || required || copy.stopping) return false;
-  if (!hold) return foreignTask !== undefined;
-  if (!acceptsOutages(look, outagesOf(copy, site, look.now))) return false;
-  const unready = whyNotReplaced(copy, site, look.now);
-  if (unready && !look.givesUpWaiting(look.now - Date.parse(hold.since))) return false;
-  if (unready)
-    look.ledger.put('receipt.warnings', {
-      object: template,
-      reason: unready.reason,
-      message: 'its replacement was not seen ready',
-    });
-  expectRelease(look, copy, site);
-  return true;
+/** On an abandoned member no Work can finish, so a copy stays held until the Cluster takes it along. Returns the rest. */
+async function withoutAbandoned(look: Look, site: Site, copies: Copy[]): Promise<Copy[]> {
+  const evicted = copies.filter(({ scheduled, required, stopping }) => !scheduled && !required && !stopping);
+  const gone = new Set(evicted.filter(({ hold, foreignTask }) => !hold && foreignTask));
+  const accepted = evicted.filter((copy) => copy.hold && acceptsStart(look, site, copy));
+  for (const [copy, verdict] of await judgeEvicted(look, site, accepted)) {
+    const { asks } = startOf(copy, site, look.now);
+    let proof: Proof;
+    if (verdict.answer === 'proven') proof = signed(look, verdict.proof, asks);
+    else if (look.givesUpWaiting(look.now - Date.parse(copy.hold?.since ?? ''))) {
+      const warning = {
+        object: copy.template,
+        reason: verdict.cause.reason,
+        message: 'its replacement was not seen ready',
+      };
+      look.ledger.put('receipt.warnings', warning);
+      proof = signed(look, { code: 'Approved' }, [...asks, verdict.cause]);
+    } else continue;
+    gone.add(copy);
+    expectRelease(look, copy, site, proof);
+    if (look.summary.kind === 'drain') await letGoUnseen(look, site, copy, proof);
+  }
+  return copies.filter((copy) => !gone.has(copy));
 }
 
-/** The other clusters of the batch, which are all cordoned by now. */
-function peersOf({ summary }: Look, site: Site): string[] {
-  return (summary.request.batch?.leaving ?? []).filter((name) => name !== site.name && site.leaving.has(name));
-}
-
-/** The leaving clusters on which nothing but its workloads keeps a dependency. */
-function exposedOn(look: Look, site: Site, { binding }: Copy): string[] {
-  const { requiredBy, clusters } = binding.spec;
-  const isExposed = (name: string): boolean =>
-    requiredBy.some((parent) => includes(parent.clusters, name)) && !includes(clusters, name) && !holdOn(binding, name);
-  return requiredBy.length === 0 ? [] : [site.name, ...peersOf(look, site)].filter(isExposed);
-}
-
-function startMove(look: Look, site: Site, copy: Copy): void {
-  const { binding, template } = copy;
-  // A cordon does not stop a share from growing, so divided replicas leave all of a batch's clusters at once.
-  const together = isDivided(binding) && template.kind !== 'Job' && template.kind !== 'Pod';
-  const peers =
-    together && !stoppingFrom(binding)
-      ? peersOf(look, site).filter((name) => includes(binding.spec.clusters, name))
-      : [];
-  look.patch(binding, evictionPatch(binding, [site.name, ...peers], look.summary.id, mustFreeze(copy, site)));
-}
-
-function awaitForeignEviction(look: Look, { template, foreignTask }: Copy): void {
-  look.wait({
-    object: template,
+/** Only a person can end another's hold. */
+function awaitForeignEviction(look: Look, site: Site, copy: Copy): void {
+  const { binding, template, foreignTask } = copy;
+  const cause = {
     reason: 'ForeignEviction',
     message: `${foreignTask?.producer} is evicting it, and still holds the old copy`,
-    remedy: "Let that eviction finish, or remove its entry from the binding's spec.gracefulEvictionTasks.",
-    since: foreignTask?.creationTimestamp ?? undefined,
-  });
+    remedy: "Let that eviction finish, or remove its entry from the binding's spec.gracefulEvictionTasks",
+  };
+  const since = foreignTask?.creationTimestamp ?? undefined;
+  const answer = isStuck(clockOf(look, since ?? '')) ? 'ask' : 'wait';
+  const accepted = answer === 'wait' || acceptsStart(look, site, copy);
+  const proof = clear(look, template, { answer, cause }, startOf(copy, site, look.now).asks, since);
+  if (!proof || !accepted || look.holdsReleases) return;
+  const tasks = binding.spec.gracefulEvictionTasks.filter((task) => task !== foreignTask);
+  expectRelease(look, copy, site, proof);
+  look.patch(binding, { spec: { gracefulEvictionTasks: tasks.length > 0 ? tasks : null } });
 }
 
 interface Queue {
   cleared: Copy[];
+  stops: Copy[];
   stoppable: Copy[];
   unheld: Copy[];
   occupancy: Occupancy;
@@ -171,7 +167,7 @@ interface Queue {
 }
 
 /** Starts as many moves as the wave has room for. */
-function admit(look: Look, site: Site, { cleared, stoppable, unheld, occupancy, total }: Queue): void {
+function admit(look: Look, site: Site, { cleared, stops, stoppable, unheld, occupancy, total }: Queue): void {
   // What workloads need must reach the targets before them and leave after them, so it takes no place in the wave.
   const takesPlace = (copy: Copy): boolean =>
     !isDependency(copy) && !occupancy.needs(copy.role, copy.template.namespace) && !waitsToStay(copy);
@@ -188,10 +184,16 @@ function admit(look: Look, site: Site, { cleared, stoppable, unheld, occupancy, 
   const queue = cleared.filter(
     ({ scheduled, stopping, binding }) => scheduled && !stopping && !exposed.has(keyOf(binding.metadata)),
   );
+  // An affinity group starts as a whole or not at all. One that is stopped first follows the rest.
+  const behind = groupsLeftBehind(site, [...queue, ...stops]);
+  const begun = new Set<string>();
   for (const copy of queue.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))) {
     const { uid, resourceVersion } = copy.binding.metadata;
+    const group = affinityGroupOf(copy);
+    if (behind.has(group)) continue;
     if (takesPlace(copy) && !copy.hold) {
-      if (slots <= 0) continue;
+      if (slots <= 0 && !begun.has(group ?? '')) continue;
+      if (group) begun.add(group);
       // A write that keeps being refused must not hold up the queue.
       if (!look.session.patience.refusalOf(uid, resourceVersion)) slots -= 1;
     }

@@ -1,8 +1,10 @@
+import type { Proof } from '../../../model/evidence/proof.js';
 import type { Entry } from '../../../model/lists.js';
 import { referenceTo } from '../../kube/objects.js';
 import type { Look } from '../../survey/look.js';
 import { targetsOf } from './binding.js';
-import { mustFreeze, whyNowhere } from './risks.js';
+import { mustFreeze } from './old-copy.js';
+import { whyNowhere } from './scheduling.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 
 // Stages of the outcomes that are seen on a binding. Only the first reaches the receipt.
@@ -28,12 +30,12 @@ export function fateOf(copy: Copy, site: Site, now: number): Fate {
 }
 
 /** A copy that stays in the member gets its line when it is seen there. */
-export function expectRelease(look: Look, copy: Copy, site: Site): void {
+export function expectRelease(look: Look, copy: Copy, site: Site, proof?: Proof): void {
   const { moves, entry } = fateOf(copy, site, look.now);
   const binding = referenceTo(copy.binding);
   const stays = copy.keep !== undefined || copy.role === 'container';
   const unchecked = copy.onlyStays || (stays && !moves);
-  look.expect(unchecked ? DETACH : RELEASE, binding, entry, moves ? 'receipt.moved' : 'receipt.deleted');
+  look.expect(unchecked ? DETACH : RELEASE, binding, { ...entry, proof }, moves ? 'receipt.moved' : 'receipt.deleted');
 }
 
 export function releasesUnderWay(look: Look): Set<string | undefined> {
@@ -48,7 +50,7 @@ export function settleReleases(look: Look, site: Site): void {
     const { object } = outcome;
     const binding = site.binding(object);
     const copy = staying.get(object.uid ?? '');
-    if (copy?.hold) continue;
+    if (copy?.hold ?? copy?.foreignTask) continue;
     if (copy || binding?.metadata.uid !== object.uid || outcome.stage === DETACH) look.forget(outcome);
     else look.settle(outcome);
   }
@@ -58,6 +60,6 @@ export function noteFrozen(look: Look, { binding, hold }: Copy): void {
   if (!hold?.frozen) return;
   look.ledger.put('receipt.kept', {
     ...referenceTo(binding),
-    reason: 'its scheduling is suspended, so that the Job does not run again',
+    reason: 'its scheduling is suspended, so that it does not run again',
   });
 }

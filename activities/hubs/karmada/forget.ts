@@ -7,9 +7,9 @@ import type { Cluster } from './cluster.js';
 import { settleReleases } from './fate.js';
 import { evictionPatch } from './hold.js';
 import { CLUSTER_FINALIZER, WORK_FINALIZER } from './names.js';
+import { mustFreeze } from './old-copy.js';
 import { dropHold } from './release.js';
 import { awaitWork } from './remove-work.js';
-import { mustFreeze } from './risks.js';
 import type { Site } from './site.js';
 import { followStop } from './stop.js';
 import type { Work } from './work.js';
@@ -60,7 +60,7 @@ export async function forget(look: Look, site: Site): Promise<boolean> {
     // The scheduler moves bindings off a Cluster that is being deleted, but not off one that is gone.
     if (copy.stopping) await followStop(look, site, copy);
     else if (scheduled)
-      look.patch(binding, evictionPatch(binding, [site.name], look.summary.id, mustFreeze(copy, site)));
+      look.patch(binding, evictionPatch(binding, [site.name], look.summary.id, { freeze: mustFreeze(copy, site) }));
     else if (hold) dropHold(look, site, copy);
     else {
       const remedy = `Check Karmada's controller manager, or remove ${site.name} from the binding.`;

@@ -1,13 +1,15 @@
+import { judgeStart } from '../../../model/evidence/judge.js';
 import type { FormerPlace } from '../../../model/former-place.js';
 import { describe } from '../../../model/reference.js';
 import type { Role } from '../../../model/roles.js';
 import { CORDON } from '../../claim.js';
 import type { Look } from '../../survey/look.js';
-import { type Binding, includes, isDivided, RETURNING, templateOf } from './binding.js';
+import { type Binding, includes, isDivided, RETURNING, roleOfBinding, runs, templateOf } from './binding.js';
 import { isLiving } from './cluster.js';
-import { reportedGeneration } from './drain.js';
+import { harmOf, HAS_RUN, reportedGeneration } from './drain.js';
 import { tolerates, whyUnscheduled } from './placement.js';
-import { isSamePlace, isWithin, type Returning, returningOf, roleOfBinding, runs } from './returning.js';
+import { moveAlong, type Route, sightRoutes } from './return-move.js';
+import { isSamePlace, isWithin, othersTasks, type Returning, returningOf } from './returning.js';
 import type { Site } from './site.js';
 
 /** A workload that a drain moved, as it stands now. */
@@ -23,7 +25,7 @@ export interface Homecoming {
   stays?: string;
 }
 
-export function homecomingsOf(look: Look, site: Site): Homecoming[] {
+export async function homecomingsOf(look: Look, site: Site): Promise<Homecoming[]> {
   const all = look.ledger.sorted('formerPlaces').map((noted): Homecoming => {
     const found = site.binding(noted.binding);
     const binding = found?.metadata.uid === noted.binding.uid && !found?.metadata.deletionTimestamp ? found : undefined;
@@ -34,8 +36,36 @@ export function homecomingsOf(look: Look, site: Site): Homecoming[] {
     const stays = isHome ? undefined : (whyChanged(place, binding) ?? place.stays ?? whyBarred(place, binding, site));
     return { place, role: roleOfBinding(binding), binding, mark, isHome, stays };
   });
+  await weighHarm(look, site, all);
   keepTogether(all, site);
   return all;
+}
+
+export function routeOf({ place, mark }: Homecoming, binding: Binding): Route {
+  return mark ?? { from: binding.spec.clusters, to: place.shares };
+}
+
+/** What it has come to hold or to run since the drain counts as much as what it did before. */
+async function weighHarm(look: Look, site: Site, all: Homecoming[]): Promise<void> {
+  const due = all.flatMap((item) => {
+    const { binding, stays, place } = item;
+    const isOver = look.ledger.find('receipt.moved', place.template) !== undefined;
+    return binding && !stays && !isOver ? [{ item, binding, route: routeOf(item, binding) }] : [];
+  });
+  await sightRoutes(
+    look,
+    site,
+    due.map(({ binding, route }) => [binding, route]),
+  );
+  for (const { item, binding, route } of due) {
+    const move = moveAlong(site, binding, route);
+    const {
+      way,
+      asks: [harm],
+    } = move ? judgeStart(move) : { way: undefined, asks: [] };
+    if (way === 'never-again') item.stays = HAS_RUN;
+    else if (harm) item.stays = harmOf(harm);
+  }
 }
 
 /** What runs on every cluster that fits keeps its copies on those that have joined, or come back, since the drain. */
@@ -57,7 +87,7 @@ function whyBarred({ shares }: FormerPlace, binding: Binding, site: Site): strin
   const isOwn = returningOf(binding, site.name) !== undefined;
   if (!isOwn && RETURNING in binding.metadata.annotations) return 'another uncordon is moving it';
   if (!isOwn && whyUnscheduled(binding)) return 'the scheduler is not in charge of it';
-  const eviction = binding.spec.gracefulEvictionTasks.find(
+  const eviction = othersTasks(binding).find(
     ({ fromCluster, producer }) => fromCluster !== site.name || producer !== 'unmoor',
   );
   if (eviction) return `${eviction.producer} is evicting it from ${eviction.fromCluster}`;

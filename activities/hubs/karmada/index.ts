@@ -26,11 +26,14 @@ import {
 import { orphanRules, SERIES_LABELS } from './orphans.js';
 import { FEDERATED_QUOTA, outlookOf } from './outlook.js';
 import { plan } from './plan.js';
+import { providerRisks } from './providers.js';
 import { connectToMember, hubPermissions, readRegistration } from './registration.js';
 import { planRestore, restore, settleReturns } from './restore.js';
 import { turnAllBack } from './returning.js';
 import { rollBack } from './roll-back.js';
+import { unsupportedIn } from './schema.js';
 import { sharingOf } from './sharing.js';
+import { sightCopies } from './sight.js';
 import { hasLeft, Site } from './site.js';
 import { doubtAbout, showsWorks } from './strays.js';
 import { parseWork } from './work.js';
@@ -90,6 +93,16 @@ function depart(
   const moving = async (look: Look): Promise<Site> =>
     look.summary.kind === 'drain' ? withoutFixtures(await sites.of(look)) : sites.of(look);
 
+  const sighted = async (look: Look): Promise<Site> => {
+    const site = await moving(look);
+    await sightCopies(
+      look,
+      site,
+      site.copies.filter((copy) => !hasLeft(copy)),
+    );
+    return site;
+  };
+
   return {
     api,
     namespace,
@@ -120,13 +133,18 @@ function depart(
     works: async (look) => (await sites.of(look)).works,
     placed: async (look) => placedBy(await sites.of(look)),
     doubtAbout: async (look, stray) => doubtAbout(api, await sites.of(look), stray),
-    conflicts: async (look) => conflictsIn(await moving(look)),
+    async conflicts(look) {
+      const site = await sighted(look);
+      return [...conflictsIn(site), ...(await unsupportedIn(look, site))];
+    },
+    isCutByUnjoin: (server) => /\/apis\/cluster\.karmada\.io\/[^/]+\/clusters\/[^/]+\/proxy(\/|$)/.test(server),
+    sideEffects: async (look, maxAgeMs) => providerRisks(look, await moving(look), maxAgeMs),
     outlook: async (look) => outlookOf(look, await moving(look)),
-    plan: async (look, member) => plan(look, await moving(look), member),
+    plan: async (look, member) => plan(look, await sighted(look), member),
     async evict(look) {
-      const site = await moving(look);
+      const site = await sighted(look);
       // A terminated uncordon may have left some.
-      if (!turnAllBack(look, site)) return false;
+      if (!(await turnAllBack(look, site))) return false;
       if (look.summary.kind === 'drain') noteFormerPlaces(look, site);
       return evict(look, site);
     },
@@ -136,7 +154,7 @@ function depart(
     async rollBack(look) {
       const site = await sites.of(look);
       settleReturns(look, site);
-      if (!turnAllBack(look, site)) return false;
+      if (!(await turnAllBack(look, site))) return false;
       // Only its hold keeps away a workload that tolerates the cordon.
       const lasting = staysDrained(look, site.cluster(name));
       return rollBack(look, lasting ? viewOf(site, { copies: site.copies.filter((copy) => !hasLeft(copy)) }) : site);

@@ -4,6 +4,11 @@ export const CLUSTER: Kind = { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 
 export const RESOURCE_BINDING: Kind = { apiVersion: 'work.karmada.io/v1alpha2', kind: 'ResourceBinding' };
 export const CLUSTER_RESOURCE_BINDING: Kind = { ...RESOURCE_BINDING, kind: 'ClusterResourceBinding' };
 export const WORK: Kind = { apiVersion: 'work.karmada.io/v1alpha1', kind: 'Work' };
+export const LEASE: Kind = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+export const MULTI_CLUSTER_SERVICE: Kind = {
+  apiVersion: 'networking.karmada.io/v1alpha1',
+  kind: 'MultiClusterService',
+};
 
 export const MANAGED = 'karmada.io/managed';
 export const WORK_ID = 'work.karmada.io/permanent-id';
@@ -12,6 +17,11 @@ export const BINDING_IDS = [
   'clusterresourcebinding.karmada.io/permanent-id',
 ];
 export const PROTECTED = 'resourcetemplate.karmada.io/deletion-protected';
+export const TEMPLATE_GENERATION = 'resourcetemplate.karmada.io/generation';
+/** With this label, the number of replicas is the member's to set. */
+export const RETAIN_REPLICAS = 'resourcetemplate.karmada.io/retain-replicas';
+/** As a binding's schedulerName, it keeps the scheduler away until the binding's owner changes something. */
+export const NO_SCHEDULER = 'unmoor';
 /** Where `karmadactl join` puts credentials unless told otherwise, on the hub and in the member. */
 export const CREDENTIALS_NAMESPACE = 'karmada-cluster';
 

@@ -25,7 +25,7 @@ export const BINDINGS: [Source<Binding>, Source<Binding>] = [
 /** Every cluster in which Karmada keeps a Work for it. */
 export function clustersNamedBy(binding: Binding): Set<string> {
   const evicted = binding.spec.gracefulEvictionTasks.map(({ fromCluster }) => fromCluster);
-  return new Set([...targetsOf(binding).map(({ name }) => name), ...evicted]);
+  return new Set([...[...targetsOf(binding), ...binding.retained].map(({ name }) => name), ...evicted]);
 }
 
 /**

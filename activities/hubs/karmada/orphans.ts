@@ -1,4 +1,5 @@
-import { addressOf, describe, groupKind, type Reference } from '../../../model/reference.js';
+import { factsOf } from '../../../model/evidence/copy.js';
+import { addressOf, describe, type Reference } from '../../../model/reference.js';
 import type { Intent } from '../../../model/report.js';
 import { kept } from '../../../model/sweep-orphans.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -7,7 +8,7 @@ import { found, type OrphanRules, repaired, type Rule, spared, type Verdict } fr
 import type { Scene } from '../../sweep/scene.js';
 import { type Binding, bindingIdOf, includes, reportFrom, templateOf } from './binding.js';
 import type { Cluster } from './cluster.js';
-import { holdOn } from './hold.js';
+import { holdOn, retaining } from './hold.js';
 import { linkOf, marksFor } from './marks.js';
 import { clusterOfNamespace, executionNamespaceOf, MANAGED } from './names.js';
 import {
@@ -22,7 +23,7 @@ import {
 import { judgeStray } from './orphans-strays.js';
 import { connectToMember } from './registration.js';
 import { PRESERVED_BY } from './remove-work.js';
-import { hasBeenScheduled } from './risks.js';
+import { hasBeenScheduled } from './scheduling.js';
 import { showsWorks } from './strays.js';
 
 export const SERIES_LABELS = ['member_cluster', 'cluster_name', 'cluster'];
@@ -153,13 +154,17 @@ async function judgeTargets(binding: Binding, gone: string[], scene: Scene): Pro
   }
   const stays = ({ name }: { name: string }): boolean => !gone.includes(name);
   const finished = gone.some((name) => hasRun(binding, name));
+  const parents = requiredBy.map((it) => ({ ...it, clusters: it.clusters.filter(stays) }));
+  const isHeld = gracefulEvictionTasks.some(({ fromCluster: name }) => stays({ name }) && holdOn(binding, name));
   const patch: Intent['patch'] = {
     spec: {
       clusters: clusters.filter(stays),
       gracefulEvictionTasks: gracefulEvictionTasks.filter(({ fromCluster }) => stays({ name: fromCluster })),
-      ...(requiredBy.length > 0 && {
-        requiredBy: requiredBy.map((it) => ({ ...it, clusters: it.clusters.filter(stays) })),
-      }),
+      ...(requiredBy.length > 0 && { requiredBy: parents }),
+      ...retaining(
+        { ...binding, spec: { ...binding.spec, requiredBy: parents } },
+        isHeld ? binding.retained.filter(stays) : [],
+      ),
       // A replacement would do the work a second time.
       ...(finished && { suspension: { scheduling: true } }),
     },
@@ -173,8 +178,8 @@ async function judgeTargets(binding: Binding, gone: string[], scene: Scene): Pro
 
 /** Once its Work is gone, nothing says whether a Job had finished, so that counts as having run. */
 function hasRun(binding: Binding, cluster: string): boolean {
-  const { phase = '', active = 0 } = reportFrom(binding, cluster)?.status ?? {};
-  const kind = groupKind(templateOf(binding));
-  const ran = kind === '/Pod' ? ['Succeeded', 'Failed'].includes(phase) : kind === 'batch/Job' && active === 0;
+  const reported = reportFrom(binding, cluster)?.reading;
+  const { run } = factsOf(templateOf(binding), cluster, { reported });
+  const ran = run !== undefined && (run !== 'running' || !(reported?.activeJobs || reported?.progress === 'active'));
   return ran && includes(binding.spec.clusters, cluster);
 }

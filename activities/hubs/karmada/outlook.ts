@@ -10,7 +10,7 @@ import type { Look } from '../../survey/look.js';
 import type { Outlook } from '../hub.js';
 import { type Binding, includes, isDivided, templateOf } from './binding.js';
 import type { Cluster } from './cluster.js';
-import { candidatesFor } from './placement.js';
+import { hasStaticWeights, staticWeightsOf } from './placement.js';
 import type { Site } from './site.js';
 
 export const FEDERATED_QUOTA: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'FederatedResourceQuota' };
@@ -35,7 +35,7 @@ export async function outlookOf({ ledger, hub }: Look, site: Site): Promise<Outl
     const whole = spec.replicas || 1;
     const units = leaving.reduce((sum, { replicas }) => sum + (isDivided(binding) ? (replicas ?? 0) : whole), 0);
     freed.set(namespace, sumOf([freed.get(namespace) ?? {}, times(unit, units)]));
-    const candidates = candidatesFor(binding, hosts, site.name);
+    const candidates = site.candidatesFor(binding);
     const arrivals = isDivided(binding) ? divide(binding, candidates, units) : duplicate(binding, candidates);
     for (const { size = 1, ...arrival } of arrivals)
       demands.push({ ...arrival, object: own ? template : undefined, requests: { [namespace]: times(unit, size) } });
@@ -72,22 +72,10 @@ const namesOf = (clusters: Cluster[]): string[] => clusters.map(({ metadata }) =
 
 /** Under static weights the scheduler gives each cluster its share, whether or not it has the room. */
 function divide(binding: Binding, candidates: Cluster[], units: number): Arrival[] {
-  const { placement, replicas, clusters } = binding.spec;
-  const { replicaDivisionPreference, weightPreference } = placement?.replicaScheduling ?? {};
-  if (replicaDivisionPreference !== 'Weighted' || weightPreference?.dynamicWeight)
-    return [{ units, eligible: namesOf(candidates) }];
+  const { replicas, clusters } = binding.spec;
+  if (!hasStaticWeights(binding)) return [{ units, eligible: namesOf(candidates) }];
 
-  const weights = new Map<string, number>();
-  for (const { targetCluster, weight } of weightPreference?.staticWeightList ?? []) {
-    const narrowed = placement && { ...placement, clusterAffinity: targetCluster, clusterAffinities: [] };
-    const probe = {
-      ...binding,
-      spec: { ...binding.spec, placement: narrowed && { ...narrowed, spreadConstraints: [] } },
-    };
-    for (const name of namesOf(candidatesFor(probe, candidates, '')))
-      weights.set(name, Math.max(weight, weights.get(name) ?? 0));
-  }
-  if (weights.size === 0) for (const name of namesOf(candidates)) weights.set(name, 1);
+  const weights = staticWeightsOf(binding, candidates);
   const total = [...weights.values()].reduce((sum, weight) => sum + weight, 0);
   const gaps = [...weights].map(([name, weight]) => ({
     name,

@@ -4,6 +4,7 @@ import { tolerates as toleratedBy } from '../taints.js';
 import { type Affinity, type Binding, includes } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
 import { stoppingFrom } from './hold.js';
+import { NO_SCHEDULER } from './names.js';
 
 const POLICY_LABELS = [
   'propagationpolicy.karmada.io/permanent-id',
@@ -18,6 +19,7 @@ export function whyUnscheduled(binding: Binding): 'SchedulingSuspended' | 'NoPol
   const { spec, metadata } = binding;
   // The suspension for a stop is lifted once that is over.
   if (spec.suspension?.scheduling && !stoppingFrom(binding)) return 'SchedulingSuspended';
+  if (spec.schedulerName === NO_SCHEDULER) return 'SchedulingSuspended';
   return POLICY_LABELS.some((label) => metadata.labels[label]) ? undefined : 'NoPolicy';
 }
 
@@ -29,15 +31,22 @@ export function tolerates({ spec }: Binding, taint: Cluster['taints'][number]): 
  * The other clusters that pass the scheduler's filters. It is a forecast, which knows nothing of free capacity:
  * once a binding is evicted, what the scheduler did counts.
  */
-export function candidatesFor(binding: Binding, clusters: Cluster[], leaving: string): Cluster[] {
+export function candidatesFor(
+  binding: Binding,
+  clusters: Cluster[],
+  leaving: string,
+  { evenIfDown = false } = {},
+): Cluster[] {
   const { spec } = binding;
   const { apiVersion, kind } = spec.resource;
-  const admits = (cluster: Cluster): boolean =>
+  const passes = (cluster: Cluster): boolean =>
     includes(spec.clusters, cluster.metadata.name) ||
     (cluster.taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(binding, taint)) &&
       !spec.gracefulEvictionTasks.some(({ fromCluster }) => fromCluster === cluster.metadata.name) &&
       (!groupOf(spec.resource).includes('.') || cluster.kinds?.has(`${apiVersion}/${kind}`) !== false));
-  const open = clusters.filter((cluster) => cluster.metadata.name !== leaving && isLiving(cluster) && admits(cluster));
+  const open = clusters.filter(
+    (cluster) => cluster.metadata.name !== leaving && (evenIfDown || isLiving(cluster)) && passes(cluster),
+  );
   const spreads = spreadsOf(binding);
   const spreadable = open.filter((cluster) =>
     spreads.every(({ spreadByField }) => valuesOf(cluster, spreadByField).length > 0),
@@ -57,12 +66,36 @@ function spreadsOf({ spec }: Binding): NonNullable<Binding['spec']['placement']>
 }
 
 /** Under these, Karmada does not count groups. */
-function hasStaticWeights({ spec }: Binding): boolean {
+export function hasStaticWeights({ spec }: Binding): boolean {
   const { replicaSchedulingType, replicaDivisionPreference, weightPreference } =
     spec.placement?.replicaScheduling ?? {};
   return (
     replicaSchedulingType === 'Divided' && replicaDivisionPreference === 'Weighted' && !weightPreference?.dynamicWeight
   );
+}
+
+/** As Karmada has it: a cluster that no rule names gets nothing, unless none is named. */
+export function staticWeightsOf({ spec }: Binding, clusters: Cluster[]): Map<string, number> {
+  const rules = spec.placement?.replicaScheduling?.weightPreference?.staticWeightList ?? [];
+  const weighed = clusters.map((cluster): [string, number] => {
+    const weights = rules.filter(({ targetCluster }) => matches(cluster, targetCluster)).map(({ weight }) => weight);
+    return [cluster.metadata.name, Math.max(0, ...weights)];
+  });
+  const named = weighed.filter(([, weight]) => weight > 0);
+  return new Map(named.length > 0 ? named : weighed.map(([name]) => [name, 1]));
+}
+
+/** Whether its policy, as it is now, allows the cluster under that affinity. Taints play no part. */
+export function admits(
+  { spec: { placement } }: Binding,
+  cluster?: Cluster,
+  affinity?: string,
+  { overflow = true } = {},
+): boolean {
+  const terms = placement?.clusterAffinities ?? [];
+  const term = terms.find(({ affinityName }) => affinityName === affinity) ?? terms[0];
+  const affinities = term ? [term, ...(overflow ? term.overflowAffinities : [])] : [placement?.clusterAffinity];
+  return cluster !== undefined && affinities.some((it) => !it || matches(cluster, it));
 }
 
 function valuesOf({ metadata, spec }: Cluster, field = ''): string[] {

@@ -6,7 +6,6 @@ import { unseenStopOf } from '../stop-first.js';
 import { isDivided } from './binding.js';
 import { Budgets } from './budgets.js';
 import { fateOf } from './fate.js';
-import { candidatesFor } from './placement.js';
 import { cautionsOf, outagesOf } from './risks.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 import { movesByStopping } from './stop.js';
@@ -40,7 +39,7 @@ export async function plan(look: Look, site: Site, member?: MemberView): Promise
     if (!fate.moves && !keep && copy.role !== 'container') ledger.put('plan.delete', fate.entry);
 
     for (const risk of [...cautionsOf(copy, site), ...outagesOf(copy, site, now)]) ledger.put('plan.risks', risk);
-    const stops = movesByStopping(copy, site);
+    const stops = movesByStopping(copy, site, now);
     if (stops && !member) ledger.put('plan.risks', unseenStopOf(template));
     // When a copy is stopped first, only what runs now counts.
     const forecast = stops ? undefined : fate.moves ? copiesElsewhere(copy, site) : 0;
@@ -62,5 +61,5 @@ function copiesElsewhere({ binding }: Copy, site: Site): number {
   const most = binding.spec.placement?.spreadConstraints.find(
     ({ spreadByField }) => spreadByField === 'cluster',
   )?.maxGroups;
-  return Math.min(candidatesFor(binding, site.hosts, site.name).length, most || Infinity);
+  return Math.min(site.candidatesFor(binding).length, most || Infinity);
 }

@@ -1,21 +1,27 @@
+import type { Proof } from '../../../model/evidence/proof.js';
 import { messageOf } from '../../../model/refusal.js';
 import { type Occupancy, type Role, roleOf, ROLES } from '../../../model/roles.js';
+import { clear } from '../../evidence/verdicts.js';
+import { isAccessError } from '../../kube/errors.js';
 import { lingeringAfter } from '../../member/clean.js';
 import { POD_KINDS } from '../../member/dependents.js';
 import { findLeftovers } from '../../member/evidence.js';
 import type { MemberView } from '../../member/view.js';
 import { awaitGone } from '../../stuck.js';
 import type { Look } from '../../survey/look.js';
-import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
-import { isDivided, targetsOf } from './binding.js';
 import { Budgets } from './budgets.js';
 import { expectRelease, noteFrozen } from './fate.js';
-import { releasePatch } from './hold.js';
-import { whyUnscheduled } from './placement.js';
-import { type Unready, whyNotReady } from './readiness.js';
+import { releasePatch, retaining } from './hold.js';
+import { startOf } from './move.js';
 import { mustDetach, mustSpare, removeWork } from './remove-work.js';
-import { hasBeenScheduled, mustFreeze, schedulerRefusal, whyNowhere } from './risks.js';
-import { type Copy, isDependency, type Site } from './site.js';
+import type { Copy, Site } from './site.js';
+import { judgeEvicted, type Verdicts } from './verdicts.js';
+
+/** Why the old copy may go, if it may. Otherwise it notes the wait, or asks. */
+export function proofFor(look: Look, site: Site, copy: Copy, verdicts: Verdicts): Proof | undefined {
+  const verdict = verdicts.get(copy);
+  return verdict && clear(look, copy.template, verdict, startOf(copy, site, look.now).asks, copy.hold?.since);
+}
 
 /** Lets go of those held copies that are replaced, needed by nothing, and within budget. Returns them. */
 export async function release(look: Look, site: Site, held: Copy[], occupancy: Occupancy): Promise<Set<Copy>> {
@@ -30,12 +36,13 @@ export async function release(look: Look, site: Site, held: Copy[], occupancy: O
     const binding = site.binding(parent);
     return ROLES.indexOf((binding && roles.get(binding)) ?? role) > ROLES.indexOf(role);
   };
-  const replaced = held.filter((copy) => {
-    if (copy.required && isNeeded(copy)) return false;
-    const unready = copy.onlyStays && !copy.required ? undefined : whyNotReplaced(copy, site, look.now);
-    if (unready) look.wait({ object: copy.template, ...unready, since: copy.hold?.since });
-    return !unready && !isNeeded(copy);
-  });
+  const verdicts = await judgeEvicted(
+    look,
+    site,
+    held.filter((copy) => !(copy.required && isNeeded(copy))),
+  );
+  const proofs = new Map(held.map((copy) => [copy, proofFor(look, site, copy, verdicts)]));
+  const replaced = held.filter((copy) => proofs.get(copy) && !isNeeded(copy));
   if (replaced.length === 0 || look.holdsReleases) return released;
 
   if (look.standing.down) {
@@ -44,7 +51,7 @@ export async function release(look: Look, site: Site, held: Copy[], occupancy: O
       ({ work, returns }) => look.isMemberLost && !returns && !(work && mustDetach(work, site)),
     )) {
       released.add(copy);
-      await letGo(look, site, copy);
+      await letGo(look, site, copy, proofs.get(copy));
     }
     return released;
   }
@@ -54,6 +61,7 @@ export async function release(look: Look, site: Site, held: Copy[], occupancy: O
     member = await look.member();
     if (member && replaced.some(({ role }) => role !== 'workload')) await addLingering(look, member, occupancy);
   } catch (error) {
+    if (!isAccessError(error)) throw error;
     const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
     look.wait({ object: look.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
     return released;
@@ -64,39 +72,9 @@ export async function release(look: Look, site: Site, held: Copy[], occupancy: O
     if (isNeeded(copy) || !(copy.keep || (await isWithinBudget(look, budgets, copy)))) continue;
     budgets.noteReleased(copy);
     released.add(copy);
-    await letGo(look, site, copy);
+    await letGo(look, site, copy, proofs.get(copy));
   }
   return released;
-}
-
-export function whyNotReplaced(copy: Copy, site: Site, now: number): Unready | undefined {
-  const { binding, hold } = copy;
-  const notScheduled = {
-    reason: 'NotScheduled',
-    message: schedulerRefusal(binding)?.slice(0, 300) ?? 'the scheduler has not placed a replacement yet',
-    remedy: "Check Karmada's scheduler.",
-  };
-  if (copy.required) {
-    const message = `its binding still says that a workload in ${site.name} needs it`;
-    return { reason: 'StillRequired', message, remedy: "Check Karmada's controller manager." };
-  }
-  if (mustFreeze(copy, site)) return undefined;
-
-  const targets = targetsOf(binding);
-  const nowhere = whyNowhere(copy, site, now) !== undefined;
-  if (!isDependency(copy) && !whyUnscheduled(binding) && !hasBeenScheduled(binding)) {
-    // Even with an outage approved, the scheduler has its say first.
-    const answered = schedulerRefusal(binding) !== undefined || now - Date.parse(hold?.since ?? '') >= BLOCKER_AFTER_MS;
-    if (!nowhere || !answered) return notScheduled;
-  }
-  const placed = targets.reduce((sum, { replicas }) => sum + (replicas ?? 0), 0);
-  const short = targets.length === 0 || (isDivided(binding) && placed < binding.spec.replicas);
-  if (short && !nowhere && !isDependency(copy)) return notScheduled;
-
-  // Each share of divided replicas is needed. Of whole copies, those on dead clusters are not, if any other is left.
-  const living = targets.filter(({ name }) => site.isHost(name));
-  const needed = nowhere || (!isDivided(binding) && living.length > 0) ? living : targets;
-  return needed.map((share) => whyNotReady(copy, site, share)).find(Boolean);
 }
 
 /** Karmada does not wait for a copy to go: a finalizer can keep it running, and its Pods take time to stop. */
@@ -118,19 +96,21 @@ export async function isWithinBudget(look: Look, budgets: Budgets, copy: Copy): 
   return false;
 }
 
-export async function letGo(look: Look, site: Site, copy: Copy): Promise<void> {
-  const { work } = copy;
-  expectRelease(look, copy, site);
+export async function letGo(look: Look, site: Site, copy: Copy, proof?: Proof): Promise<void> {
+  const { binding, work, returns } = copy;
+  // Its hold outlasts its Work, so the retained copies go by a write of their own.
+  if (returns && binding.retained.length > 0) return look.patch(binding, { spec: retaining(binding, []) });
+  expectRelease(look, copy, site, proof);
   // Karmada leaves a held Work alone, so it can be flagged and deleted here while the hold stands.
-  if (work && (copy.returns || mustDetach(work, site) || mustSpare(look, work))) await removeWork(look, site, work);
+  if (work && (returns || mustDetach(work, site) || mustSpare(look, work))) await removeWork(look, site, work);
   else dropHold(look, site, copy);
 }
 
 /** No Cluster takes a drained member's copy along, so it is let go now, and goes if the member comes back. */
-export async function letGoUnseen(look: Look, site: Site, copy: Copy): Promise<void> {
+export async function letGoUnseen(look: Look, site: Site, copy: Copy, proof?: Proof): Promise<void> {
   const { hold, work, returns } = copy;
   if (!hold || look.holdsReleases || (work && mustDetach(work, site))) return;
-  if (work && !work.metadata.deletionTimestamp) await letGo(look, site, copy);
+  if (work && !work.metadata.deletionTimestamp) await letGo(look, site, copy, proof);
   else if (!returns) dropHold(look, site, copy);
 }
 

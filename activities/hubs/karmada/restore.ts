@@ -1,23 +1,27 @@
+import { isStuck, judgeRelease, whyNotRunning } from '../../../model/evidence/judge.js';
+import type { Proof } from '../../../model/evidence/proof.js';
 import type { Risk } from '../../../model/lists.js';
-import { describe } from '../../../model/reference.js';
+import { describe, toReference } from '../../../model/reference.js';
 import { Occupancy, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
+import { clear, clockOf } from '../../evidence/verdicts.js';
 import { SERVES_TRAFFIC } from '../../member/traffic.js';
 import type { Look } from '../../survey/look.js';
 import { type Binding, includes, templateOf } from './binding.js';
 import { isLiving } from './cluster.js';
-import { viewOf } from './drain.js';
-import { type Homecoming, homecomingsOf, strandedBy } from './homecoming.js';
-import { whyNotReady } from './readiness.js';
-import { bothPlaces, isSamePlace, returningOf, settleIn, surge, turnBack } from './returning.js';
-import type { Copy, Site } from './site.js';
+import { factsIn, targetIn } from './copy-facts.js';
+import { type Homecoming, homecomingsOf, routeOf, strandedBy } from './homecoming.js';
+import { confirmLife } from './life.js';
+import { baselineAlong, moveAlong, sightRoutes } from './return-move.js';
+import { isSurging, returningOf, settleIn, surge, turnBack } from './returning.js';
+import type { Site } from './site.js';
 
 /** The stage of outcomes for which the new place has been seen ready, and the old one is being given up. */
 const RETURN = 'return';
 const DOWN_TAINTS = ['cluster.karmada.io/not-ready', 'cluster.karmada.io/unreachable'];
 
-export function planRestore(look: Look, site: Site): void {
-  const all = homecomingsOf(look, site);
+export async function planRestore(look: Look, site: Site): Promise<void> {
+  const all = await homecomingsOf(look, site);
   for (const risk of all.flatMap(trafficRiskOf)) look.ledger.put('plan.risks', risk);
   for (const { place, stays } of all) {
     if (stays) look.ledger.put('plan.keep', { ...place.template, reason: stays });
@@ -26,11 +30,11 @@ export function planRestore(look: Look, site: Site): void {
 }
 
 /** Moves back what a drain moved: it runs in both places until the former one is seen ready. */
-export function restore(look: Look, site: Site): boolean {
+export async function restore(look: Look, site: Site): Promise<boolean> {
   const { ledger } = look;
   settleReturns(look, site);
   if (ledger.size('formerPlaces') > 0 && !isBack(look, site)) return false;
-  const all = homecomingsOf(look, site);
+  const all = await homecomingsOf(look, site);
   const open = all.filter(({ place, mark, stays }) => {
     if (stays && !ledger.find('receipt.moved', place.template))
       ledger.put('receipt.kept', { ...place.template, reason: stays });
@@ -47,15 +51,18 @@ export function restore(look: Look, site: Site): boolean {
   for (const item of open.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))) {
     const { place, binding, mark } = item;
     if (!binding) continue;
-    if (mark && ledger.find('receipt.kept', place.template)) turnBack(look, site, binding, mark);
+    if (mark && ledger.find('receipt.kept', place.template)) await turnBack(look, site, binding, mark);
     else if (item.isHome) {
-      if (isReady(look, site, item, binding)) ledger.put('receipt.moved', place.template);
+      const proof = await proofOf(look, site, item, binding);
+      if (proof) ledger.put('receipt.moved', { ...place.template, proof });
     } else if (!mark) {
       if (isNeeded(item) || slots-- > 0) begin(look, site, item, binding);
-    } else if (!isSamePlace(binding.spec.clusters, bothPlaces(mark))) surge(look, binding, mark);
-    else if (isReady(look, site, item, binding) && mayRelease && !isNeeded(item) && mayLeave(look, site, item, all)) {
-      look.expect(RETURN, place.binding, place.template, 'receipt.moved');
-      settleIn(look, binding, mark.to, place.affinity);
+    } else if (!isSurging(binding, mark)) surge(look, binding, mark);
+    else {
+      const proof = await proofOf(look, site, item, binding);
+      if (!proof || !mayRelease || isNeeded(item) || !mayLeave(look, site, item, all)) continue;
+      look.expect(RETURN, place.binding, { ...place.template, proof }, 'receipt.moved');
+      settleIn(look, binding, mark, mark.to, place.affinity);
     }
   }
   look.progress = { done: all.length - open.length, total: all.length };
@@ -78,24 +85,66 @@ export function settleReturns(look: Look, site: Site): void {
     const arrived = binding?.metadata.uid === outcome.object.uid && includes(binding?.spec.clusters ?? [], site.name);
     if (arrived) look.settle(outcome);
     else {
-      look.ledger.put('receipt.kept', { ...(outcome.entry ?? outcome.object), reason: 'it did not stay back' });
+      look.ledger.put('receipt.kept', {
+        ...toReference(outcome.entry ?? outcome.object),
+        reason: 'it did not stay back',
+      });
       look.forget(outcome);
     }
   }
 }
 
-function begin(look: Look, site: Site, { place }: Homecoming, binding: Binding): void {
-  const [since, affinity] = [new Date(look.now).toISOString(), binding.status.schedulerObservingAffinityName];
-  surge(look, binding, { cluster: site.name, since, from: binding.spec.clusters, to: place.shares, affinity });
+function begin(look: Look, site: Site, item: Homecoming, binding: Binding): void {
+  const route = routeOf(item, binding);
+  surge(look, binding, {
+    ...route,
+    cluster: site.name,
+    since: new Date(look.now).toISOString(),
+    affinity: binding.status.schedulerObservingAffinityName,
+    toAffinity: item.place.affinity,
+    scheduler: binding.spec.schedulerName ?? '',
+    ran: baselineAlong(site, binding, route),
+  });
 }
 
-function isReady(look: Look, site: Site, { place, role, mark }: Homecoming, binding: Binding): boolean {
-  const copy = { binding, template: place.template, role } as Copy;
-  // What its status shows when it is ready is learnt from a copy that already runs.
-  const seenFrom = viewOf(site, { name: mark?.from[0]?.name ?? site.name });
-  const unready = place.shares.map((share) => whyNotReady(copy, seenFrom, share)).find(Boolean);
-  if (unready) look.wait({ object: place.template, ...unready, since: mark?.since });
-  return !unready;
+/** Why it may give up its present place, if it may. */
+async function proofOf(look: Look, site: Site, item: Homecoming, binding: Binding): Promise<Proof | undefined> {
+  const [route, since] = [routeOf(item, binding), item.mark?.since];
+  const move = moveAlong(site, binding, route);
+  if (!move) return awaitRunning(look, site, item, binding);
+  const clock = clockOf(look, since ?? '');
+  let verdict = judgeRelease(move, clock);
+  if (verdict.answer === 'proven') {
+    await sightRoutes(look, site, [[binding, route]], true);
+    verdict = judgeRelease(await confirmLife(look, site, moveAlong(site, binding, route) ?? move), clock);
+  }
+  return clear(look, item.place.template, verdict, [], since);
+}
+
+/** It takes nothing from any cluster, so there is nothing to ask. One that does not come up is only warned of. */
+function awaitRunning(look: Look, site: Site, { place, mark }: Homecoming, binding: Binding): Proof | undefined {
+  const share = place.shares.find(({ name }) => name === site.name) ?? { name: site.name };
+  const target = targetIn(site, binding, share, { oldCluster: site.name });
+  const problem = whyNotRunning({
+    ...target,
+    share: site.seen(site.name, place.template).sighting ? undefined : target.share,
+  });
+  if (!problem) return { code: 'NothingRemoved' };
+
+  const risk = { object: place.template, reason: 'ReplacementNotReady', message: `on ${site.name}: ${problem}` };
+  const waitedMs = look.session.patience.ageOf(`home ${binding.metadata.uid}`);
+  const others = place.shares.filter((it) => it !== share).map((it) => factsIn(site, binding, it).replicas);
+  const isBroken = others.length > 0 && others.every((count) => count?.ready === 0);
+  if (isStuck({ waitedMs, stuckAfterMs: isBroken ? 0 : look.options.stuckAfterMs })) {
+    look.ledger.put('receipt.warnings', risk);
+    return { code: 'NothingRemoved' };
+  }
+  look.wait({
+    ...risk,
+    remedy: `Look at it and its Pods in ${site.name}, or wait for --stuck-after.`,
+    since: mark?.since,
+  });
+  return undefined;
 }
 
 function mayLeave(look: Look, site: Site, item: Homecoming, all: Homecoming[]): boolean {

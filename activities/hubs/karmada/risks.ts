@@ -1,128 +1,58 @@
+import { baselineOf, measureOf } from '../../../model/evidence/capacity.js';
+import type { Cause, MoveFacts, TargetFacts } from '../../../model/evidence/facts.js';
+import { foresee } from '../../../model/evidence/judge.js';
 import type { Risk } from '../../../model/lists.js';
-import { groupKind, type Reference } from '../../../model/reference.js';
-import { isCustom, runsPods } from '../../../model/roles.js';
-import { conditionOf } from '../../kube/objects.js';
-import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
+import { runsPods } from '../../../model/roles.js';
+import { riskOf } from '../../evidence/verdicts.js';
 import { startsElsewhereToo } from '../choice.js';
-import { dataLossOf } from '../manifest.js';
-import { alreadyElsewhere, interruptionOf as stopOf } from '../stop-first.js';
-import { type Binding, type CopyReport, isDispatchSuspended, isDivided, reportFrom, targetsOf } from './binding.js';
+import { alreadyElsewhere } from '../stop-first.js';
+import { affinityGroupOf } from './affinity-groups.js';
+import { isDispatchSuspended, isDivided, targetsOf } from './binding.js';
+import { droppedFrom } from './bystanders.js';
+import { isDividedJob } from './copy-facts.js';
+import { moveOf, startOf } from './move.js';
 import { PROTECTED } from './names.js';
-import { candidatesFor, isPinned, whyUnscheduled } from './placement.js';
-import { readinessSignalOf } from './readiness.js';
+import { mustFreeze } from './old-copy.js';
+import { whyUnscheduled } from './placement.js';
 import { type Copy, isDependency, type Site } from './site.js';
 
-type Cause = Omit<Risk, 'object'>;
-
-function runsOnce(template: Reference): boolean {
-  return groupKind(template) === 'batch/Job';
-}
-
-function hasFinished(template: Reference, report?: CopyReport): boolean {
-  if (groupKind(template) === '/Pod') return ['Succeeded', 'Failed'].includes(report?.status?.phase ?? '');
-  const ended = ['Complete', 'Failed'].some(
-    (type) => conditionOf(report?.status?.conditions ?? [], type)?.status === 'True',
-  );
-  return runsOnce(template) && ended;
-}
-
-/** Whether it must not be scheduled again, as a replacement would do its work a second time. */
-export function mustFreeze({ binding, template, hold, keep }: Copy, site: Site): boolean {
-  const finished = hasFinished(template, reportFrom(binding, site.name));
-  if (hold) return hold.frozen === true || (finished && whyUnscheduled(binding) !== undefined);
-  return finished || (keep !== undefined && runsOnce(template));
-}
-
-export function hasBeenScheduled({ metadata, status }: Binding): boolean {
-  return status.schedulerObservedGeneration === metadata.generation;
-}
-
-/** The scheduler's reason, if it has turned the binding down. */
-export function schedulerRefusal(binding: Binding): string | undefined {
-  const condition = conditionOf(binding.status.conditions, 'Scheduled');
-  return !hasBeenScheduled(binding) && condition?.status === 'False'
-    ? (condition.message ?? 'no cluster fits')
-    : undefined;
-}
-
-/** Whether the living targets, the leaving cluster aside, are given all that should run. */
-function isCovered(binding: Binding, site: Site): boolean {
-  const targets = targetsOf(binding).filter(({ name }) => site.isHost(name));
-  const replicas = targets.reduce((sum, share) => sum + (share.replicas ?? 0), 0);
-  return targets.length > 0 && (!isDivided(binding) || replicas >= binding.spec.replicas);
-}
-
-/** Why no replacement will come, if none will. */
-export function whyNowhere(copy: Copy, site: Site, now: number): Cause | undefined {
-  const { binding, hold, scheduled } = copy;
-  if (isDependency(copy) || mustFreeze(copy, site)) return undefined;
-  const unscheduled = whyUnscheduled(binding);
-  if (unscheduled) {
-    const cause = unscheduled === 'NoPolicy' ? 'its policy is gone' : 'its scheduling is suspended';
-    return isCovered(binding, site)
-      ? undefined
-      : { reason: unscheduled, message: `${cause}, so no replacement will come` };
-  }
-  const evicted = hold && !scheduled;
-  if (candidatesFor(binding, site.hosts, site.name).length === 0) {
-    const followsOthers = binding.spec.requiredBy.length > 0;
-    if (isCovered(binding, site) && (followsOthers || (evicted && hasBeenScheduled(binding)))) return undefined;
-    const message = isPinned(binding, site.name)
-      ? `it is pinned to ${site.name}`
-      : 'no other ready cluster fits its placement';
-    return { reason: 'NoPlacement', message };
-  }
-  // The condition may be older than the eviction, so the scheduler gets time to answer anew.
-  const refusal = evicted && now - Date.parse(hold.since) >= BLOCKER_AFTER_MS && schedulerRefusal(binding);
-  return refusal ? { reason: 'NoPlacement', message: `the scheduler says: ${refusal.slice(0, 300)}` } : undefined;
-}
-
-function interruptionOf(copy: Copy, site: Site): Cause | undefined {
-  const { template, binding, hold } = copy;
-  // A Job is approved before it is evicted. A CronJob can still fire while it is held.
-  if ((hold && runsOnce(template)) || mustFreeze(copy, site)) return undefined;
-  if (runsOnce(template))
-    return { reason: 'JobRunning', message: 'it is running: it would be stopped, and run again elsewhere' };
-  const active = groupKind(template) === 'batch/CronJob' && reportFrom(binding, site.name)?.status?.active;
-  return active ? { reason: 'JobRunning', message: 'one of its Jobs is running, and would be stopped' } : undefined;
-}
-
-/** A target that already runs a share goes on reporting it as ready while that share grows. */
-function uncountedGrowthOf(copy: Copy, site: Site): Cause | undefined {
-  const { binding, template, hold } = copy;
-  const shared = (hold?.copies ?? binding.spec.clusters.length) > 1;
-  if (!isCustom(template) || !isDivided(binding) || !shared || readinessSignalOf(copy, site) === 'replicas')
-    return undefined;
-  return {
-    reason: 'ReadinessUnknown',
-    message: 'its status counts no ready replicas, so those added elsewhere cannot be seen ready',
-  };
-}
-
-const about = (object: Reference, causes: (Cause | false | undefined)[]): Risk[] =>
-  causes.flatMap((cause) => (cause ? [{ object, ...cause }] : []));
-
-/** What moving the copy would cost. Each of these needs the outage gate. */
+/** What the outage gate will ask about, as far as a plan can tell. */
 export function outagesOf(copy: Copy, site: Site, now: number): Risk[] {
-  const { template, work, keep } = copy;
-  // A container goes only once it is empty.
-  if (keep || copy.role === 'container') return [];
-  const data = !mustFreeze(copy, site) && dataLossOf(template, work?.manifests[0]);
-  return about(template, [
-    whyNowhere(copy, site, now),
-    data,
-    interruptionOf(copy, site),
-    uncountedGrowthOf(copy, site),
-    copy.stopFirst && !mustFreeze(copy, site) && stopOf(template, site.name),
-  ]);
+  const foreseen = copy.scheduled && !copy.keep ? shortfallOf(copy, moveOf(copy, site, now)) : undefined;
+  return [...startOf(copy, site, now).asks, ...(foreseen ? [foreseen] : [])].map((it) => riskOf(copy.template, it));
+}
+
+/** What the judge will say if the scheduler places all its replicas, and each cluster runs what it is given. */
+function shortfallOf({ binding }: Copy, move: MoveFacts): Cause | undefined {
+  const [old] = move.going;
+  const living = move.staying.filter(({ life }) => life !== 'down');
+  if (move.nowhere || old.run || living.length === 0 || measureOf(move) !== 'replicas') return undefined;
+  const given = (target: TargetFacts, added: number): TargetFacts => {
+    const ready = (target.formerShare === undefined ? 0 : (target.replicas?.wanted ?? 0)) + added;
+    return {
+      cluster: target.cluster,
+      life: 'alive',
+      conditions: old.conditions,
+      replicas: { ready, available: ready, wanted: ready },
+    };
+  };
+  // A kind whose replicas Karmada cannot read is given the same spec everywhere.
+  const whole = binding.spec.replicas || (old.replicas?.wanted ?? 0);
+  const moved = binding.spec.clusters.filter(({ name }) => move.going.some(({ cluster }) => cluster === name));
+  const missing = moved.reduce((sum, { replicas = 0 }) => sum + replicas, 0);
+  const newcomers = living.filter(({ formerShare }) => formerShare === undefined).slice(0, move.going.length);
+  const staying = living.map((target, index) =>
+    given(target, move.divided ? (index === 0 ? missing : 0) : newcomers.includes(target) ? whole : 0),
+  );
+  const others = living.filter(({ formerShare }) => formerShare !== undefined).map((target) => given(target, 0));
+  const baseline = baselineOf(old, [...move.going.slice(1), ...others], move.perNode);
+  return foresee({ ...move, staying, baseline });
 }
 
 /** What is worth knowing beforehand, but opens no gate. */
 export function cautionsOf(copy: Copy, site: Site): Risk[] {
   const { binding, template, work, returns, foreignTask, keep, role } = copy;
-  const candidates = isDependency(copy)
-    ? []
-    : candidatesFor(binding, site.hosts, site.name).map(({ metadata }) => metadata.name);
+  const candidates = isDependency(copy) ? [] : site.candidatesFor(binding).map(({ metadata }) => metadata.name);
   const others = targetsOf(binding).map(({ name }) => name);
   const suspended = [...new Set([...others, ...candidates])].filter((name) => isDispatchSuspended(binding, name));
   const unscheduled = copy.scheduled && whyUnscheduled(binding);
@@ -130,7 +60,8 @@ export function cautionsOf(copy: Copy, site: Site): Risk[] {
   const byKeep = copy.onlyStays && !site.choice.wishes.keepWorkloads;
   const shrinks =
     runsPods(role) && !isDivided(binding) && candidates.length > 0 && candidates.every((name) => others.includes(name));
-  return about(template, [
+  const dropped = copy.scheduled && !frozen ? droppedFrom(binding, site).map(({ name }) => name) : [];
+  const causes = [
     returns && {
       reason: 'ToleratesCordon',
       message: `it tolerates the cordon, so it is kept away until ${site.name} is gone`,
@@ -150,12 +81,20 @@ export function cautionsOf(copy: Copy, site: Site): Risk[] {
         reason: 'FewerCopies',
         message: 'it already runs on every cluster that fits, so one copy fewer will run',
       },
-    isCustom(template) &&
-      !readinessSignalOf(copy, site) && {
-        reason: 'ReadinessUnknown',
-        message:
-          'its status shows no readiness: unless the hub has a health rule for its kind, it counts as ready once applied',
+    frozen &&
+      others.length > 1 &&
+      isDividedJob(binding) && {
+        reason: 'DividedJob',
+        message: "the hub divides its completions anew, and will report the other clusters' Jobs as not applied",
       },
+    dropped.length > 0 && {
+      reason: 'OthersMoveToo',
+      message: `it no longer fits ${dropped.join(', ').slice(0, 200)}, so it leaves there too once it is ready elsewhere`,
+    },
+    !!affinityGroupOf(copy) && {
+      reason: 'AffinityGroup',
+      message: 'it moves only together with the rest of its affinity group',
+    },
     work?.manifests[0]?.marks[PROTECTED] === 'Always' && {
       reason: 'DeletionProtected',
       message: `the label ${PROTECTED} protects it on the hub, but not its copy in ${site.name}`,
@@ -177,5 +116,6 @@ export function cautionsOf(copy: Copy, site: Site): Risk[] {
       candidates.some((name) => isDivided(binding) || !others.includes(name)) &&
       startsElsewhereToo(template),
     foreignTask && { reason: 'ForeignEviction', message: `${foreignTask.producer} is already evicting it` },
-  ]);
+  ];
+  return causes.flatMap((cause) => (cause ? [{ object: template, ...cause }] : []));
 }

@@ -1,19 +1,20 @@
 import type { Look } from '../../survey/look.js';
 import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
-import { includes, isDivided, reportFrom, type Share } from './binding.js';
-import { isLiving } from './cluster.js';
+import { includes } from './binding.js';
 import { settleReleases } from './fate.js';
-import { type Hold, restorePatch } from './hold.js';
+import type { Hold } from './hold.js';
 import { KEPT_FOR } from './keep.js';
 import { whyUnscheduled } from './placement.js';
-import { dropHold, letGo, whyNotReplaced } from './release.js';
+import { putBack } from './put-back.js';
+import { dropHold, letGo } from './release.js';
 import { PRESERVED_BY, removeWork } from './remove-work.js';
-import { hasBeenScheduled, schedulerRefusal, whyNowhere } from './risks.js';
+import { hasBeenScheduled, schedulerRefusal } from './scheduling.js';
+import { sightCopies } from './sight.js';
 import { type Copy, isDependency, type Site } from './site.js';
 import { undoStop } from './stop.js';
 import { settleOrphans } from './works.js';
 
-/** Puts back every copy that is still held, and removes every hold. */
+/** Puts back every copy that is still held and can be, and removes every hold. */
 export async function rollBack(look: Look, site: Site): Promise<boolean> {
   settleReleases(look, site);
   settleOrphans(look, site);
@@ -23,6 +24,11 @@ export async function rollBack(look: Look, site: Site): Promise<boolean> {
   if (held.length === 0) return unflagWorks(look, site);
   // Whether a Work still exists decides whether its copy can be put back.
   if (!look.isFresh()) return false;
+  await sightCopies(
+    look,
+    site,
+    held.filter((copy) => !isDependency(copy)),
+  );
 
   for (const copy of held) {
     const { hold, work } = copy;
@@ -31,8 +37,7 @@ export async function rollBack(look: Look, site: Site): Promise<boolean> {
     else if (work.metadata.deletionTimestamp && (!work.preserves || !cluster?.ready)) dropHold(look, site, copy);
     else if (work.metadata.deletionTimestamp) await removeWork(look, site, work);
     else if (isDependency(copy)) await rollBackDependency(look, site, copy);
-    else if (isBetterOffMoved(look, site, copy)) await letGo(look, site, copy);
-    else if (isSchedulerDone(look, copy, hold)) restore(look, site, copy, hold);
+    else if (isSchedulerDone(look, copy, hold)) await putBack(look, site, copy, hold);
     else {
       const message = 'the scheduler has yet to answer its eviction';
       look.wait({ object: copy.template, reason: 'NotScheduled', message, remedy: "Check Karmada's scheduler." });
@@ -45,31 +50,6 @@ export async function rollBack(look: Look, site: Site): Promise<boolean> {
 function isSchedulerDone({ now }: Look, { binding }: Copy, hold: Hold): boolean {
   const answered = hasBeenScheduled(binding) || schedulerRefusal(binding) !== undefined;
   return answered || whyUnscheduled(binding) !== undefined || now - Date.parse(hold.since) >= BLOCKER_AFTER_MS;
-}
-
-/** Putting back a copy that has failed meanwhile would cost the capacity that its replacement has. */
-function isBetterOffMoved({ now }: Look, site: Site, copy: Copy): boolean {
-  const failed = !isLiving(site.cluster(site.name)) || reportFrom(copy.binding, site.name)?.health === 'Unhealthy';
-  const replaced = !copy.hold?.frozen && !whyNowhere(copy, site, now) && !whyNotReplaced(copy, site, now);
-  return failed && replaced && isDivided(copy.binding) && !copy.keep;
-}
-
-function restore(look: Look, site: Site, copy: Copy, hold: Hold): void {
-  const { binding } = copy;
-  // The scheduler never goes back to an earlier affinity, so it would drop the cluster again, with no hold left.
-  if (hold.affinity && hold.affinity !== binding.status.schedulerObservingAffinityName) {
-    look.patch(binding, { status: { schedulerObservingAffinityName: hold.affinity } });
-  } else look.patch(binding, restorePatch(binding, site.name, sharesToRestore(copy, hold, site)));
-}
-
-function sharesToRestore({ binding }: Copy, { shares, task }: Hold, site: Site): Share[] {
-  const evicted = binding.spec.gracefulEvictionTasks.map(({ fromCluster }) => fromCluster);
-  const usable = ({ name }: Share): boolean =>
-    name === site.name || (isLiving(site.cluster(name)) && !evicted.includes(name));
-  const sum = shares?.reduce((total, { replicas }) => total + (replicas ?? 0), 0);
-  if (shares?.every(usable) && (!isDivided(binding) || sum === binding.spec.replicas)) return shares;
-  // Something that workloads may need at its new place too, or the fleet has changed: the scheduler trims what is too much.
-  return [...binding.spec.clusters, { name: site.name, replicas: task.replicas }];
 }
 
 /** Its hold goes last, once Karmada has noticed which of the workloads that need it are back. */

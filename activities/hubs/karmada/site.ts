@@ -1,13 +1,14 @@
-import type { Reference } from '../../../model/reference.js';
+import { addressOf, type Reference } from '../../../model/reference.js';
 import { isContainer, isCustom, type Role, roleOf } from '../../../model/roles.js';
 import { CORDON } from '../../claim.js';
+import type { Seen } from '../../evidence/sightings.js';
 import { Choice, type Wishes } from '../choice.js';
 import { operatorAccounts } from '../manifest.js';
 import { type Binding, bindingIdOf, includes, keyOf, type Task, templateOf } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
 import { type Hold, holdOn, stoppingFrom } from './hold.js';
 import { dependenciesAmong, keptByMark } from './keep.js';
-import { tolerates } from './placement.js';
+import { candidatesFor, tolerates } from './placement.js';
 import type { Work } from './work.js';
 
 /** A binding that names the leaving cluster, and so its copy there. */
@@ -29,7 +30,7 @@ export interface Copy {
   keep?: string;
   /** It was chosen to run on there, and nothing that moves needs it, so no replacement is waited for. */
   onlyStays: boolean;
-  /** It must never run twice. */
+  /** --stop-first matches it, or its stop has begun. */
   stopFirst: boolean;
   /** Its scheduling is suspended until it has stopped there. */
   stopping: boolean;
@@ -39,6 +40,11 @@ export interface Copy {
 export class Site {
   readonly copies: Copy[];
   readonly choice: Choice;
+  /** The clusters in which a copy counts as a replacement. */
+  readonly hosts: Cluster[];
+  private readonly sighted = new Map<string, Seen>();
+  private readonly candidates = new Map<Binding, Cluster[]>();
+  private readonly memos = new Map<Binding, Map<unknown, unknown>>();
   private readonly operators: Set<string>;
   private readonly clustersByName: Map<string, Cluster>;
   private readonly bindingsByKey: Map<string, Binding>;
@@ -55,6 +61,7 @@ export class Site {
     placedBefore: Reference[] = [],
   ) {
     this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
+    this.hosts = clusters.filter(({ metadata }) => this.isHost(metadata.name));
     this.bindingsByKey = new Map(bindings.map((binding) => [keyOf(binding.metadata), binding]));
     this.bindingsById = new Map(bindings.map((binding) => [bindingIdOf(binding), binding]));
     this.operators = operatorAccounts(
@@ -82,8 +89,30 @@ export class Site {
     return isLiving(this.cluster(name)) && !this.leaving.has(name);
   }
 
-  get hosts(): Cluster[] {
-    return this.clusters.filter(({ metadata }) => this.isHost(metadata.name));
+  /** The hosts that pass the scheduler's filters. */
+  candidatesFor(binding: Binding): Cluster[] {
+    const candidates = this.candidates.get(binding) ?? candidatesFor(binding, this.hosts, this.name);
+    this.candidates.set(binding, candidates);
+    return candidates;
+  }
+
+  /** What this look has read of a copy in its member, if anything. */
+  seen(cluster: string, template: Reference): Seen {
+    return (this.sighted.size > 0 && this.sighted.get(addressOf({ ...template, cluster }))) || {};
+  }
+
+  noteSeen(cluster: string, template: Reference, seen: Seen): void {
+    if (seen === this.seen(cluster, template)) return;
+    this.sighted.set(addressOf({ ...template, cluster }), seen);
+    this.memos.clear();
+  }
+
+  /** A look asks the same of a copy many times. The answer holds until more is seen. */
+  memo<T>(question: unknown, { binding }: Copy, answer: () => T): T {
+    const answers = this.memos.get(binding) ?? new Map<unknown, unknown>();
+    this.memos.set(binding, answers);
+    if (!answers.has(question)) answers.set(question, answer());
+    return answers.get(question) as T;
   }
 
   binding(reference: { namespace?: string; name: string }): Binding | undefined {

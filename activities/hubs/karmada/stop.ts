@@ -1,14 +1,18 @@
 import { referenceTo } from '../../kube/objects.js';
 import type { Look } from '../../survey/look.js';
+import { accepts, signed } from '../../evidence/verdicts.js';
 import { canFollowStop, hasStopped, noteRestart, noteUnready, remainsOf } from '../stop-first.js';
 import type { Budgets } from './budgets.js';
 import { isLiving } from './cluster.js';
+import { evictFrom } from './eviction.js';
 import { expectRelease } from './fate.js';
-import { evictionPatch, replacedPatch, resumePatch, stoppingFrom, suspendPatch } from './hold.js';
-import { dropHold, isWithinBudget, whyNotReplaced } from './release.js';
+import { replacedPatch, resumePatch, stoppingFrom, suspendPatch } from './hold.js';
+import { startOf } from './move.js';
+import { mustFreeze } from './old-copy.js';
+import { dropHold, isWithinBudget, proofFor } from './release.js';
 import { awaitWork } from './remove-work.js';
-import { mustFreeze, whyNowhere } from './risks.js';
 import type { Copy, Site } from './site.js';
+import { judgeEvicted } from './verdicts.js';
 
 /*
  * Break before make. Karmada's scheduler does not check a suspension once a binding is in its queue, so the cluster
@@ -20,12 +24,12 @@ import type { Copy, Site } from './site.js';
  */
 
 /** Whether these steps move it, rather than make before break. */
-export function movesByStopping(copy: Copy, site: Site): boolean {
-  const { binding, stopping, stopFirst, scheduled, hold } = copy;
+export function movesByStopping(copy: Copy, site: Site, now: number): boolean {
+  const { binding, stopping, scheduled, hold } = copy;
   if (stopping || hold) return stopping || hold?.stopped === true;
   // Under somebody else's suspension nothing starts elsewhere anyway.
   const suspended = binding.spec.suspension?.scheduling && !stoppingFrom(binding);
-  return stopFirst && scheduled && !suspended && !mustFreeze(copy, site);
+  return scheduled && !suspended && startOf(copy, site, now).way === 'stop-first';
 }
 
 /** It has been told to stop, and is not replaced yet. */
@@ -50,8 +54,9 @@ export async function prepareStop(
   } else if (other) {
     const message = `it is being stopped in ${other} first`;
     look.wait({ object: template, reason: 'StoppingElsewhere', message, remedy: `See the teardown of ${other}.` });
-  } else {
-    // This needs no approval, and keeps a failover from starting it elsewhere while one is awaited.
+  } else if (copy.stopFirst || (accepted && followable && !look.holdsReleases)) {
+    // Under --stop-first this needs no approval, and keeps a failover from starting it elsewhere while one is awaited.
+    // Under a purgeMode the failover itself stops it first, so its owner can go on scaling it until then.
     look.patch(binding, suspendPatch(site.name));
   }
   return false;
@@ -64,20 +69,17 @@ export async function followStop(look: Look, site: Site, copy: Copy): Promise<vo
   if (work && !look.standing.down) awaitWork(look, site, work);
   if (!(await hasStopped(look, [template], !work))) return;
   if (hold && !scheduled) look.patch(binding, resumePatch(binding));
-  else look.patch(binding, evictionPatch(binding, [site.name], look.summary.id, false));
+  else evictFrom(look, site, copy, [site.name]);
 }
 
-function awaitReplacement(look: Look, site: Site, copy: Copy): void {
-  const { binding, template, hold, returns } = copy;
-  const nowhere = whyNowhere(copy, site, look.now);
-  if (nowhere && !look.acceptsOutage([{ object: template, ...nowhere }], 'Widen its placement or make room for it'))
-    return;
-  const unready = whyNotReplaced(copy, site, look.now);
-  if (unready) {
-    const remedy = unready.remedy.replace(' The old copy stays meanwhile.', ' It is down meanwhile.');
-    return look.wait({ object: template, ...unready, remedy, since: hold?.since });
-  }
-  expectRelease(look, copy, site);
+async function awaitReplacement(look: Look, site: Site, copy: Copy): Promise<void> {
+  const { binding, template, returns } = copy;
+  // The stop itself is over, and a teardown that took over need not ask for it again.
+  const asks = startOf(copy, site, look.now).asks.filter(({ reason }) => reason !== 'StopFirst');
+  if (!accepts(look, template, asks)) return;
+  const proof = proofFor(look, site, copy, await judgeEvicted(look, site, [copy]));
+  if (!proof) return;
+  expectRelease(look, copy, site, proof);
   if (returns) look.patch(binding, replacedPatch(binding, site.name));
   else dropHold(look, site, copy);
 }
@@ -86,8 +88,9 @@ function awaitReplacement(look: Look, site: Site, copy: Copy): void {
 export async function undoStop(look: Look, site: Site, copy: Copy): Promise<void> {
   const { binding, template, stopping, scheduled, hold } = copy;
   if (!stopping) {
-    if (whyNotReplaced(copy, site, look.now)) noteUnready(look, template);
-    else expectRelease(look, copy, site);
+    const verdict = (await judgeEvicted(look, site, [copy])).get(copy);
+    if (verdict?.answer !== 'proven') noteUnready(look, template);
+    else expectRelease(look, copy, site, signed(look, verdict.proof, startOf(copy, site, look.now).asks));
     return dropHold(look, site, copy);
   }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { API_ROLES } from '../../../model/api-config.js';
-import { LISTS } from '../../../model/lists.js';
+import { costShape, LISTS } from '../../../model/lists.js';
 import { referenceSchema } from '../../../model/reference.js';
 import { gateNameSchema, kindSchema, unjoinOptionsSchema } from '../../../model/request.js';
 import { failureSchema, summarySchema } from '../../../model/summary.js';
@@ -15,7 +15,7 @@ const riskSchema = LISTS['plan.risks'].schema;
 const blockerSchema = LISTS.blockers.schema;
 const [entries, risks] = [z.array(entrySchema), z.array(riskSchema)];
 const gateObjects = z.array(
-  referenceSchema.extend({ finalizer: z.string().optional(), reason: z.string(), message: z.string() }),
+  referenceSchema.extend({ finalizer: z.string().optional(), reason: z.string(), message: z.string(), ...costShape }),
 );
 const time = z.string().meta({ format: 'date-time' });
 const next = z.string().nullable().describe('The `cursor` of the next page. Null on the last.');

@@ -23,6 +23,14 @@
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
   verbs: [list]
+# A sign of life from a Pull member that unmoor cannot reach.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
+# Whether a service's providers include the clusters that its Pods move to.
+- apiGroups: [networking.karmada.io]
+  resources: [multiclusterservices]
+  verbs: [list]
 # Whether what moves will fit.
 - apiGroups: [policy.karmada.io]
   resources: [federatedresourcequotas]

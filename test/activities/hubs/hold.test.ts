@@ -12,7 +12,9 @@ const foreign = [
 ];
 const divided = (spec = {}) => bindingOf({ clusters, placement: DIVIDED, ...spec });
 const evict = (binding: Binding, freeze = false) =>
-  bindingOf(JSON.parse(JSON.stringify({ ...binding.spec, ...evictionPatch(binding, ['member1'], 'id', freeze).spec })));
+  bindingOf(
+    JSON.parse(JSON.stringify({ ...binding.spec, ...evictionPatch(binding, ['member1'], 'id', { freeze }).spec })),
+  );
 
 test('one patch takes the cluster out and holds its copy, with what an undo needs', () => {
   const held = evict(divided());
@@ -41,9 +43,7 @@ test('a binding that the scheduler put back is held once', () => {
 
 test('a dependency is held without being given a placement', () => {
   const dependency = bindingOf({ replicas: 0, requiredBy: [{ name: 'web-deployment', clusters }] });
-  expect(Object.keys(evictionPatch(dependency, ['member1'], 'id', false).spec ?? {})).toEqual([
-    'gracefulEvictionTasks',
-  ]);
+  expect(Object.keys(evictionPatch(dependency, ['member1'], 'id').spec ?? {})).toEqual(['gracefulEvictionTasks']);
   expect(holdOn(evict(dependency), 'member1')).toEqual({
     teardown: 'id',
     task: expect.anything(),
@@ -75,7 +75,7 @@ test.each([undefined, 'edited by hand', '[]'])('a hold with the message %j is st
 test("a batch's clusters leave in one patch, each with a hold of its own", () => {
   const three = [...clusters, { name: 'member3', replicas: 1 }];
   const binding = divided({ clusters: three, replicas: 3 });
-  const held = bindingOf({ ...binding.spec, ...evictionPatch(binding, ['member1', 'member2'], 'id', false).spec });
+  const held = bindingOf({ ...binding.spec, ...evictionPatch(binding, ['member1', 'member2'], 'id').spec });
   expect(held.spec.clusters).toEqual([three[2]]);
   expect(releasePatch(held, 'member1')).toEqual({ spec: { gracefulEvictionTasks: [holdOn(held, 'member2')?.task] } });
 });

@@ -1,0 +1,50 @@
+// Karmada takes 35 to 40 s to notice a dead member, and its last reports stand until then.
+import { z } from 'zod';
+import type { MoveFacts, TargetFacts } from '../../../model/evidence/facts.js';
+import { answerOf } from '../../evidence/other-members.js';
+import type { Look } from '../../survey/look.js';
+import type { Cluster } from './cluster.js';
+import { CLUSTER, executionNamespaceOf, LEASE } from './names.js';
+import type { Site } from './site.js';
+
+type Sign = Pick<TargetFacts, 'life' | 'whyNotAlive'>;
+
+const leaseSchema = z.object({ renewTime: z.string().optional(), leaseDurationSeconds: z.number().default(40) });
+/** An agent renews its lease four times in its duration. */
+const RENEWALS = 4;
+
+const signs = new WeakMap<Look, Map<string, Promise<Sign>>>();
+
+/** The same move, with each target's life as it shows now. */
+export async function confirmLife(look: Look, site: Site, move: MoveFacts): Promise<MoveFacts> {
+  const confirm = async (target: TargetFacts): Promise<TargetFacts> =>
+    target.life === 'down' ? target : { ...target, ...(await signOf(look, site, target.cluster)) };
+  return { ...move, staying: await Promise.all(move.staying.map(confirm)) };
+}
+
+export function signOf(look: Look, site: Site, name: string): Promise<Sign> {
+  const known = signs.get(look) ?? new Map<string, Promise<Sign>>();
+  const cluster = site.cluster(name);
+  const sign = known.get(name) ?? (cluster ? probe(look, cluster) : Promise.resolve<Sign>({ life: 'down' }));
+  signs.set(look, known.set(name, sign));
+  return sign;
+}
+
+/** It is asked itself, or through the hub's proxy. Only one that has never answered goes by its agent's lease. */
+async function probe(look: Look, cluster: Cluster): Promise<Sign> {
+  const { name } = cluster.metadata;
+  const { api } = look.hub;
+  if (name === look.target.name && typeof (await answerOf(look.member())) === 'object') return { life: 'alive' };
+  const entry = await look.session.others.enter(look, cluster);
+  if (entry.api) return { life: 'alive' };
+  const path = `${await api.pathOf({ ...CLUSTER, name })}/proxy/version`;
+  if (typeof (await answerOf(api.transport.json({ method: 'GET', path }))) !== 'string') return { life: 'alive' };
+  if (!cluster.hasAgent || entry.answeredBefore) return { life: 'silent', whyNotAlive: entry.why };
+
+  const lease = await answerOf(api.get({ ...LEASE, namespace: executionNamespaceOf(name), name }));
+  if (typeof lease === 'string')
+    return { life: 'silent', whyNotAlive: `${entry.why}; and its lease is unread: ${lease}` };
+  const { renewTime = '', leaseDurationSeconds } = leaseSchema.parse(lease?.spec ?? {});
+  const life = look.session.signsOfLife.lifeOf(look, name, renewTime, (leaseDurationSeconds * 1000) / RENEWALS);
+  return { life, whyNotAlive: 'its agent has not been seen to renew its lease' };
+}

@@ -1,0 +1,47 @@
+import type { CopyFacts } from '../../../model/evidence/facts.js';
+import { reportFrom, type Share } from './binding.js';
+import { factsIn } from './copy-facts.js';
+import { whyUnscheduled } from './placement.js';
+import type { Copy, Site } from './site.js';
+
+export function shareOf({ binding, hold }: Copy, site: Site): Share {
+  const { name } = site;
+  return { name, replicas: binding.spec.clusters.find((it) => it.name === name)?.replicas ?? hold?.task.replicas };
+}
+
+/** The copy in the leaving cluster. */
+export function oldFacts(copy: Copy, site: Site): CopyFacts {
+  return site.memo(oldFacts, copy, () => {
+    const { binding, hold, work } = copy;
+    const [share, manifest] = [shareOf(copy, site), work?.manifests[0]];
+    const facts = hold?.stopped
+      ? stoppedFacts(copy, site, share)
+      : factsIn(site, binding, { ...share, replicas: manifest?.replicas ?? share.replicas }, manifest);
+    return { ...facts, formerShare: share.replicas, ...(hold?.frozen && { run: 'finished' as const }) };
+  });
+}
+
+/** A copy that was stopped first shows nothing any more, so its replacement has to say what ready means. */
+function stoppedFacts({ binding }: Copy, site: Site, { name: cluster, replicas: wanted }: Share): CopyFacts {
+  const [first = { name: cluster, replicas: wanted }] = binding.spec.clusters;
+  const { replicas, conditions = {} } = factsIn(site, binding, first);
+  const ready = wanted ?? replicas?.wanted ?? 0;
+  return {
+    cluster,
+    replicas: replicas && { ready, available: ready, wanted: ready },
+    conditions: Object.fromEntries(Object.keys(conditions).map((type) => [type, true])),
+  };
+}
+
+/** Whether it must not be scheduled again, as a replacement would do its work a second time. */
+export function mustFreeze(copy: Copy, site: Site): boolean {
+  const { binding, hold, keep } = copy;
+  const { run } = oldFacts(copy, site);
+  if (hold) return hold.frozen === true || (run === 'finished' && whyUnscheduled(binding) !== undefined);
+  return run === 'finished' || (keep !== undefined && run === 'running');
+}
+
+/** Whether it has any Pod ready, by the hub's last report. */
+export function isServing({ binding }: Copy, site: Site): boolean {
+  return !!reportFrom(binding, site.name)?.reading?.replicas?.ready;
+}

@@ -1,0 +1,86 @@
+// Undoing an eviction is a move too: it takes away the replacements that have started since.
+import type { Life } from '../../../model/evidence/facts.js';
+import { isReturnProven } from '../../../model/evidence/judge.js';
+import { accepts } from '../../evidence/verdicts.js';
+import type { Look } from '../../survey/look.js';
+import { includes, isDivided, type Share } from './binding.js';
+import { isLiving } from './cluster.js';
+import { type Hold, restorePatch } from './hold.js';
+import { signOf } from './life.js';
+import { moveOf, replicasAtEviction, startOf } from './move.js';
+import { admits, hasStaticWeights, staticWeightsOf } from './placement.js';
+import { letGo, proofFor } from './release.js';
+import type { Copy, Site } from './site.js';
+import { judgeEvicted } from './verdicts.js';
+
+/** Puts the old copy back if that costs nothing and its owner still allows it. Otherwise the move is finished. */
+export async function putBack(look: Look, site: Site, copy: Copy, hold: Hold): Promise<void> {
+  const shares = sharesToRestore(copy, hold, site);
+  if (copy.keep !== undefined || hold.frozen) return restore(look, site, copy, shares);
+  const verdicts = await judgeEvicted(look, site, [copy]);
+  const move = moveOf(copy, site, look.now);
+  const { asks } = startOf(copy, site, look.now);
+  const life = isLiving(site.cluster(site.name)) ? (await signOf(look, site, site.name)).life : 'down';
+  const isFreeIf = (it: Life): boolean => isReturnProven(move, { old: { ...move.going[0], life: it }, shares });
+
+  if (allows(copy, site, hold, site.name)) {
+    const isWanted = asks.length === 0 && verdicts.get(copy)?.answer === 'proven' && isEdited(copy, hold);
+    // What a member that is down holds, such as data, is not given up for a cancel.
+    if (isFreeIf(life) ? !isWanted : life === 'down' && asks.length > 0) return restore(look, site, copy, shares);
+    if (life === 'awaited' && isFreeIf('alive') && !isWanted) {
+      const message = `${site.name} has yet to show a fresh sign of life`;
+      return look.wait({
+        object: copy.template,
+        reason: 'TargetUnconfirmed',
+        message,
+        remedy: 'Wait.',
+        imminent: true,
+      });
+    }
+  }
+
+  // The cancel has taken back whatever was approved for the move.
+  const again = asks.slice(0, 1).map(({ message }) => ({
+    reason: 'CannotPutBack',
+    message: `its policy now excludes ${site.name}, or fewer would run there, and finishing the move has a cost: ${message}`,
+    remedy: 'Undo the edit of it or its policy',
+  }));
+  if (!accepts(look, copy.template, again)) return;
+  const proof = proofFor(look, site, copy, verdicts);
+  if (proof ?? life === 'down') await letGo(look, site, copy, proof);
+}
+
+function isEdited(copy: Copy, { wish }: Hold): boolean {
+  return wish === undefined ? replicasAtEviction(copy) !== copy.binding.spec.replicas : wish !== copy.binding.wish;
+}
+
+/** Only an edit can forbid a cluster: one that had stopped fitting before the move goes back as it was. */
+function allows({ binding }: Copy, site: Site, { wish, affinity }: Hold, name: string): boolean {
+  const cluster = site.cluster(name);
+  if (wish === binding.wish) return true;
+  const fitting = site.clusters.filter((it) => admits(binding, it, affinity));
+  const weighed = !isDivided(binding) || !hasStaticWeights(binding) || staticWeightsOf(binding, fitting).has(name);
+  return admits(binding, cluster, affinity) && weighed;
+}
+
+function sharesToRestore(copy: Copy, hold: Hold, site: Site): Share[] {
+  const { binding } = copy;
+  const { shares, task } = hold;
+  const evicted = binding.spec.gracefulEvictionTasks.map(({ fromCluster }) => fromCluster);
+  const usable = ({ name }: Share): boolean =>
+    name === site.name || (isLiving(site.cluster(name)) && !evicted.includes(name));
+  // If they no longer add up, the scheduler divides the difference.
+  if (shares?.every(usable)) return shares.filter(({ name }) => allows(copy, site, hold, name));
+  // Something that workloads may need at its new place too, or the fleet has changed: the scheduler trims what is too much.
+  const dropped = binding.retained.filter(({ name }) => !includes(binding.spec.clusters, name));
+  return [...binding.spec.clusters, ...dropped, { name: site.name, replicas: task.replicas }];
+}
+
+function restore(look: Look, site: Site, { binding, hold }: Copy, shares: Share[]): void {
+  const { clusterAffinities = [] } = binding.spec.placement ?? {};
+  const affinity = clusterAffinities.find(({ affinityName }) => affinityName === hold?.affinity)?.affinityName;
+  // The scheduler never goes back to an earlier affinity, so it would drop the cluster again, with no hold left.
+  if (affinity && affinity !== binding.status.schedulerObservingAffinityName) {
+    look.patch(binding, { status: { schedulerObservingAffinityName: affinity } });
+  } else look.patch(binding, restorePatch(binding, site.name, shares));
+}
