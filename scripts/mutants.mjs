@@ -5,6 +5,15 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { installAndBuild } from './set-up.mjs';
 
+/** A rule of the judge, which a property of generated estates must miss. */
+const rule = (file, change, title) => ({
+  file,
+  change,
+  test: ['test/activities/hubs/estate.test.ts', title],
+  failure: /Property failed after/,
+});
+const [NEVER_LOWERS, AT_STAKE] = ['never lowers the ready count', 'no replacement starts unasked'];
+
 const MUTANTS = {
   uid: {
     file: 'activities/kube/client.ts',
@@ -19,8 +28,8 @@ const MUTANTS = {
     failure: /Received: undefined/,
   },
   readiness: {
-    file: 'activities/hubs/karmada/readiness.ts',
-    change: ['if (!problem) return undefined;', 'return undefined;'],
+    file: 'model/evidence/judge.ts',
+    change: ['if (readyAfter >= due) {', 'if (true) {'],
     test: ['test/crash/karmada.crash.ts', 'karmada drain: crashes'],
     failure: /short: web/,
   },
@@ -30,6 +39,37 @@ const MUTANTS = {
     test: ['test/scenarios/delete.test.ts', 'each owner is asked first and goes last'],
     failure: /toBeLessThan/,
   },
+  count: rule(
+    'model/evidence/capacity.ts',
+    [
+      'const need = everywhere ? own : own + Math.max(total - ownBefore, others);',
+      'const need = sum(staying.map(({ share = 1 }) => share));',
+    ],
+    NEVER_LOWERS,
+  ),
+  data: rule('model/evidence/judge.ts', ['[...claims, ...ownedClaims]', 'claims'], AT_STAKE),
+  once: rule(
+    'model/evidence/copy.ts',
+    ['if (!isCustom(object) || traits.recurs) return undefined;', 'return undefined;'],
+    AT_STAKE,
+  ),
+  twice: rule('activities/hubs/karmada/move.ts', ["['Directly', 'Immediately']", '[]'], AT_STAKE),
+  bystanders: rule(
+    'activities/hubs/karmada/eviction.ts',
+    ['{ freeze, division, retain, baselineOf }', '{ freeze, baselineOf }'],
+    NEVER_LOWERS,
+  ),
+  life: rule(
+    'model/evidence/capacity.ts',
+    ["credit(living.filter(({ life }) => life === 'alive'))", 'credit(living)'],
+    NEVER_LOWERS,
+  ),
+  rollback: rule(
+    'model/evidence/judge.ts',
+    ['if (total.after === total.now) return true;', 'return true;'],
+    'a rollback that is proven',
+  ),
+  gate: rule('model/evidence/judge.ts', ["isStuck(clock) ? 'ask' : 'wait'", "'wait'"], NEVER_LOWERS),
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MUTANTS);
