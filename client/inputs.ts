@@ -29,7 +29,8 @@ export interface UnjoinInput extends JoinInput, Omit<z.input<typeof unjoinOption
 
 export type DrainInput = Omit<UnjoinInput, 'keep' | 'keepWorkloads' | 'onlyDead' | keyof MetricsInput>;
 
-export interface UncordonInput extends JoinInput, Pick<UnjoinInput, 'uid' | 'wave' | 'notAfter' | 'takeOver'> {
+export interface UncordonInput
+  extends JoinInput, Pick<UnjoinInput, 'uid' | 'wave' | 'notAfter' | 'takeOver' | 'stuckAfterMs'> {
   cluster: string;
   /** Move back what the drain moved. */
   restore?: boolean;

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { freeUnderQuota, type Quota } from '../../model/fit.js';
 import type { Kind } from '../../model/reference.js';
 import { messageOf } from '../../model/refusal.js';
 import { configuredMember } from '../configured.js';
+import { answerOf } from '../evidence/other-members.js';
 import type { MemberCluster } from '../hubs/hub.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
@@ -12,8 +12,6 @@ import type { Look } from '../survey/look.js';
 import { amountsSchema } from './requests.js';
 
 export const RESOURCE_QUOTA: Kind = { apiVersion: 'v1', kind: 'ResourceQuota' };
-/** A forecast is not worth holding a plan up for. */
-const ANSWER_WITHIN_MS = 5000;
 
 const quotaSchema = headerSchema.extend({
   spec: z
@@ -24,18 +22,15 @@ const quotaSchema = headerSchema.extend({
 
 /** A member's ResourceQuotas, through the config's kubeconfig or the hub's credentials; or why they are unknown. */
 export async function readQuotas(look: Look, cluster: MemberCluster): Promise<Quota[] | string> {
-  const answered = new AbortController();
   let api: KubeClient | undefined;
   try {
     const configured = configuredMember(await look.session.source(), cluster.metadata.name);
     api = configured ? connect(configured) : await look.hub.connectTo(cluster.metadata.name);
     if (!api) return "there is no way into it; name its kubeconfig under the config's members";
-    const { signal } = answered;
-    return await Promise.race([listQuotas(api, cluster), sleep(ANSWER_WITHIN_MS, 'it did not answer', { signal })]);
+    return await answerOf(listQuotas(api, cluster));
   } catch (error) {
     return messageOf(error).slice(0, 300);
   } finally {
-    answered.abort();
     api?.close();
   }
 }

@@ -7,6 +7,7 @@ import {
   withFollowFlags,
   withJoinFlags,
   withNotAfterFlag,
+  withStuckAfterFlag,
   withWaveFlag,
 } from './flags.js';
 import { renderAs } from './markdown.js';
@@ -35,7 +36,10 @@ export function addDrainCommands(command: AddCommand): void {
     'put a drained cluster back in service',
     onClusters('uncordon'),
   );
-  withClusterFlags(withJoinFlags(uncordon)).option('--restore', 'move back what the drain moved (Karmada)');
+  withClusterFlags(withStuckAfterFlag(withJoinFlags(uncordon))).option(
+    '--restore',
+    'move back what the drain moved (Karmada)',
+  );
   command('pause <id>', 'stop evictions and deletions; cordon and holds stay', pause)
     .option('--reason <text>', 'why, for the history')
     .option('--worker', 'run a worker in this process, also with TEMPORAL_ADDRESS');

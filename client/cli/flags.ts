@@ -111,7 +111,7 @@ export function withJoinFlags(command: Command): Command {
 }
 
 export function withStuckAfterFlag(command: Command): Command {
-  const description = 'how long a deletion may hang before the abandon gate opens (default: 5m)';
+  const description = 'how long a move or a deletion may hang before a gate opens (default: 5m)';
   return command.option('--stuck-after <duration>', description, parseDuration);
 }
 

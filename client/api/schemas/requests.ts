@@ -66,6 +66,7 @@ export const uncordonSchema = z.strictObject({
   uid: text.optional(),
   restore,
   wave,
+  stuckAfterMs,
   notAfter,
   takeOver,
 });
