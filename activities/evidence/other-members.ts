@@ -9,14 +9,15 @@ import type { Look } from '../survey/look.js';
 const ANSWER_WITHIN_MS = 5000;
 /** Spares every look the wait for a member that has just failed to answer. */
 const REMEMBER_FAILURE_MS = 2000;
+const UNBROKEN_MS = 15_000;
 
 /** A member that has just answered as itself, or why it has not. `answeredBefore` tells one that died from one out of reach. */
-export type Entry = { api: KubeClient } | { api?: undefined; why: string; answeredBefore: boolean };
+export type Entry = { api: KubeClient } | { api?: undefined; why: string; answeredBefore: boolean; failingMs: number };
 
 /** Read-only access to the members that stay: by the config's kubeconfig, or else by the hub's credentials. */
 export class OtherMembers {
   private readonly clients = new Map<string, KubeClient>();
-  private readonly failures = new Map<string, { why: string; until: number }>();
+  private readonly failures = new Map<string, { why: string; since: number; until: number }>();
   private readonly answered = new Set<string>();
   private readonly entered = new WeakMap<Look, Map<string, Promise<Entry>>>();
 
@@ -41,15 +42,18 @@ export class OtherMembers {
       const reached = await answerOf(this.reach(look, cluster));
       if (typeof reached !== 'string') {
         this.answered.add(uid);
+        this.failures.delete(uid);
         return { api: reached };
       }
       // Its credentials may have changed.
       this.clients.get(uid)?.close();
       this.clients.delete(uid);
-      failure = { why: reached, until: Date.now() + Math.max(REMEMBER_FAILURE_MS, 4 * (Date.now() - began)) };
+      // A failure of long ago says nothing of the time between.
+      const since = failure && began - failure.until < UNBROKEN_MS ? failure.since : began;
+      failure = { why: reached, since, until: Date.now() + Math.max(REMEMBER_FAILURE_MS, 4 * (Date.now() - began)) };
       this.failures.set(uid, failure);
     }
-    return { why: failure.why, answeredBefore: this.answered.has(uid) };
+    return { why: failure.why, answeredBefore: this.answered.has(uid), failingMs: Date.now() - failure.since };
   }
 
   private async reach(look: Look, { metadata: { name, uid }, memberId }: MemberCluster): Promise<KubeClient | string> {

@@ -6,8 +6,8 @@ import { addressOf, groupKind, type Reference } from '../../model/reference.js';
 import { isCustom, roleOf } from '../../model/roles.js';
 import type { MemberCluster } from '../hubs/hub.js';
 import type { KubeClient } from '../kube/client.js';
-import { isAccessError } from '../kube/errors.js';
-import { type KubeObject, referenceTo } from '../kube/objects.js';
+import { hasCode, isAccessError } from '../kube/errors.js';
+import { type Header, type KubeObject, referenceTo } from '../kube/objects.js';
 import { Recent } from '../member/recent.js';
 import type { Look } from '../survey/look.js';
 import { CLAIM, readDependents } from './dependents.js';
@@ -26,10 +26,6 @@ export class Sightings {
   /** What the last `read` found. */
   of(cluster: string, object: Reference): Seen {
     return this.known.get(keyOf(cluster, object)) ?? {};
-  }
-
-  forget(cluster: string, object: Reference): void {
-    this.known.delete(keyOf(cluster, object));
   }
 
   /** With `now`, as before a write that rests on them, none is older than this look. */
@@ -77,10 +73,8 @@ async function sight(look: Look, cluster: MemberCluster, objects: Reference[]): 
     }
   }
 
-  const withClaims = cluster.metadata.name === look.target.name ? await namespacesWithClaims(look) : new Set();
-  const roots = found.filter(
-    (it) => isCustom(it) || (roleOf(it) === 'workload' && withClaims.has(it.metadata.namespace)),
-  );
+  const mayHoldClaims = cluster.metadata.name === look.target.name ? await claimHolders(look) : undefined;
+  const roots = found.filter((object) => isCustom(object) || mayHoldClaims?.(referenceTo(object)));
   let whyUnseen: string | undefined;
   const dependents = await (roots.length > 0 ? readDependents(api, roots) : undefined)?.catch((error: unknown) => {
     if (!isAccessError(error)) throw error;
@@ -104,25 +98,37 @@ async function sight(look: Look, cluster: MemberCluster, objects: Reference[]): 
 /** All are of one kind. */
 async function readAll(api: KubeClient, objects: Reference[]): Promise<KubeObject[]> {
   const [first] = objects;
-  if (!first || objects.length <= FEW)
-    return (await pLimit(8).map(objects, (it) => api.get({ ...it, uid: undefined }))).filter((it) => !!it);
+  if (!first) return [];
+  try {
+    if (objects.length <= FEW)
+      return (await pLimit(8).map(objects, (it) => api.get({ ...it, uid: undefined }))).filter((it) => !!it);
+  } catch (error) {
+    // A member's kubeconfig need only allow lists.
+    if (!hasCode(error, 403)) throw error;
+  }
   const wanted = new Set(objects.map((object) => keyOf('', object)));
   const keep = (object: KubeObject): KubeObject[] => (wanted.has(keyOf('', referenceTo(object))) ? [object] : []);
   return (await api.snapshot(first, {}, keep)).items.flat();
 }
 
-const claimed = new Recent<Set<string | undefined>>();
+const claimed = new Recent<Header[]>();
 const CLAIMS_AGE_MS = 10_000;
 
-/** Where a Pod of the leaving member may mount a claim that no manifest names, as one that a webhook has added. */
-export function namespacesWithClaims(look: Look): Promise<Set<string | undefined>> {
-  return claimed.read(look, CLAIMS_AGE_MS, async () => {
+/** Tells which objects of the leaving member may have a claim that no manifest names, as one that a webhook has added. */
+export async function claimHolders(look: Look): Promise<(object: Reference) => boolean> {
+  const claims = await claimed.read(look, CLAIMS_AGE_MS, async () => {
     try {
       const member = look.standing.unseen ? undefined : await look.member();
-      return new Set((await member?.scanKinds([CLAIM]))?.objects.map(({ metadata }) => metadata.namespace));
+      return (await member?.scanKinds([CLAIM]))?.objects ?? [];
     } catch (error) {
       if (!isAccessError(error)) throw error;
-      return new Set();
+      return [];
     }
   });
+  const namespaces = new Set(claims.map(({ metadata }) => metadata.namespace));
+  const owners = new Set(
+    claims.flatMap(({ metadata }) => metadata.ownerReferences).map(({ kind, name }) => `${kind}/${name}`),
+  );
+  return (object) =>
+    (namespaces.has(object.namespace) && roleOf(object) === 'workload') || owners.has(`${object.kind}/${object.name}`);
 }

@@ -41,10 +41,15 @@ export function unmetCondition(old: CopyFacts, target: CopyFacts): string | unde
   return metBy(old).find((type) => !target.conditions?.[type]);
 }
 
+/** The first thing that the old copy says of itself and the other does not. What runs Pods is never proven by these. */
+export function missingSign({ signs = [], run, runsPods }: CopyFacts, target: CopyFacts): string | undefined {
+  return (run ?? runsPods) ? undefined : signs.find((sign) => !target.signs?.includes(sign));
+}
+
 /** What a copy that stays counts for, if its cluster is alive. */
 export function creditOf({ going: [old], perNode, everywhere }: MoveFacts, target: TargetFacts, by: Measure): number {
   if (target.lag ?? target.absent) return 0;
-  if (by === 'applied') return 1;
+  if (by === 'applied') return Number(!missingSign(old, target));
   if (unmetCondition(old, target)) return 0;
   if (by === 'conditions') return readyIn(target, by);
   const { available = 0, wanted = 0 } = target[by] ?? {};

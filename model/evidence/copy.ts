@@ -61,6 +61,7 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
     replicas,
     isScaledToZero: traits.replicas === 0 && !replicas?.ready && !dependents?.pods.wanted,
     conditions: status?.conditions,
+    signs: status?.signs,
     runsPods: custom
       ? !!dependents?.pods.wanted || (!isInert && (!status || !!traits.declaresPods || status.progress === 'active'))
       : roleOf(object) === 'workload' && !recurs,
@@ -109,7 +110,8 @@ function runOf(object: Reference, traits: Traits, status?: Status, dependents?: 
   if (dependents?.running) return 'running';
   if (timedEnd || (status?.progress === 'succeeded' && !(saysReady && !dependents?.ended))) return 'unclear';
   if (saysReady) return undefined;
-  if (dependents?.ended) return 'unclear';
+  // With nothing that says ready or not, a failure may as well be the end of its work.
+  if (dependents?.ended || (ended && !status.conditions && !status.replicas)) return 'unclear';
   if (!traits.hasOneOffPods || status?.isEmpty) return undefined;
   return ended ? 'unclear' : 'running';
 }

@@ -21,6 +21,8 @@ export interface CopyFacts {
   replicas?: Count;
   /** Its own word on being ready, by condition type. A hub's `Healthy` or `Available` is none. */
   conditions?: Record<string, boolean>;
+  /** Whatever else its status says, which a replacement has to say too where nothing better shows it ready. */
+  signs?: string[];
   /** The member was read, and it is not there. */
   absent?: boolean;
   isScaledToZero?: boolean;

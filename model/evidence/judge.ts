@@ -1,5 +1,5 @@
 // The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
-import { creditOf, measureOf, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
+import { creditOf, measureOf, missingSign, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
 import type { Cause, Clock, CopyFacts, Measure, MoveFacts, TargetFacts } from './facts.js';
 import type { Proof } from './proof.js';
 
@@ -170,7 +170,10 @@ export function whyNotRunning(target: TargetFacts): string | undefined {
 /** What the write will cost if all goes as the hub has planned, for a plan. */
 export function foresee(move: MoveFacts): Cause | undefined {
   const verdict = judgeRelease(move, { waitedMs: Infinity, stuckAfterMs: 0 });
-  return verdict.answer === 'ask' ? verdict.cause : undefined;
+  if (verdict.answer !== 'ask') return undefined;
+  // No replacement runs yet.
+  const [ready = verdict.cause.ready] = move.everywhere ? [] : (move.baseline?.[measureOf(move) ?? 'applied'] ?? []);
+  return verdict.cause.ready === undefined ? verdict.cause : { ...verdict.cause, ready };
 }
 
 /** What the living clusters have been given to run. */
@@ -208,7 +211,7 @@ function shortfallOf(move: MoveFacts, { measure, readyIfAlive }: Tally, due: num
 function problemOf(move: MoveFacts, target: TargetFacts, measure: Measure): string | undefined {
   const [old] = move.going;
   if (target.lag ?? target.absent) return target.lag ?? 'not applied yet';
-  if (measure === 'applied') return undefined;
+  if (measure === 'applied') return missingSign(old, target) && `it is not ${missingSign(old, target)}`;
   if (measure !== 'conditions') {
     const { available = 0, wanted = 0 } = target[measure] ?? {};
     const given = measure === 'pods' ? wanted || (old.pods?.ready ?? 0) : Math.max(wanted, target.share ?? 0);

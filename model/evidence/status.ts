@@ -7,6 +7,8 @@ import { isRecord } from './traits.js';
 export interface Status {
   replicas?: Count;
   conditions?: Record<string, boolean>;
+  /** What else it says of itself, unless that is ill: its phases and its true conditions. */
+  signs?: string[];
   /** What it says of its work: `succeeded` and `failed` are ends, and `timed` is set if it says when. */
   progress?: 'active' | 'succeeded' | 'failed';
   timed?: boolean;
@@ -25,7 +27,10 @@ const READY_WORD = /^(ready|healthy|available)$/i;
 const ACTIVE_WORD = /^(running|pending|progressing|inprogress|starting|submitted|reconciling|restarting|suspended)$/i;
 const SUCCESS_WORD = /^(succeeded|successful|success|completed?|finished|done)$/i;
 const FAILURE_WORD = /^(failed|partiallyfailed|error|aborted|terminated|cancell?ed|stopped)$/i;
+const ILL = /degraded|fail|error|stalled|progress|reconciling|pending|paused|suspended|unknown|not|invalid/i;
 const END_TIME = /^(completion|completed|finish|finished|end|termination)(At|Time|Timestamp)$/;
+
+const TAKEN_UP = 'taken up by a controller';
 
 const numberOf = (value: unknown): number | undefined => (typeof value === 'number' ? value : undefined);
 
@@ -55,6 +60,7 @@ export function readStatus(kind: Kind, raw: unknown): Status {
     ...base,
     replicas: countsIn(status),
     conditions: own.length > 0 ? Object.fromEntries(own) : undefined,
+    signs: isCustom(kind) && !base.isEmpty ? signsAmong(words, conditions) : undefined,
     progress: progressOf(words, conditions),
     timed: Object.entries(status).some(([key, value]) => END_TIME.test(key) && !!value),
     activeJobs: Array.isArray(status.active) ? status.active.length : numberOf(status.active),
@@ -87,6 +93,14 @@ function wordsIn(status: Record<string, unknown>, depth = 0): string[] {
     if (typeof value === 'string') return [value];
     return isRecord(value) && depth === 0 ? wordsIn(value, 1) : [];
   });
+}
+
+function signsAmong(words: string[], conditions: Record<string, boolean>): string[] {
+  // A sentence may well name its cluster.
+  const said = [...words, ...Object.keys(conditions).filter((type) => conditions[type])].filter((it) =>
+    /^[a-z]{1,40}$/i.test(it),
+  );
+  return [TAKEN_UP, ...said.filter((word) => !ILL.test(word))];
 }
 
 function progressOf(words: string[], conditions: Record<string, boolean>): Status['progress'] {

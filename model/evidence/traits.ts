@@ -34,7 +34,7 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
     } else if (isRecord(value)) {
       const name = isRecord(value.metadata) ? value.metadata.name : value.name;
       const named = typeof name === 'string' ? name : holder;
-      if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key)) traits.claims.push(named);
+      if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key) && Object.keys(value).length > 0) traits.claims.push(named);
       for (const [inner, content] of Object.entries(value)) if (inner !== 'metadata') visit(inner, content, named);
     } else if (key === 'claimName' && typeof value === 'string') traits.claims.push(value);
     else if (key === 'restartPolicy' && isOneOff(value)) traits.hasOneOffPods = true;

@@ -1,6 +1,7 @@
 // Karmada takes 35 to 40 s to notice a dead member, and its last reports stand until then.
 import { z } from 'zod';
 import type { MoveFacts, TargetFacts } from '../../../model/evidence/facts.js';
+import { SETTLE_MS } from '../../../model/evidence/judge.js';
 import { answerOf } from '../../evidence/other-members.js';
 import type { Look } from '../../survey/look.js';
 import type { Cluster } from './cluster.js';
@@ -39,12 +40,13 @@ async function probe(look: Look, cluster: Cluster): Promise<Sign> {
   if (entry.api) return { life: 'alive' };
   const path = `${await api.pathOf({ ...CLUSTER, name })}/proxy/version`;
   if (typeof (await answerOf(api.transport.json({ method: 'GET', path }))) !== 'string') return { life: 'alive' };
-  if (!cluster.hasAgent || entry.answeredBefore) return { life: 'silent', whyNotAlive: entry.why };
+  // One failed request must not be enough for an approval that was given in advance.
+  const life = entry.failingMs < SETTLE_MS ? 'awaited' : 'silent';
+  if (!cluster.hasAgent || entry.answeredBefore) return { life, whyNotAlive: entry.why };
 
   const lease = await answerOf(api.get({ ...LEASE, namespace: executionNamespaceOf(name), name }));
-  if (typeof lease === 'string')
-    return { life: 'silent', whyNotAlive: `${entry.why}; and its lease is unread: ${lease}` };
+  if (typeof lease === 'string') return { life, whyNotAlive: `${entry.why}; and its lease is unread: ${lease}` };
   const { renewTime = '', leaseDurationSeconds } = leaseSchema.parse(lease?.spec ?? {});
-  const life = look.session.signsOfLife.lifeOf(look, name, renewTime, (leaseDurationSeconds * 1000) / RENEWALS);
-  return { life, whyNotAlive: 'its agent has not been seen to renew its lease' };
+  const byLease = look.session.signsOfLife.lifeOf(look, name, renewTime, (leaseDurationSeconds * 1000) / RENEWALS);
+  return { life: byLease, whyNotAlive: 'its agent has not been seen to renew its lease' };
 }

@@ -41,6 +41,10 @@ export async function release(look: Look, site: Site, held: Copy[], occupancy: O
     site,
     held.filter((copy) => !(copy.required && isNeeded(copy))),
   );
+  // What workloads still need is not asked about ahead of them.
+  for (const [copy, verdict] of verdicts)
+    if (verdict.answer === 'ask' && copy.role !== 'custom' && isNeeded(copy))
+      verdicts.set(copy, { ...verdict, answer: 'wait' });
   const proofs = new Map(held.map((copy) => [copy, proofFor(look, site, copy, verdicts)]));
   const replaced = held.filter((copy) => proofs.get(copy) && !isNeeded(copy));
   if (replaced.length === 0 || look.holdsReleases) return released;

@@ -1,7 +1,7 @@
 // Decides which copies the hub's reports are too little for, and has those read in their members.
 import type { Reference } from '../../../model/reference.js';
 import { isCustom, runsPods } from '../../../model/roles.js';
-import { namespacesWithClaims } from '../../evidence/sightings.js';
+import { claimHolders } from '../../evidence/sightings.js';
 import type { Look } from '../../survey/look.js';
 import type { Share } from './binding.js';
 import { isIrregular } from './copy-facts.js';
@@ -19,14 +19,14 @@ export interface Whereabouts {
 export async function sightCopies(look: Look, site: Site, copies: Copy[], now = false): Promise<void> {
   const present = copies.filter(({ role }) => role !== 'container');
   if (present.length === 0) return;
-  const withClaims = await namespacesWithClaims(look);
+  const mayHoldClaims = await claimHolders(look);
   const needsSight = (copy: Copy): boolean => {
-    const { binding, template, work, role, hold, stopping } = copy;
+    const { binding, template, work, hold, stopping } = copy;
     const manifest = work?.manifests[0];
     // One that is being stopped first is judged by what it was given.
     if (hold?.stopped ?? (stopping && (!work || work.metadata.deletionTimestamp))) return false;
     if (isCustom(template) || manifest?.recurs || manifest?.marks[RETAIN_REPLICAS]) return true;
-    if (runsPods(role) && withClaims.has(template.namespace)) return true;
+    if (mayHoldClaims(template)) return true;
     // One that is still to be applied is not broken.
     if (!work) return false;
     return isIrregular(binding, { name: site.name, replicas: manifest?.replicas ?? shareOf(copy, site).replicas });
@@ -46,8 +46,8 @@ export async function sightCopies(look: Look, site: Site, copies: Copy[], now = 
       const clusters = bystanders.filter((share) => share.name !== site.name && isIrregular(binding, share));
       return clusters.length > 0 ? [{ template, clusters }] : [];
     }
-    const { runsPods: runs, replicas, conditions } = oldFacts(copy, site);
-    const isInert = !runs && !replicas && !conditions && !hold?.stopped;
+    const { runsPods: runs, replicas, conditions, signs = [] } = oldFacts(copy, site);
+    const isInert = !runs && !replicas && !conditions && signs.length === 0 && !hold?.stopped;
     if (mustFreeze(copy, site)) return [];
     return [{ template, clusters: [...(isInert ? [] : destinationsOf(copy, site)), ...alsoGoing(copy, site)] }];
   });

@@ -56,6 +56,10 @@ test.each<[string, object]>([
   ],
   ['a DaemonSet has one bad node here and there', { ...daemons, report: nodes(2) }],
   ['the old copy was broken too', { old: { status: { replicas: 2 } }, report: { status: { replicas: 2 } } }],
+  [
+    'its phase is the same',
+    { ...widget, old: { status: { phase: 'Serving' } }, report: { status: { phase: 'Serving' } } },
+  ],
 ])('ready when %s', (_, scene) => expect(verdict(scene)).toBeUndefined());
 
 const short = status({ readyReplicas: 1, availableReplicas: 1 });
@@ -87,6 +91,12 @@ test.each<[string, object, RegExp]>([
     /^ReplacementNotReady/,
   ],
   ['a custom kind is not Ready', { ...widget, report: condition('False') }, /not Ready/],
+  ['no controller has taken it up', { ...widget, old: { status: { parents: [] } } }, /not taken up/],
+  [
+    'its phase is another',
+    { ...widget, old: { status: { phase: 'Serving' } }, report: { status: { phase: 'Idle' } } },
+    /not Serving/,
+  ],
   ['a custom kind has no status yet', widget, /not Ready/],
   [
     'a Service lacks the load balancer that it had',

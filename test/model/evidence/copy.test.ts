@@ -55,7 +55,11 @@ test.each<[string, string, object]>([
   ['DataLoss', 'snapshot.storage.k8s.io/v1/VolumeSnapshot', {}],
   ['DataLoss', 'apps/v1/StatefulSet', { spec: { replicas: 0, volumeClaimTemplates: [{ metadata: { name: 'a' } }] } }],
   ['DataLoss', 'apps/v1/Deployment', { owns: { mountedClaims: ['injected'] } }],
-  ['DataLoss', 'example.com/v1/Search', { spec: { nodeSets: [{ volumeClaimTemplates: [{}] }] }, status: is('Ready') }],
+  [
+    'DataLoss',
+    'example.com/v1/Search',
+    { spec: { nodeSets: [{ volumeClaimTemplates: [{ spec: {} }] }] }, status: is('Ready') },
+  ],
   ['DataLoss', 'example.com/v1/Database', { status: is('Ready'), owns: { ownedClaims: ['a'] } }],
   ['DataUnknown', 'example.com/v1/Database', { status: is('Ready'), owns: null }],
   ['DataUnknown ReadinessUnknown', 'example.com/v1/Pool', { spec: { replicas: 2 }, owns: null }],
@@ -77,5 +81,7 @@ test.each<[string, object]>([
 ])('nothing is asked about a stateless %s', (type, copy) => expect(start(type, copy)).toBe(''));
 
 test('a service that has failed is not taken for work that has finished', () => {
-  expect(start('example.com/v1/Cache', { spec: pod(), status: { phase: 'Failed' } })).toBe('ReadinessUnknown');
+  expect(start('example.com/v1/Cache', { spec: pod(), status: { phase: 'Failed' } })).toBe('MayHaveRun');
+  const broken = { phase: 'Failed', conditions: [{ type: 'Ready', status: 'False' }] };
+  expect(start('example.com/v1/Cache', { spec: pod(), status: broken })).toBe('');
 });
