@@ -2,15 +2,13 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { LONG_TESTS } from './long-tests.mjs';
 import { installAndBuild, run } from './set-up.mjs';
 
 const UPSTREAM_SETTINGS = ['HUB_KUBECONFIG', 'MEMBER1_KUBECONFIG', 'MEMBER2_KUBECONFIG', 'KARMADACTL'];
-const given = process.argv.slice(2).filter((argument) => !['--upstream', '--crash', '--all'].includes(argument));
+const given = process.argv.slice(2).filter((argument) => !['--upstream', '--crash'].includes(argument));
 const crash = process.argv.includes('--crash');
 const upstream = process.argv.includes('--upstream');
 const unselected = !upstream && !crash && given.length === 0;
-const leftOut = unselected && !process.argv.includes('--all') ? LONG_TESTS : [];
 
 const KUBEFLEET_SETTING = 'UNMOOR_TEST_KUBEFLEET_HUB_AGENT';
 const NUMA_SETTING = 'UNMOOR_TEST_NUMAPLANE';
@@ -55,16 +53,11 @@ if (crash) process.env.UNMOOR_TEST_POINTS = points;
 const selection = given.length > 0 || crash ? given : upstreamTests;
 // Scenarios mostly wait, so more of them fit than there are cores. A real fleet takes one at a time.
 const options = [upstream ? '--runInBand' : '--maxWorkers=3', '--json', `--outputFile=${results}`];
-options.push(...leftOut.map((file) => `--testPathIgnorePatterns=${file}`));
 const { status } = spawnSync('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
 
 const totals = JSON.parse(readFileSync(results, 'utf8'));
 if (existsSync(points)) showPoints(readFileSync(points, 'utf8').trim().split('\n').map(JSON.parse));
 rmSync(folder, { recursive: true });
-for (const { fullName, status, invocations } of totals.testResults.flatMap((file) => file.assertionResults)) {
-  if (status === 'passed' && invocations > 1) console.log(`Passed only on its second try: ${fullName}`);
-}
-if (leftOut.length > 0) console.log(`Not run: ${leftOut.length} long test files. \`npm run test:all\` includes them.`);
 console.log(`${totals.numPassedTests} passed, ${totals.numFailedTests + totals.numRuntimeErrorTestSuites} failed`);
 process.exitCode = status ?? 1;
 

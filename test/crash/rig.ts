@@ -40,8 +40,6 @@ export class Rig<S extends Scenario<any> = Scenario<any>> {
 
   /** The scenario must be detached. */
   constructor(readonly s: S) {
-    // A second try would hide the very races that are looked for.
-    import.meta.jest.retryTimes(0);
     beforeAll(async () => {
       delete process.env.TEMPORAL_ADDRESS;
       s.unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });

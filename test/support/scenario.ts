@@ -37,8 +37,6 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
 
   /** With `detached`, nothing of the test's own holds the state folder or works on it. */
   constructor({ detached = false, open = openFleet as () => Promise<F> } = {}) {
-    // A busy machine can stall a fleet for longer than a blocker takes to appear. `npm test` names each test that needed this.
-    import.meta.jest.retryTimes(1, { logErrorsBeforeRetry: true, retryImmediately: true });
     beforeAll(async () => {
       this.fleet = await open();
       this.stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
