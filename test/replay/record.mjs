@@ -33,7 +33,8 @@ delete process.env.TEMPORAL_ADDRESS;
 const stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-record-'));
 const receiver = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
 await once(receiver, 'listening');
-const unmoor = new Unmoor({ stateDir });
+const unmoor = new Unmoor({ stateDir, worker: false });
+const worker = new Unmoor({ stateDir });
 let sandbox, temporal;
 const eventually = (what, check) => until(what, check, { timeoutSeconds: 180, intervalMs: 1000 });
 
@@ -65,7 +66,7 @@ try {
   await writeFile(config, JSON.stringify({ hubs, receipts: { folder: 'receipts' } }));
   const { address, namespace } = await unmoor.location();
   temporal = new Client({ connection: await Connection.connect({ address }), namespace });
-  await unmoor.work();
+  await worker.work();
 
   const who = { by: 'recorder', authenticatedBy: 'the recording' };
   const when = (id, check) =>
@@ -77,6 +78,10 @@ try {
     });
   const stage = {
     ...{ unmoor, temporal, sandbox, make, eventually, save, when, who, config },
+    async withoutWorker(work) {
+      await worker.close();
+      return work().finally(() => worker.work());
+    },
     request: { kubeconfig, ...who },
     atGate: (id, name) => when(id, ({ gate }) => gate?.name === name),
     ended: (id) => when(id, ({ endedAt }) => endedAt),
@@ -85,6 +90,7 @@ try {
     if (chosen.length === 0 || chosen.includes(name)) await story(stage);
 } finally {
   await temporal?.connection.close();
+  await worker.close();
   await unmoor.close();
   await sandbox?.stop();
   receiver.close().closeAllConnections();

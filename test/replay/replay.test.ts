@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { createActivities } from '../../activities/index.js';
 import { Records } from '../../activities/records.js';
 import * as workflows from '../../workflows/index.js';
 import { fold, unpack } from './recording.mjs';
@@ -28,6 +29,19 @@ beforeAll(() => void Runtime.install({ logger: new DefaultLogger('ERROR'), shutd
 
 test('every workflow type has a recording', () => {
   expect([...new Set(recordings.map(({ type }) => type))].sort()).toEqual(Object.keys(workflows).sort());
+});
+
+test('every activity that a worker registers has completed in a recording', () => {
+  const { activities } = createActivities({ kubeconfigs: { find: async () => undefined } });
+  const completed = recordings.flatMap(({ events }) =>
+    events.flatMap(({ activityTaskCompletedEventAttributes: end }) => {
+      const start = end && events.find(({ eventId }) => eventId === end.scheduledEventId);
+      return start?.activityTaskScheduledEventAttributes.activityType.name ?? [];
+    }),
+  );
+
+  expect(activities).toHaveProperty('write');
+  expect(Object.keys(activities).filter((name) => !completed.includes(name))).toEqual([]);
 });
 
 test("every recording replays on today's workflows", async () => {

@@ -10,6 +10,20 @@ async function placeWeb({ sandbox, make, eventually }) {
     await eventually('web to run', async () => (await api.get({ ...web, ...web.metadata }))?.status?.readyReplicas > 0);
 }
 
+/** A ConfigMap and one that it owns. */
+async function createFamily({ sandbox, make }, name, childMetadata = {}) {
+  const { api } = sandbox.hub;
+  const parent = await api.create(make.configMap('default', name));
+  const child = make.configMap('default', `${name}-child`);
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name, uid: parent.metadata.uid }];
+  await api.create({ ...child, metadata: { ...child.metadata, ownerReferences, ...childMetadata } });
+  return parent;
+}
+
+/** A cluster that the hub has never reached. */
+const createDead = ({ sandbox }, name, labels = {}) =>
+  sandbox.hub.api.create({ ...CLUSTER, metadata: { name, labels }, spec: { syncMode: 'Push', id: name } });
+
 const isEvicting = ({ blockers }) => blockers.some(({ reason }) => reason === 'ReplacementNotReady');
 
 async function lastOf({ temporal, eventually }, type) {
@@ -37,6 +51,16 @@ export const STORIES = {
     await sandbox.setReadyDelay('member2', undefined);
   },
 
+  async unseen({ unmoor, temporal, config, who, withoutWorker, ended, save }) {
+    const id = await withoutWorker(async () => {
+      const { id } = await unmoor.unjoin({ config, ...who, cluster: 'member1' });
+      await temporal.workflow.getHandle(id).cancel();
+      return id;
+    });
+    await ended(id);
+    await save('unjoin-cancelled-before-its-plan', id);
+  },
+
   async batch(stage) {
     const { unmoor, request, who, atGate, ended, save } = stage;
     await placeWeb(stage);
@@ -48,18 +72,50 @@ export const STORIES = {
     await save('batch-rejected', id);
   },
 
-  async guard({ unmoor, sandbox, make, request, eventually, atGate, who, ended, save }) {
+  async 'dead-batch'(stage) {
+    const { unmoor, request, ended, save } = stage;
+    const clusters = ['gone1', 'gone2'];
+    for (const name of clusters) await createDead(stage, name);
+    const { id } = await unmoor.unjoin({ ...request, clusters, deadAfterMs: 0, approve: ['plan', 'abandon'] });
+    await ended(id);
+    await save('batch-completed', id);
+    await save('unjoin-in-batch-completed', (await unmoor.status(id)).items[0].id);
+  },
+
+  async delete(stage) {
+    const { unmoor, request, who, atGate, ended, save } = stage;
+    await createFamily(stage, 'plain');
+    const input = { ...request, object: 'cm/plain', namespace: 'default', approve: ['plan'] };
+    const { id } = await unmoor.delete({ ...input, requireApproval: ['final'] });
+    await atGate(id, 'final');
+    await save('delete-at-final-gate', id);
+    await unmoor.cancel(id, who);
+    await ended(id);
+    await save('delete-cancelled', id);
+    await ended((await unmoor.delete(input)).id);
+    await save('delete-unguarded-completed', id);
+  },
+
+  async rules(stage) {
+    const { unmoor, request, ended, save } = stage;
+    for (const name of ['one', 'other']) await createFamily(stage, name);
+    const rules = [{ kind: 'ConfigMap', ownedBy: [{ kind: 'ConfigMap', label: 'example.com/part-of' }] }];
+    const input = { ...request, objects: ['cm/one', 'cm/other'], namespace: 'default', rules, approve: ['plan'] };
+    const { id } = await unmoor.delete(input);
+    await ended(id);
+    await save('delete-several-with-rules', id);
+  },
+
+  async guard(stage) {
+    const { unmoor, sandbox, request, eventually, atGate, who, ended, save } = stage;
     const { api } = sandbox.hub;
-    const parent = await api.create(make.configMap('default', 'parent'));
-    const child = make.configMap('default', 'child');
-    const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid: parent.metadata.uid }];
-    await api.create({ ...child, metadata: { ...child.metadata, ownerReferences, finalizers: [HOLD] } });
+    const parent = await createFamily(stage, 'parent', { finalizers: [HOLD] });
     const scope = { ...request, type: 'cm/parent', namespace: 'default' };
     const guard = await unmoor.guard({ ...scope, stuckAfterMs: 0 });
     await save('guard-watching', guard.id);
     await api.delete({ ...parent, ...parent.metadata }, { uid: parent.metadata.uid });
     const { id } = await eventually('the cascade', async () =>
-      (await unmoor.list()).find(({ kind }) => kind === 'delete'),
+      (await unmoor.list()).find(({ kind, endedAt }) => kind === 'delete' && !endedAt),
     );
     await atGate(id, 'abandon');
     await save('delete-at-abandon-gate', id);
@@ -88,6 +144,32 @@ export const STORIES = {
     await save('uncordon-restored', uncordon.id);
   },
 
+  async 'there-and-back'(stage) {
+    const { unmoor, sandbox, request, who, atGate, when, ended, save } = stage;
+    if (!unmoor.drain) return;
+    await placeWeb(stage);
+    const input = { ...request, cluster: 'member1', approve: ['plan'] };
+    await sandbox.setReadyDelay('member2', Infinity);
+    const { id } = await unmoor.drain({ ...input, requireApproval: ['final'] });
+    await when(id, isEvicting);
+    await save('drain-mid-move', id);
+    await sandbox.setReadyDelay('member2', undefined);
+    await atGate(id, 'final');
+    await save('drain-at-final-gate', id);
+    await unmoor.approve(id, who);
+    await ended(id);
+    await save('drain-confirmed', id);
+    await sandbox.setReadyDelay('member1', Infinity);
+    const uncordon = await unmoor.uncordon({ ...input, restore: true });
+    await when(uncordon.id, isEvicting);
+    await save('uncordon-mid-restore', uncordon.id);
+    await unmoor.cancel(uncordon.id, who);
+    await ended(uncordon.id);
+    await save('uncordon-cancelled', uncordon.id);
+    await sandbox.setReadyDelay('member1', undefined);
+    await ended((await unmoor.uncordon({ ...input, restore: true })).id);
+  },
+
   async unjoin(stage) {
     const { unmoor, temporal, request, who, eventually, atGate, ended, save } = stage;
     await placeWeb(stage);
@@ -113,10 +195,25 @@ export const STORIES = {
     await save('unjoin-continued-and-completed', id);
   },
 
+  async 'rejected-sweep'(stage) {
+    const { unmoor, sandbox, config, who, eventually, atGate, ended, save } = stage;
+    const { metadata } = await createDead(stage, 'spared', { env: 'test' });
+    const sweep = { config, selector: 'env=test', minAgeMs: 0, deadAfterMs: 0, ...who };
+    await eventually('it to be dead', async () => (await unmoor.findOrphans(sweep)).orphans.length > 0);
+    const { id } = await unmoor.sweep(sweep);
+    await atGate(id, 'plan');
+    await unmoor.reject(id, who);
+    await ended(id);
+    await save('sweep-rejected', id);
+    // With most clusters dead, the next sweep would take no approval in advance.
+    const spared = { ...CLUSTER, name: 'spared' };
+    await sandbox.hub.api.delete(spared, { uid: metadata.uid });
+    await eventually('it to go', async () => !(await sandbox.hub.api.get(spared)));
+  },
+
   async sweep(stage) {
-    const { unmoor, temporal, sandbox, config, who, eventually, atGate, ended, save } = stage;
-    const metadata = { name: 'dead', labels: { env: 'dev' } };
-    await sandbox.hub.api.create({ ...CLUSTER, metadata, spec: { syncMode: 'Push', id: 'dead' } });
+    const { unmoor, temporal, config, who, eventually, atGate, ended, save } = stage;
+    await createDead(stage, 'dead', { env: 'dev' });
     const sweep = { config, selector: 'env=dev', minAgeMs: 0, deadAfterMs: 0, ...who };
     await eventually('it to be dead', async () => (await unmoor.findOrphans(sweep)).orphans.length > 0);
     await unmoor.schedules.create({ ...sweep, name: 'nightly', cron: '0 0 29 2 *', delete: true });
