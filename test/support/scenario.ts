@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { Client, Connection } from '@temporalio/client';
+import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { isOpen, type Teardown, type UnjoinInput, Unmoor } from '../../client/index.js';
 import { watchCapacity } from '../../sandbox/capacity.js';
 import * as make from '../../sandbox/manifests.js';
@@ -54,10 +54,11 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
       await this.hub.api.create(make.namespace(this.ns));
     });
     afterEach(async () => {
-      for (const { id } of (await this.unmoor?.list())?.filter(isOpen) ?? []) {
-        await this.terminate(id);
+      try {
+        await this.terminateAll();
+      } finally {
+        for (const cleanup of this.cleanups.splice(0).reverse()) await cleanup();
       }
-      for (const cleanup of this.cleanups.splice(0).reverse()) await cleanup();
     });
     afterAll(async () => {
       this.worker?.child.kill();
@@ -93,6 +94,16 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     this.cleanups.push(cleanup);
   }
 
+  /** Between the listing and its termination, a teardown may end by itself, or start another. */
+  private async terminateAll() {
+    const open = (await this.unmoor?.list())?.filter(isOpen) ?? [];
+    for (const { id } of open) {
+      await this.terminate(id).catch((error) => {
+        if (!(error instanceof WorkflowNotFoundError)) throw error;
+      });
+    }
+    if (open.some(({ kind }) => ['batch', 'sweep', 'guard'].includes(kind))) await this.terminateAll();
+  }
   private account(release: string, rbac: object = {}) {
     const hub = 'members' in this.fleet ? 'kubefleet' : 'karmada';
     return installAccount(this.hub, release, { hub, ...rbac }, path.join(this.stateDir, `${release}.kubeconfig`));
@@ -140,7 +151,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     }
     const { state, steps, gate, blockers, failure } = last;
     throw new Error(
-      `Never saw ${what}: ${JSON.stringify({ state, steps, gate, blockers, failure })} ${this.worker.output.stderr}`,
+      `Never saw ${what}: ${JSON.stringify({ state, steps, gate, blockers, failure })} ${this.worker?.output.stderr ?? ''}`,
     );
   }
   atGate(id: string, name: string) {
