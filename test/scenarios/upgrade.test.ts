@@ -3,41 +3,65 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { Backend } from '../../client/backend.js';
-import { names, Scenario } from '../support/scenario.js';
+import { Unmoor } from '../../client/index.js';
+import { runCli, startCli } from '../support/cli.js';
+import { eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario({ detached: true });
 /** A built checkout of an earlier release. */
 const EARLIER = process.env.UNMOOR_TEST_EARLIER_BUILD;
+const CORDON = { key: 'unmoor.io/leaving', effect: 'NoSchedule' };
 
-async function leaveOpenWithEarlierBuild(): Promise<string> {
+/** One for each test, as an earlier release may refuse a folder that today's has opened. */
+const stateDir = () => path.join(s.stateDir, s.ns);
+const flags = () => ['--kubeconfig', s.kubeconfig, '--state-dir', stateDir(), '-o', 'json'];
+const today = (...args: string[]) => runCli([...args, ...flags()]);
+
+function earlier(...args: string[]) {
   const cli = path.join(EARLIER, 'dist', 'client', 'cli', 'main.js');
-  const args = ['unjoin', 'member1', '--yes', '--require-approval', 'final', '--kubeconfig', s.kubeconfig];
-  const run = promisify(execFile)(process.execPath, [cli, ...args, '--state-dir', s.stateDir, '-o', 'json']);
-  const { code, stdout } = await run.catch((error) => error);
-  expect([code, JSON.parse(stdout).gate.name]).toEqual([3, 'final']);
-  return JSON.parse(stdout).id;
+  const env = { ...process.env, TEMPORAL_ADDRESS: '' };
+  const run = promisify(execFile)(process.execPath, [cli, ...args, ...flags()], { env });
+  s.afterTest(() => run.child.kill());
+  return { child: run.child, ended: run.catch((error) => error) };
 }
 
-/** A database cannot be kept in a repository, so this writes what 0.1.0 stores, with its request and summary as recorded. */
-async function leaveOpenInReleasedFormat(): Promise<string> {
-  const recording = new URL('../replay/histories/0.1.0/unjoin-at-plan-gate.json', import.meta.url);
-  const { events, type } = JSON.parse(await readFile(recording, 'utf8'));
+/**
+ * A database cannot be kept in a repository, so this writes what 0.1.0 stores, with its request and summary as recorded.
+ * No worker runs yet.
+ */
+async function startAsRecorded(recording: string) {
+  const file = new URL(`../replay/histories/${recording}.json`, import.meta.url);
+  const { events, type } = JSON.parse(await readFile(file, 'utf8'));
   const summary = events[0].workflowExecutionStartedEventAttributes.memo.fields.unmoor.$json;
   const { request } = summary;
   request.hub.id = await s.hub.api.identity();
   request.target.uid = (await s.cluster()).metadata.uid;
-  const hubs = path.join(s.stateDir, 'clusters', 'hubs');
-  await mkdir(hubs, { recursive: true });
-  await writeFile(path.join(s.stateDir, 'format.json'), '{"version":1}');
+  const hubs = path.join(stateDir(), 'clusters', 'hubs');
+  await mkdir(hubs, { recursive: true, mode: 0o700 });
+  await writeFile(path.join(stateDir(), 'format.json'), '{"version":1}');
   await writeFile(path.join(hubs, `${request.hub.id}.json`), JSON.stringify({ files: [s.kubeconfig] }));
   delete process.env.TEMPORAL_ADDRESS;
-  const backend = await Backend.open(s.stateDir, () => undefined);
+  const backend = await Backend.open(stateDir(), () => undefined);
   s.afterTest(() => backend.close());
   const options = { workflowId: summary.id, taskQueue: `unmoor-${request.hub.id}`, memo: { unmoor: summary } };
   await backend.client.workflow.start(type, { ...options, args: [request] });
-  const { code, json } = await s.cli('resume', summary.id);
+  const { namespaceInfo } = await backend.client.workflowService.describeNamespace({
+    namespace: backend.server.namespace,
+  });
+  return { id: summary.id as string, server: namespaceInfo.id };
+}
+
+async function leaveOpenWithEarlierBuild(): Promise<string> {
+  const { code, stdout } = await earlier('unjoin', 'member1', '--yes', '--require-approval', 'final').ended;
+  expect([code, JSON.parse(stdout).gate.name]).toEqual([3, 'final']);
+  return JSON.parse(stdout).id;
+}
+
+async function leaveOpenInReleasedFormat(): Promise<string> {
+  const { id } = await startAsRecorded('0.1.0/unjoin-at-plan-gate');
+  const { code, json } = await today('resume', id);
   expect([code, json.gate.name]).toEqual([3, 'plan']);
-  return summary.id;
+  return id;
 }
 
 test('a teardown that an earlier release left at a gate is answered and finished', async () => {
@@ -45,7 +69,7 @@ test('a teardown that an earlier release left at a gate is answered and finished
   const shortfalls = await s.capacity({ web: 2 });
   const id = await (EARLIER ? leaveOpenWithEarlierBuild() : leaveOpenInReleasedFormat());
 
-  const { code, json } = await s.cli('approve', id);
+  const { code, json } = await today('approve', id);
 
   expect([code, json.state, json.receipt.verification]).toEqual([0, 'completed', 'verified']);
   expect([names(json.receipt.moved), await shortfalls(), await s.cluster()]).toEqual([
@@ -54,3 +78,93 @@ test('a teardown that an earlier release left at a gate is answered and finished
     undefined,
   ]);
 }, 400_000);
+
+describe('a drain that an earlier release left in mid-move', () => {
+  const share = (name: string, replicas: number) => ({ name, replicas });
+  /** What 0.1.0 writes to each binding, and keeps in its hold's message. */
+  const MOVES = {
+    split: {
+      replicas: 1,
+      staying: [share('member2', 1)],
+      undo: { copies: 2, shares: [share('member1', 1), share('member2', 1)] },
+    },
+    whole: { replicas: 2, staying: [], undo: { copies: 1, affinity: 'member1', shares: [share('member1', 2)] } },
+  };
+  const apps = Object.keys(MOVES);
+  const holdOf = (name: string, teardown: string) => ({
+    fromCluster: 'member1',
+    replicas: MOVES[name].replicas,
+    producer: 'unmoor',
+    reason: 'ClusterRemoval',
+    message: JSON.stringify({ teardown, ...MOVES[name].undo }),
+    suppressDeletion: true,
+  });
+  const claimOf = (teardown: string) => ({
+    teardown,
+    kind: 'drain',
+    terms: { wave: '100', keepWorkloads: false, requireApproval: [] },
+  });
+  const specs = () => Promise.all(apps.map(async (name) => (await s.binding(s.app(name))).spec));
+  const holds = async () => (await specs()).map(({ gracefulEvictionTasks }) => gracefulEvictionTasks);
+  const places = async () =>
+    (await specs()).map(({ clusters }) => clusters.map((it) => `${it.name} ${it.replicas}`).sort());
+  const replacementsStarted = () =>
+    eventually('the replacements to start', async () => (await s.pods(s.member2)).length === 4);
+
+  async function leaveWithEarlierBuild(): Promise<string> {
+    const { child, ended } = earlier('drain', 'member1', '--yes');
+    await replacementsStarted();
+    child.kill();
+    return JSON.parse((await ended).stdout).id;
+  }
+
+  async function leaveInReleasedFormat(): Promise<string> {
+    const { id, server } = await startAsRecorded('0.1.0-3ced566/drain-paused');
+    const since = new Date().toISOString().replace(/\.\d+/, '');
+    const annotations = { 'unmoor.io/claim': JSON.stringify({ ...claimOf(id), server, by: 'recorder', since }) };
+    await s.patch(s.hub, await s.cluster(), { metadata: { annotations }, spec: { taints: [CORDON] } });
+    for (const name of apps) {
+      const gracefulEvictionTasks = [{ ...holdOf(name, id), creationTimestamp: since }];
+      const spec = { clusters: MOVES[name].staying, gracefulEvictionTasks };
+      await s.patch(s.hub, await s.binding(s.app(name)), { spec });
+    }
+    await replacementsStarted();
+    return id;
+  }
+
+  test('is finished, and then restored, with no workload ever short', async () => {
+    await s.propagate([s.app('split')]);
+    await s.propagateMovable(s.app('whole'));
+    const shortfalls = await s.capacity({ split: 2, whole: 2 });
+    const before = await places();
+    await s.fleet.setReadyDelay(s.member2, Infinity);
+
+    const id = await (EARLIER ? leaveWithEarlierBuild() : leaveInReleasedFormat());
+
+    // With an earlier build, this shows that the literals are what it writes.
+    const { metadata, spec } = await s.cluster();
+    expect([JSON.parse(metadata.annotations['unmoor.io/claim']), spec.taints]).toMatchObject([claimOf(id), [CORDON]]);
+    const held = await holds();
+    expect(held).toMatchObject(apps.map((name) => [holdOf(name, id)]));
+
+    delete process.env.TEMPORAL_ADDRESS;
+    const resumed = startCli(['resume', id, ...flags()]);
+    s.afterTest(() => resumed.child.kill());
+    const observer = new Unmoor({ stateDir: stateDir(), worker: false });
+    s.afterTest(() => observer.close());
+    await eventually('it to wait for both', async () => (await observer.status(id)).blockers.length === apps.length);
+    expect([await holds(), (await s.pods(s.member1)).length]).toEqual([held, 3]);
+    await s.fleet.setReadyDelay(s.member2, undefined);
+    const drained = await resumed.ended;
+
+    const all = ['Deployment/split', 'Deployment/whole'];
+    expect([drained.code, drained.json.state, drained.json.receipt.verification]).toEqual([0, 'completed', 'verified']);
+    expect([names(drained.json.receipt.moved), await s.pods(s.member1)]).toEqual([all, []]);
+    expect(await places()).toEqual([['member2 2'], ['member2 2']]);
+
+    const restored = await today('uncordon', 'member1', '--restore', '--yes');
+
+    expect([restored.code, names(restored.json.receipt.moved), restored.json.receipt.kept]).toEqual([0, all, []]);
+    expect([await places(), await s.marksOfUnmoor(), await shortfalls()]).toEqual([before, [], []]);
+  }, 600_000);
+});
