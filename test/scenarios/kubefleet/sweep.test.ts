@@ -28,6 +28,8 @@ const binding = (name: string, targetCluster: string, labels = {}) => ({
   },
 });
 
+beforeEach(() => s.keepAlive());
+
 test('orphans of every kind are found and removed, in the member too, and what is wanted stays', async () => {
   await s.placeWeb(place.pickFixed('member1'), 1);
   const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig, member2: s.member2.kubeconfig } });
