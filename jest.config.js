@@ -13,5 +13,6 @@ export default {
   testSequencer: './test/support/sequencer.mjs',
   // `npm run test:crash` sets this, to run every point of test/crash.
   testMatch: [process.env.UNMOOR_TEST_POINTS ? '**/*.crash.ts' : '**/*.test.ts'],
-  testTimeout: 180_000,
+  // Well above the 120 s of any one wait, so that a hang fails with what was waited for.
+  testTimeout: 400_000,
 };
