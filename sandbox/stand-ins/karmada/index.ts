@@ -1,4 +1,5 @@
 import type { KubeClient } from '../../../activities/kube/client.js';
+import { startAgentLeases } from './agent-lease.js';
 import { startBindingController } from './binding-controller.js';
 import { startBindingStatus } from './binding-status.js';
 import { startClusterController } from './cluster-controller.js';
@@ -30,6 +31,7 @@ export async function startKarmada(
 
   startClusterController(hub);
   startClusterStatus(hub, members);
+  startAgentLeases(hub, members);
   startNamespaceSync(hub);
   startImpersonator(hub);
 

@@ -8,6 +8,7 @@ export const CLUSTER_POLICY: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', 
 export const BINDING: Kind = { apiVersion: 'work.karmada.io/v1alpha2', kind: 'ResourceBinding' };
 export const CLUSTER_BINDING: Kind = { apiVersion: 'work.karmada.io/v1alpha2', kind: 'ClusterResourceBinding' };
 export const WORK: Kind = { apiVersion: 'work.karmada.io/v1alpha1', kind: 'Work' };
+export const LEASE: Kind = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
 export { CRD } from '../runtime/definitions.js';
 
 export interface Taint {
