@@ -9,6 +9,8 @@ export interface Orders {
   revive(member: string): Promise<void>;
   /** Kills the hub's API server and controller manager, and starts them again on the same data. */
   restartHub(): Promise<void>;
+  /** Karmada only: the Cluster's status stays as it is, Ready included, until the member is revived. */
+  freezeStatus(member: string): Promise<void> | void;
   /** KubeFleet only: runs the agent of the MemberCluster `name` on the API server of `member`. */
   startAgent(name: string, member: string): Promise<void>;
   stopAgent(name: string): Promise<void>;

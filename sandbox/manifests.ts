@@ -2,6 +2,8 @@ import { DEPLOYMENT, NAMESPACE } from '../activities/kube/objects.js';
 import type { Kind } from '../model/reference.js';
 import {
   CLUSTER_POLICY,
+  type ClusterAffinity,
+  OVERRIDE,
   type Placement,
   POLICY,
   type Propagation,
@@ -26,16 +28,17 @@ export interface DeploymentOptions {
   replicas?: number;
   /** The name of a ConfigMap that the Pods read, which makes it a dependency. */
   configMap?: string;
+  image?: string;
   podSpec?: object;
 }
 
 /** Its Pods are labelled `app=<name>`. */
 export function deployment(namespace: string, name: string, options: DeploymentOptions = {}): NewObject {
-  const { replicas = 2, configMap, podSpec } = options;
+  const { replicas = 2, configMap, image = 'app', podSpec } = options;
   const labels = { app: name };
   const container = {
     name: 'app',
-    image: 'app',
+    image,
     ...(configMap && { envFrom: [{ configMapRef: { name: configMap } }] }),
   };
   const template = { metadata: { labels }, spec: { containers: [container], ...podSpec } };
@@ -54,6 +57,15 @@ export function divided(...clusterNames: string[]): Placement {
   };
 }
 
+/** Replicas split by these weights, by cluster name. */
+export function weighted(weights: Record<string, number>): Placement {
+  const staticWeightList = Object.entries(weights).map(([name, weight]) => ({
+    targetCluster: { clusterNames: [name] },
+    weight,
+  }));
+  return { replicaScheduling: { ...divided().replicaScheduling, weightPreference: { staticWeightList } } };
+}
+
 /** A full copy on each of the named clusters, or on all. */
 export function duplicated(...clusterNames: string[]): Placement {
   return { ...on(clusterNames), replicaScheduling: { replicaSchedulingType: 'Duplicated' } };
@@ -65,13 +77,13 @@ const on = (clusterNames: string[]): Placement =>
 /** An object selects itself; a bare kind selects all of that kind. */
 type Selection = ResourceSelector | NewObject;
 
+const selectorOf = (it: Selection): ResourceSelector =>
+  'metadata' in it
+    ? { apiVersion: it.apiVersion, kind: it.kind, namespace: it.metadata.namespace, name: it.metadata.name }
+    : it;
+
 function policySpec(selections: Selection[], spec: Propagation): object {
-  const resourceSelectors = selections.map((it) =>
-    'metadata' in it
-      ? { apiVersion: it.apiVersion, kind: it.kind, namespace: it.metadata.namespace, name: it.metadata.name }
-      : it,
-  );
-  return { resourceSelectors, placement: divided(), ...spec };
+  return { resourceSelectors: selections.map(selectorOf), placement: divided(), ...spec };
 }
 
 export function propagationPolicy(
@@ -85,4 +97,19 @@ export function propagationPolicy(
 
 export function clusterPropagationPolicy(name: string, selections: Selection[], spec: Propagation = {}): NewObject {
   return { ...CLUSTER_POLICY, metadata: { name }, spec: policySpec(selections, spec) };
+}
+
+/** Replaces values in the object's copies in the matching clusters, by their JSON pointers. */
+export function overridePolicy(
+  object: NewObject,
+  targetCluster: ClusterAffinity,
+  values: Record<string, unknown>,
+): NewObject {
+  const { namespace, name } = object.metadata;
+  const plaintext = Object.entries(values).map(([path, value]) => ({ path, operator: 'replace', value }));
+  const spec = {
+    resourceSelectors: [selectorOf(object)],
+    overrideRules: [{ targetCluster, overriders: { plaintext } }],
+  };
+  return { ...OVERRIDE, metadata: { namespace, name }, spec };
 }

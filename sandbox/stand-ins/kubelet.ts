@@ -5,8 +5,12 @@ import { Store } from './runtime/store.js';
 import { WorkQueue } from './runtime/work-queue.js';
 
 export interface Pod extends Header {
+  spec?: { containers?: { image?: string }[] };
   status?: { phase?: string; conditions?: Condition[] };
 }
+
+/** A Pod with this image never starts. */
+export const MISSING_IMAGE = 'no-such-image';
 
 const DELAY_CHECK_MS = 200;
 
@@ -19,6 +23,7 @@ export async function startKubelet(api: KubeClient, readyDelaySeconds: () => num
     const pod = pods.get(key);
     if (!pod || isDeleting(pod) || isTrue(pod, 'Ready') || ['Succeeded', 'Failed'].includes(pod.status?.phase ?? ''))
       return;
+    if (pod.spec?.containers?.some(({ image }) => image === MISSING_IMAGE)) return;
     const remainingMs = (firstSeen.get(key) ?? 0) + readyDelaySeconds() * 1000 - Date.now();
     // The delay may change meanwhile.
     if (remainingMs > 0) return queue.addAfter(key, Math.min(remainingMs, DELAY_CHECK_MS));

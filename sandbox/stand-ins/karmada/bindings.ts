@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { addFinalizer, isDeleting, keyOf, ownedBy } from '../runtime/objects.js';
 import type { Hub } from './hub.js';
-import type { Binding, Resource, Target } from './kinds.js';
+import type { Binding, EvictionTask, Resource, Target } from './kinds.js';
 import { BINDING_FINALIZER, BINDING_ID, CLUSTER_BINDING_FINALIZER, CLUSTER_BINDING_ID } from './marks.js';
 import { bindingName } from './names.js';
 
@@ -43,10 +43,11 @@ export function targetsOf({ spec }: Binding): Target[] {
   return all.filter((target, index) => all.findIndex(({ name }) => name === target.name) === index);
 }
 
+export const isPurgedDirectly = ({ purgeMode }: EvictionTask): boolean =>
+  purgeMode === 'Directly' || purgeMode === 'Immediately';
+
 /** Where its Works may exist: the targets, and the clusters that an eviction task holds. */
 export function occupiedClusters(binding: Binding): Set<string> {
-  const holds = (binding.spec.gracefulEvictionTasks ?? []).filter(
-    ({ purgeMode }) => purgeMode !== 'Directly' && purgeMode !== 'Immediately',
-  );
+  const holds = (binding.spec.gracefulEvictionTasks ?? []).filter((task) => !isPurgedDirectly(task));
   return new Set([...targetsOf(binding).map(({ name }) => name), ...holds.map(({ fromCluster }) => fromCluster)]);
 }

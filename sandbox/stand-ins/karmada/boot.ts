@@ -13,7 +13,8 @@ export const karmada: Flavour = {
     const [metricsPort = 0] = await freePorts(1);
     const kubeconfigs = new Map(members.map(({ name, kubeconfig }) => [name, kubeconfig]));
     const liveAgents = new Map(kubeconfigs);
-    await startKarmada(hub.api, liveAgents, metricsPort, plan);
+    const frozenStatuses = new Set<string>();
+    await startKarmada(hub.api, liveAgents, frozenStatuses, metricsPort, plan);
     await Promise.all(
       members.map(async ({ name, api }) => {
         await join(hub.api, name, api);
@@ -22,8 +23,12 @@ export const karmada: Flavour = {
     );
     return {
       metricsUrl: `http://127.0.0.1:${metricsPort}/metrics`,
+      orders: { freezeStatus: (member) => void frozenStatuses.add(member) },
       onKill: (member) => void liveAgents.delete(member),
-      onRevive: (member) => void liveAgents.set(member, kubeconfigs.get(member) ?? ''),
+      onRevive(member) {
+        liveAgents.set(member, kubeconfigs.get(member) ?? '');
+        frozenStatuses.delete(member);
+      },
     };
   },
 };

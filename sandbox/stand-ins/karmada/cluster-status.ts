@@ -9,8 +9,11 @@ import type { Members } from './members.js';
 const PROBE_MS = 1000;
 const FAILED_PROBES_UNTIL_NOT_READY = 3;
 
-/** Stands in for the cluster status controller: probes each member, and reports which kinds it serves. */
-export function startClusterStatus(hub: Hub, members: Members): void {
+/**
+ * Stands in for the cluster status controller: probes each member, and reports which kinds it serves.
+ * The status of a member in `frozen` stays as it is.
+ */
+export function startClusterStatus(hub: Hub, members: Members, frozen: ReadonlySet<string>): void {
   const failedProbes = new Map<string, number>();
   const kindsChanged = new Set<string>();
 
@@ -63,6 +66,7 @@ export function startClusterStatus(hub: Hub, members: Members): void {
   const queue: WorkQueue = new WorkQueue('cluster-status', async (name) => {
     const cluster = hub.cluster(name);
     if (!cluster) return;
+    if (frozen.has(name)) return queue.addAfter(name, PROBE_MS);
     const report = await probe(cluster);
     const latest = hub.cluster(name);
     if (latest?.metadata.uid !== cluster.metadata.uid) return;

@@ -15,6 +15,12 @@ const RETAINED_SPEC: Record<string, string[]> = {
   Job: ['selector', 'template'],
 };
 
+/** The member's own count of replicas is kept for a Deployment only, and from its creation on. */
+function retainedSpec({ kind, metadata }: Manifest): string[] {
+  if (kind === 'Deployment' && metadata.labels?.[marks.RETAIN_REPLICAS] === 'true') return ['replicas'];
+  return RETAINED_SPEC[kind] ?? [];
+}
+
 /** The writes that carry a manifest into one member. */
 export class Copies {
   constructor(
@@ -75,9 +81,7 @@ export class Copies {
       }
       const membersOwn = (map: StringMap, record: string): StringMap =>
         without(map, copy.metadata.annotations[record]?.split(',') ?? []);
-      const retained = Object.entries(copy.spec ?? {}).filter(([field]) =>
-        RETAINED_SPEC[manifest.kind]?.includes(field),
-      );
+      const retained = Object.entries(copy.spec ?? {}).filter(([field]) => retainedSpec(manifest).includes(field));
       const patch = mergePatch(copy, {
         ...manifest,
         metadata: {

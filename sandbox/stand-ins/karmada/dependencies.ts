@@ -45,9 +45,11 @@ async function distribute(hub: Hub, parentKey: string): Promise<void> {
   for (const template of templates) {
     await upsertBinding(hub, template, (draft) => {
       const { namespace, name } = parent.metadata;
-      const others = (draft.spec.requiredBy ?? []).filter((entry) => keyOf(entry) !== parentKey);
+      const entries = draft.spec.requiredBy ?? [];
+      const own = { namespace, name, clusters: parent.spec.clusters };
+      const at = entries.findIndex((entry) => keyOf(entry) === parentKey);
       draft.metadata.labels[DEPENDED_BY + shortHash(parentKey)] = bindingIdOf(parent) ?? '';
-      setParents(hub, draft, [...others, { namespace, name, clusters: parent.spec.clusters }]);
+      setParents(hub, draft, at < 0 ? [...entries, own] : entries.with(at, own));
     });
   }
 }
@@ -65,12 +67,17 @@ async function detach(hub: Hub, parentKey: string, keep: string[]): Promise<void
 }
 
 function setParents(hub: Hub, { spec }: Binding, entries: NonNullable<Binding['spec']['requiredBy']>): void {
-  spec.requiredBy = entries.length > 0 ? entries.sort((a, b) => a.name.localeCompare(b.name)) : undefined;
+  spec.requiredBy = entries.length > 0 ? entries : undefined;
   // A dependency with a policy of its own keeps that policy's settings.
   if (spec.placement) return;
-  const parents = entries.map((entry) => hub.bindings.get(keyOf(entry))?.spec);
-  spec.conflictResolution = parents.some((it) => it?.conflictResolution === 'Overwrite') ? 'Overwrite' : 'Abort';
-  spec.preserveResourcesOnDeletion = spec.requiredBy && parents.some((it) => it?.preserveResourcesOnDeletion);
+  const parents = entries.map((entry) => {
+    // As upstream, an entry that names no binding stops every update of this one.
+    const parent = hub.bindings.get(keyOf(entry));
+    if (!parent) throw new Error(`ResourceBinding "${entry.name}" not found`);
+    return parent.spec;
+  });
+  spec.conflictResolution = parents.some((it) => it.conflictResolution === 'Overwrite') ? 'Overwrite' : 'Abort';
+  spec.preserveResourcesOnDeletion = spec.requiredBy && parents.some((it) => it.preserveResourcesOnDeletion);
 }
 
 /** For each kind, the fields anywhere in a Pod's spec that name such an object, as `parent.field`. */

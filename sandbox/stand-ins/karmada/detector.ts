@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { isDeleting, keyOf, matchesLabels, type StringMap, without } from '../runtime/objects.js';
+import { generationChanged, isDeleting, keyOf, type StringMap, without } from '../runtime/objects.js';
 import { replicaRequirementsOf } from '../resources.js';
 import { WorkQueue } from '../runtime/work-queue.js';
+import { groupsOf } from './affinity-groups.js';
 import { bindingKeyOf, upsertBinding } from './bindings.js';
 import type { Hub } from './hub.js';
 import type { Binding, Placement, Policy, Resource } from './kinds.js';
 import { CLUSTER_POLICY_ID, CLUSTER_POLICY_NAME, POLICY_ID, POLICY_NAME, POLICY_NAMESPACE } from './marks.js';
 import { isReservedNamespace } from './names.js';
+import { specificity } from './selectors.js';
 
 /** Stands in for Karmada's resource detector: gives each template that a policy selects a binding. */
 export function startDetector(hub: Hub): void {
@@ -29,10 +31,12 @@ export function startDetector(hub: Hub): void {
   hub.templates.onChange((template, { previous }) => {
     if (contentChanged(template, previous)) enqueue(template);
   });
-  hub.policies.onChange((policy, { previous }) => {
+  hub.policies.onChange((policy, { previous, gone }) => {
     identifyPolicies.add(keyOf(policy.metadata));
+    if (!gone && previous && !generationChanged(policy, previous) && idOf(policy) === idOf(previous)) return;
     for (const selector of [...policy.spec.resourceSelectors, ...(previous?.spec.resourceSelectors ?? [])]) {
-      const concerned = (template: Resource): boolean => fit(policy, template) > 0 || hasClaimed(policy, template);
+      const concerned = (template: Resource): boolean =>
+        hasClaimed(policy, template) || (fit(policy, template) > 0 && !isClaimed(template));
       hub.templates.of(selector).all().filter(concerned).forEach(enqueue);
     }
   });
@@ -63,14 +67,18 @@ async function propagate(hub: Hub, template: Resource): Promise<void> {
       conflictResolution,
       preserveResourcesOnDeletion,
       schedulerName,
+      failover,
     } = policy.spec;
+    const replicas = replicasOf(claimed);
     const scheduling = draft.spec.suspension?.scheduling;
     const suspended = policy.spec.suspension !== undefined || scheduling !== undefined;
     claim(draft, policy);
     draft.spec = {
       ...draft.spec,
-      replicas: replicasOf(claimed) || undefined,
-      replicaRequirements: replicaRequirementsOf(claimed),
+      replicas: replicas || undefined,
+      replicaRequirements: replicas === undefined ? undefined : replicaRequirementsOf(claimed),
+      failover,
+      workloadAffinityGroups: groupsOf(claimed, placement),
       placement: withDefaults(placement),
       propagateDeps: propagateDeps || undefined,
       conflictResolution: conflictResolution ?? 'Abort',
@@ -88,18 +96,10 @@ function hasClaimed(policy: Policy, template: Resource): boolean {
   return idOf(policy) !== undefined && template.metadata.labels[idLabelOf(policy)] === idOf(policy);
 }
 
-/** 0 for a policy that does not select the template; more, the more specific its selector is. */
-function fit(policy: Policy, { apiVersion, kind, metadata }: Resource): number {
-  const fits = policy.spec.resourceSelectors.map((selector) => {
-    const namespace = policy.metadata.namespace ?? selector.namespace;
-    if (selector.apiVersion !== apiVersion || selector.kind !== kind) return 0;
-    if (namespace && namespace !== metadata.namespace) return 0;
-    if (selector.name) return selector.name === metadata.name ? 3 : 0;
-    if (selector.labelSelector) return matchesLabels(selector.labelSelector, metadata.labels) ? 2 : 0;
-    return 1;
-  });
-  return Math.max(0, ...fits);
-}
+const isClaimed = ({ metadata: { labels } }: Resource): boolean => POLICY_ID in labels || CLUSTER_POLICY_ID in labels;
+
+const fit = ({ metadata, spec }: Policy, template: Resource): number =>
+  specificity(spec.resourceSelectors, template, metadata.namespace);
 
 function choosePolicy(hub: Hub, template: Resource): Policy | undefined {
   const candidates = hub.policies
@@ -139,9 +139,10 @@ function withDefaults(given: Placement): Placement {
   return placement;
 }
 
-function replicasOf({ apiVersion, kind, spec = {} }: Resource): number {
+/** Undefined for a kind whose replicas Karmada does not know. */
+function replicasOf({ apiVersion, kind, spec = {} }: Resource): number | undefined {
   const { replicas = 0, parallelism = 0, completions = parallelism } = spec as Record<string, number | undefined>;
   if (apiVersion === 'batch/v1' && kind === 'Job') return Math.min(parallelism, completions);
   if (apiVersion === 'v1' && kind === 'Pod') return 1;
-  return apiVersion === 'apps/v1' ? replicas : 0;
+  return apiVersion === 'apps/v1' && kind !== 'DaemonSet' ? replicas : undefined;
 }

@@ -4,8 +4,17 @@ import { keyOf } from '../runtime/objects.js';
 import { Store } from '../runtime/store.js';
 import { Stores } from '../runtime/stores.js';
 import { Twins } from '../runtime/twins.js';
-import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, POLICY, WORK } from './kinds.js';
-import type { Binding, Cluster, Policy, Resource, Work } from './kinds.js';
+import {
+  BINDING,
+  CLUSTER,
+  CLUSTER_BINDING,
+  CLUSTER_OVERRIDE,
+  CLUSTER_POLICY,
+  OVERRIDE,
+  POLICY,
+  WORK,
+} from './kinds.js';
+import type { Binding, Cluster, OverridePolicy, Policy, Resource, Work } from './kinds.js';
 import { BINDING_ID, CLUSTER_BINDING_ID } from './marks.js';
 import { clusterOfNamespace, executionNamespace } from './names.js';
 
@@ -17,6 +26,7 @@ export class Hub {
   readonly clusters: Store<Cluster>;
   readonly works: Store<Work>;
   readonly policies: Twins<Policy>;
+  readonly overrides: Twins<OverridePolicy>;
   readonly bindings: Twins<Binding>;
   readonly templates: Stores<Resource>;
   readonly namespaces: Store<Resource>;
@@ -28,6 +38,10 @@ export class Hub {
     this.works = new Store(api, WORK);
     this.works.onChange((work, { previous, gone }) => this.index(previous, gone ? undefined : work));
     this.policies = new Twins(new Store<Policy>(api, POLICY), new Store<Policy>(api, CLUSTER_POLICY));
+    this.overrides = new Twins(
+      new Store<OverridePolicy>(api, OVERRIDE),
+      new Store<OverridePolicy>(api, CLUSTER_OVERRIDE),
+    );
     this.bindings = new Twins(new Store<Binding>(api, BINDING), new Store<Binding>(api, CLUSTER_BINDING));
     this.templates = new Stores(api);
     this.namespaces = this.templates.of(NAMESPACE);
@@ -36,7 +50,7 @@ export class Hub {
 
   static async watch(api: KubeClient): Promise<Hub> {
     const hub = new Hub(api);
-    const twins = [hub.policies, hub.bindings].flatMap((pair) => [pair.namespaced, pair.clusterScoped]);
+    const twins = [hub.policies, hub.overrides, hub.bindings].flatMap((pair) => [pair.namespaced, pair.clusterScoped]);
     await Promise.all([hub.clusters, hub.works, hub.namespaces, hub.secrets, ...twins].map((store) => store.filled));
     return hub;
   }

@@ -22,6 +22,7 @@ import { startWorkStatus } from './work-status.js';
 export async function startKarmada(
   api: KubeClient,
   agentKubeconfigs: ReadonlyMap<string, string>,
+  frozenStatuses: ReadonlySet<string>,
   metricsPort: number,
   { lean = false, readyDelaySeconds = 0 } = {},
 ): Promise<void> {
@@ -30,7 +31,7 @@ export async function startKarmada(
   const metrics = new Metrics(hub);
 
   startClusterController(hub);
-  startClusterStatus(hub, members);
+  startClusterStatus(hub, members, frozenStatuses);
   startAgentLeases(hub, members);
   startNamespaceSync(hub);
   startImpersonator(hub);

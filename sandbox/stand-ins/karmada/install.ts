@@ -5,7 +5,17 @@ import type { KubeClient } from '../../../activities/kube/client.js';
 import { NAMESPACE } from '../../../activities/kube/objects.js';
 import type { Kind } from '../../../model/reference.js';
 import { define, type Definition, installDefinitions } from '../runtime/definitions.js';
-import { BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_POLICY, POLICY, WORK } from './kinds.js';
+import {
+  BINDING,
+  CLUSTER,
+  CLUSTER_BINDING,
+  CLUSTER_OVERRIDE,
+  CLUSTER_POLICY,
+  MULTI_CLUSTER_SERVICE,
+  OVERRIDE,
+  POLICY,
+  WORK,
+} from './kinds.js';
 import { DELETION_PROTECTED } from './marks.js';
 
 const policyKind = (kind: string): Kind => ({ apiVersion: POLICY.apiVersion, kind });
@@ -14,10 +24,11 @@ const OWN_DEFINITIONS = [
   define(CLUSTER, 'clusters', 'Cluster'),
   define(POLICY, 'propagationpolicies', 'Namespaced'),
   define(CLUSTER_POLICY, 'clusterpropagationpolicies', 'Cluster'),
-  define(policyKind('OverridePolicy'), 'overridepolicies', 'Namespaced'),
-  define(policyKind('ClusterOverridePolicy'), 'clusteroverridepolicies', 'Cluster'),
+  define(OVERRIDE, 'overridepolicies', 'Namespaced'),
+  define(CLUSTER_OVERRIDE, 'clusteroverridepolicies', 'Cluster'),
   define(policyKind('FederatedResourceQuota'), 'federatedresourcequotas', 'Namespaced'),
   define(policyKind('ClusterTaintPolicy'), 'clustertaintpolicies', 'Cluster'),
+  define(MULTI_CLUSTER_SERVICE, 'multiclusterservices', 'Namespaced'),
   define(BINDING, 'resourcebindings', 'Namespaced'),
   define(CLUSTER_BINDING, 'clusterresourcebindings', 'Cluster'),
   define(WORK, 'works', 'Namespaced'),

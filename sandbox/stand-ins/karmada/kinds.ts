@@ -5,6 +5,12 @@ import type { LabelSelector, StringMap } from '../runtime/objects.js';
 export const CLUSTER: Kind = { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster' };
 export const POLICY: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'PropagationPolicy' };
 export const CLUSTER_POLICY: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'ClusterPropagationPolicy' };
+export const OVERRIDE: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'OverridePolicy' };
+export const CLUSTER_OVERRIDE: Kind = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'ClusterOverridePolicy' };
+export const MULTI_CLUSTER_SERVICE: Kind = {
+  apiVersion: 'networking.karmada.io/v1alpha1',
+  kind: 'MultiClusterService',
+};
 export const BINDING: Kind = { apiVersion: 'work.karmada.io/v1alpha2', kind: 'ResourceBinding' };
 export const CLUSTER_BINDING: Kind = { apiVersion: 'work.karmada.io/v1alpha2', kind: 'ClusterResourceBinding' };
 export const WORK: Kind = { apiVersion: 'work.karmada.io/v1alpha1', kind: 'Work' };
@@ -46,6 +52,7 @@ export interface Placement {
   clusterAffinities?: (ClusterAffinity & { affinityName: string })[];
   clusterTolerations?: { key?: string; operator?: string; value?: string; effect?: string }[];
   spreadConstraints?: { spreadByField?: string; minGroups?: number; maxGroups?: number }[];
+  workloadAffinity?: { affinity?: { groupByLabelKey: string }; antiAffinity?: { groupByLabelKey: string } };
   replicaScheduling?: {
     replicaSchedulingType?: 'Divided' | 'Duplicated';
     replicaDivisionPreference?: 'Weighted' | 'Aggregated';
@@ -69,11 +76,28 @@ export interface Propagation {
   conflictResolution?: 'Abort' | 'Overwrite';
   preserveResourcesOnDeletion?: boolean;
   schedulerName?: string;
+  failover?: { cluster?: { purgeMode?: string }; application?: { purgeMode?: string; decisionConditions: object } };
   suspension?: { dispatching?: boolean; dispatchingOnClusters?: { clusterNames?: string[] } };
 }
 
 export interface Policy extends Header {
   spec: Propagation & { resourceSelectors: ResourceSelector[]; priority?: number };
+}
+
+export interface PlaintextOverrider {
+  path: string;
+  operator: 'add' | 'remove' | 'replace';
+  value?: unknown;
+}
+
+export interface OverrideRule {
+  targetCluster?: ClusterAffinity;
+  overriders?: { plaintext?: PlaintextOverrider[] };
+}
+
+/** Without `overrideRules`, its spec is itself the one rule. */
+export interface OverridePolicy extends Header {
+  spec: OverrideRule & { resourceSelectors?: ResourceSelector[]; overrideRules?: OverrideRule[] };
 }
 
 export interface Target {
@@ -107,6 +131,7 @@ export interface Binding extends Header {
     clusters?: Target[];
     requiredBy?: { namespace?: string; name: string; clusters?: Target[] }[];
     gracefulEvictionTasks?: EvictionTask[];
+    workloadAffinityGroups?: { affinityGroup?: string; antiAffinityGroup?: string };
     suspension?: { scheduling?: boolean };
   };
   status?: {

@@ -15,6 +15,8 @@ export const CLUSTER_BINDING_NAME = 'clusterresourcebinding.karmada.io/name';
 export const DEPENDENCIES = 'resourcebinding.karmada.io/dependencies';
 export const DEPENDED_BY = 'resourcebinding.karmada.io/depended-by-';
 export const APPLIED_PLACEMENT = 'policy.karmada.io/applied-placement';
+export const APPLIED_OVERRIDES = 'policy.karmada.io/applied-overrides';
+export const APPLIED_CLUSTER_OVERRIDES = 'policy.karmada.io/applied-cluster-overrides';
 
 export const POLICY_ID = 'propagationpolicy.karmada.io/permanent-id';
 export const POLICY_NAME = 'propagationpolicy.karmada.io/name';
@@ -26,6 +28,7 @@ export const TEMPLATE_UID = 'resourcetemplate.karmada.io/uid';
 export const TEMPLATE_GENERATION = 'resourcetemplate.karmada.io/generation';
 export const MANAGED_LABELS = 'resourcetemplate.karmada.io/managed-labels';
 export const MANAGED_ANNOTATIONS = 'resourcetemplate.karmada.io/managed-annotations';
+export const RETAIN_REPLICAS = 'resourcetemplate.karmada.io/retain-replicas';
 export const DELETION_PROTECTED = 'resourcetemplate.karmada.io/deletion-protected';
 export const SKIP_AUTO_PROPAGATION = 'namespace.karmada.io/skip-auto-propagation';
 

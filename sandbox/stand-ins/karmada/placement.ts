@@ -1,4 +1,5 @@
 import { isDeleting, matchesLabels } from '../runtime/objects.js';
+import { objectionOfPeers } from './affinity-groups.js';
 import type { Binding, Cluster, ClusterAffinity, Placement, Taint, Target } from './kinds.js';
 import { shortHash } from './names.js';
 
@@ -7,6 +8,8 @@ export type Decision =
 
 export const isDivided = ({ spec }: Binding): boolean =>
   spec.placement?.replicaScheduling?.replicaSchedulingType === 'Divided';
+
+export const isWorkload = ({ spec }: Binding): boolean => !!spec.replicas || !!spec.replicaRequirements;
 
 export const totalReplicas = (targets: Target[] = []): number =>
   targets.reduce((sum, it) => sum + (it.replicas ?? 0), 0);
@@ -18,18 +21,20 @@ export function matchesAffinity({ metadata: { name, labels } }: Cluster, affinit
 }
 
 /** Where a binding should run. Of several affinities, the one in use and those after it are tried in turn. */
-export function place(binding: Binding, clusters: Cluster[]): Decision {
+export function place(binding: Binding, clusters: Cluster[], peers: Binding[] = []): Decision {
   const { clusterAffinity, clusterAffinities = [] } = binding.spec.placement ?? {};
   const inUse = clusterAffinities.findIndex((it) => it.affinityName === binding.status?.schedulerObservingAffinityName);
   const decisions = clusterAffinities
     .slice(Math.max(inUse, 0))
-    .map((affinity) => ({ ...placeWithin(binding, clusters, affinity), affinityName: affinity.affinityName }));
-  return decisions.find((it) => 'targets' in it) ?? decisions[0] ?? placeWithin(binding, clusters, clusterAffinity);
+    .map((affinity) => ({ ...placeWithin(binding, clusters, peers, affinity), affinityName: affinity.affinityName }));
+  return (
+    decisions.find((it) => 'targets' in it) ?? decisions[0] ?? placeWithin(binding, clusters, peers, clusterAffinity)
+  );
 }
 
-function placeWithin(binding: Binding, clusters: Cluster[], affinity?: ClusterAffinity): Decision {
+function placeWithin(binding: Binding, clusters: Cluster[], peers: Binding[], affinity?: ClusterAffinity): Decision {
   const live = clusters.filter((cluster) => !isDeleting(cluster));
-  const objections = live.map((cluster) => objectionTo(cluster, binding, affinity));
+  const objections = live.map((cluster) => objectionTo(cluster, binding, peers, affinity));
   let fitting = live.filter((_, index) => !objections[index]);
   if (fitting.length === 0) {
     const counted = [...new Set(objections)].map((text) => `${objections.filter((it) => it === text).length} ${text}`);
@@ -54,7 +59,12 @@ function placeWithin(binding: Binding, clusters: Cluster[], affinity?: ClusterAf
 const isTarget = ({ spec }: Binding, cluster: Cluster): boolean =>
   !!spec.clusters?.some(({ name }) => name === cluster.metadata.name);
 
-function objectionTo(cluster: Cluster, binding: Binding, affinity?: ClusterAffinity): string | undefined {
+function objectionTo(
+  cluster: Cluster,
+  binding: Binding,
+  peers: Binding[],
+  affinity?: ClusterAffinity,
+): string | undefined {
   const { resource, placement = {}, gracefulEvictionTasks = [] } = binding.spec;
   // This exemption is why a cordon moves nothing.
   if (!isTarget(binding, cluster)) {
@@ -63,6 +73,8 @@ function objectionTo(cluster: Cluster, binding: Binding, affinity?: ClusterAffin
     const taint = cluster.spec.taints?.find((it) => it.effect !== 'PreferNoSchedule' && !tolerates(placement, it));
     if (taint)
       return `cluster(s) had untolerated taint {${taint.key}${taint.value ? `=${taint.value}` : ''}:${taint.effect}}`;
+    const ofPeers = objectionOfPeers(binding, cluster.metadata.name, peers);
+    if (ofPeers) return ofPeers;
   }
   if (!matchesAffinity(cluster, affinity)) return 'cluster(s) did not match the placement cluster affinity constraint';
   const evicted = gracefulEvictionTasks.some(({ fromCluster }) => fromCluster === cluster.metadata.name);
@@ -86,6 +98,8 @@ function hasStaticWeights(binding: Binding): boolean {
 function assignReplicas(binding: Binding, clusters: Cluster[]): Target[] {
   const { replicas, placement, resource } = binding.spec;
   const names = clusters.map(({ metadata }) => metadata.name);
+  // A workload's clusters with no replicas are left out, so at zero it is placed nowhere.
+  if (!replicas && isWorkload(binding)) return [];
   if (!replicas || !isDivided(binding)) return names.map((name) => ({ name, replicas }));
 
   if (hasStaticWeights(binding)) {

@@ -8,6 +8,8 @@ import { executionNamespace, workName } from './names.js';
 export interface WorkOptions {
   labels?: StringMap;
   annotations?: StringMap;
+  /** Unlike `annotations`, these do not reach the copy. */
+  ownAnnotations?: StringMap;
   ownerReferences?: OwnerReference[];
   /** Nothing holds it back once it is deleted. */
   unguarded?: boolean;
@@ -30,7 +32,7 @@ export async function writeWork(hub: Hub, cluster: string, template: Resource, o
     const { metadata } = draft;
     const id = metadata.labels[marks.WORK_ID] ?? randomUUID();
     Object.assign(metadata.labels, options.labels, { [marks.WORK_ID]: id });
-    Object.assign(metadata.annotations, options.annotations);
+    Object.assign(metadata.annotations, options.annotations, options.ownAnnotations);
     metadata.ownerReferences = options.ownerReferences ?? [];
     if (!options.unguarded) addFinalizer(draft, marks.EXECUTION_FINALIZER);
 
