@@ -5,7 +5,7 @@ import { SETTLE_MS } from '../../../model/evidence/judge.js';
 import { answerOf } from '../../evidence/other-members.js';
 import type { Look } from '../../survey/look.js';
 import type { Cluster } from './cluster.js';
-import { CLUSTER, executionNamespaceOf, LEASE } from './names.js';
+import { CLUSTER, CREDENTIALS_NAMESPACE, LEASE } from './names.js';
 import type { Site } from './site.js';
 
 type Sign = Pick<TargetFacts, 'life' | 'whyNotAlive'>;
@@ -44,7 +44,7 @@ async function probe(look: Look, cluster: Cluster): Promise<Sign> {
   const life = entry.failingMs < SETTLE_MS ? 'awaited' : 'silent';
   if (!cluster.hasAgent || entry.answeredBefore) return { life, whyNotAlive: entry.why };
 
-  const lease = await answerOf(api.get({ ...LEASE, namespace: executionNamespaceOf(name), name }));
+  const lease = await answerOf(api.get({ ...LEASE, namespace: CREDENTIALS_NAMESPACE, name }));
   if (typeof lease === 'string') return { life, whyNotAlive: `${entry.why}; and its lease is unread: ${lease}` };
   const { renewTime = '', leaseDurationSeconds } = leaseSchema.parse(lease?.spec ?? {});
   const byLease = look.session.signsOfLife.lifeOf(look, name, renewTime, (leaseDurationSeconds * 1000) / RENEWALS);
