@@ -12,18 +12,18 @@ export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise
   const registry = process.env.UNMOOR_TEST_SANDBOXES;
   if (!registry) throw new Error('openFleet needs the globalSetup of jest.config.js.');
   const file = path.join(registry, `${process.pid}.json`);
-  const hub = options.hub ?? 'karmada';
+  const shape = JSON.stringify(options);
   const known = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
-  if (known?.kindOfHub === hub && existsSync(known.directory)) return known;
+  if (known?.shape === shape && existsSync(known.directory)) return known;
   // Even an idle sandbox costs a good part of a core.
   if (known) await shutDown(known);
   const address = await launch({ ...(process.env.UNMOOR_TEST_OWN_CRDS && { upstreamCrds: false }), ...options });
-  writeFileSync(file, JSON.stringify({ ...address, kindOfHub: hub }));
+  writeFileSync(file, JSON.stringify({ ...address, shape }));
   return address;
 }
 
-export async function openSandboxBackend(): Promise<Backend> {
-  const { directory, metricsUrl } = await sandboxOfThisWorker();
+export async function openSandboxBackend(options?: SandboxOptions): Promise<Backend> {
+  const { directory, metricsUrl } = await sandboxOfThisWorker(options);
   const open = (name: string) => openCluster(name, kubeconfigFile(directory, name));
   const hub = open(HUB);
   return {
