@@ -62,7 +62,10 @@ export class OtherMembers {
     if (!api) return `there is no way into ${name}; name its kubeconfig under the config's members`;
     this.clients.set(uid, api);
     const id = await api.identity();
-    const isIt = memberId ? id === memberId : id !== look.facts.memberId && (await look.hub.isMember(api, name));
+    // What the hub's own credentials reach is that member, as far as the hub is concerned.
+    const isIt = memberId
+      ? id === memberId
+      : !configured || (id !== look.facts.memberId && (await look.hub.isMember(api, name)));
     return isIt ? api : `the credentials for ${name} reach another cluster`;
   }
 }

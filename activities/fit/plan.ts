@@ -5,7 +5,7 @@ import { referenceTo } from '../kube/objects.js';
 import type { Look } from '../survey/look.js';
 import { readQuotas } from './quotas.js';
 
-const MOST_MEMBERS_ASKED = 25;
+export const MOST_MEMBERS_ASKED = 25;
 
 /** Names what will find no room, and where the room is unknown. It is a forecast, so it opens no gate. */
 export async function planFit(look: Look, outlook: Outlook): Promise<void> {

@@ -22,7 +22,9 @@ export function measureOf({ going: [old], staying, divided }: MoveFacts): Measur
   const living = staying.filter(({ life }) => life !== 'down');
   if (old.absent) return 'applied';
   if (old.pods?.wanted && living.every(showsPods)) return 'pods';
-  if (old.replicas) return 'replicas';
+  // Pods that are seen ready are not made nothing by a status that says otherwise.
+  if (old.pods?.ready && !old.replicas?.ready && metBy(old).length === 0) return undefined;
+  if (old.replicas && !(old.pods?.ready && old.replicas.ready === 0)) return 'replicas';
   // A cluster that already runs a share goes on saying Ready while that share grows.
   const grows = divided && living.some(({ formerShare }) => formerShare);
   if (Object.keys(old.conditions ?? {}).length > 0 && !grows) return 'conditions';

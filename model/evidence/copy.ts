@@ -53,7 +53,10 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
   const replicas = replicasOf(object, traits, status, sighting !== undefined);
   const run = runOf(object, traits, status, dependents);
   // With no status, no controller has taken it up. That is known only if the status is.
-  const isInert = status?.isEmpty === true && !(traits.declaresPods && !dependents);
+  const isInert =
+    status?.isEmpty === true && (dependents !== undefined || !(traits.declaresPods ?? traits.hintsAtPods));
+  // Between two runs it has nothing ready, and a new copy may have no status until its first.
+  const isTimer = recurs && traits.replicas === undefined;
   const unseen = sources.whyUnseen ?? `there is no way into ${cluster}`;
   return {
     cluster,
@@ -61,9 +64,10 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
     replicas,
     isScaledToZero: traits.replicas === 0 && !replicas?.ready && !dependents?.pods.wanted,
     conditions: status?.conditions,
-    signs: status?.signs,
+    signs: isTimer ? undefined : status?.signs,
     runsPods: custom
-      ? !!dependents?.pods.wanted || (!isInert && (!status || !!traits.declaresPods || status.progress === 'active'))
+      ? !!dependents?.pods.wanted ||
+        (!isInert && !isTimer && (!status || !!traits.declaresPods || status.progress === 'active'))
       : roleOf(object) === 'workload' && !recurs,
     claims: [...traits.claims, ...(dependents?.mountedClaims ?? [])],
     ownedClaims: dependents?.ownedClaims,
@@ -104,8 +108,9 @@ function runOf(object: Reference, traits: Traits, status?: Status, dependents?: 
   const saysReady = Object.values(status?.conditions ?? {}).includes(true);
   // Tekton's runs fail with Succeeded=False, and so show only the time.
   const timedEnd = status?.timed === true && status.progress !== 'active';
-  if (ONE_OFF_KIND.test(object.kind)) return ended || timedEnd ? 'finished' : 'running';
-  if (serves) return undefined;
+  if (ONE_OFF_KIND.test(object.kind)) return ended || (timedEnd && !status.progress) ? 'finished' : 'running';
+  // A head Pod may outlive the work.
+  if (serves) return status?.saysFinished ? 'unclear' : undefined;
   if (timedEnd && ended && !saysReady && !dependents?.running) return 'finished';
   if (dependents?.running) return 'running';
   if (timedEnd || (status?.progress === 'succeeded' && !(saysReady && !dependents?.ended))) return 'unclear';

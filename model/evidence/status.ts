@@ -10,7 +10,9 @@ export interface Status {
   /** What else it says of itself, unless that is ill: its phases and its true conditions. */
   signs?: string[];
   /** What it says of its work: `succeeded` and `failed` are ends, and `timed` is set if it says when. */
-  progress?: 'active' | 'succeeded' | 'failed';
+  progress?: 'active' | 'succeeded' | 'failed' | 'other';
+  /** Its phase is one that a service would hardly have. */
+  saysFinished?: boolean;
   timed?: boolean;
   activeJobs?: number;
   observedGeneration?: number;
@@ -62,6 +64,7 @@ export function readStatus(kind: Kind, raw: unknown): Status {
     conditions: own.length > 0 ? Object.fromEntries(own) : undefined,
     signs: isCustom(kind) && !base.isEmpty ? signsAmong(words, conditions) : undefined,
     progress: progressOf(words, conditions),
+    saysFinished: words.some((word) => /^(finished|completed?|done)$/i.test(word)),
     timed: Object.entries(status).some(([key, value]) => END_TIME.test(key) && !!value),
     activeJobs: Array.isArray(status.active) ? status.active.length : numberOf(status.active),
   };
@@ -107,5 +110,5 @@ function progressOf(words: string[], conditions: Record<string, boolean>): Statu
   if (words.some((word) => ACTIVE_WORD.test(word))) return 'active';
   const said = [...words, ...Object.keys(conditions).filter((type) => conditions[type] && type !== 'Error')];
   if (said.some((word) => SUCCESS_WORD.test(word))) return 'succeeded';
-  return said.some((word) => FAILURE_WORD.test(word)) ? 'failed' : undefined;
+  return said.some((word) => FAILURE_WORD.test(word)) ? 'failed' : words.length > 0 ? 'other' : undefined;
 }

@@ -8,6 +8,8 @@ export interface Traits {
   replicas?: number;
   /** It has a Pod's spec or a number of replicas somewhere. */
   declaresPods?: boolean;
+  /** It has a field that an operator may well make Pods or claims from. */
+  hintsAtPods?: boolean;
   /** One of those Pods is not restarted once it has succeeded. */
   hasOneOffPods?: boolean;
   /** It starts Jobs by the clock. */
@@ -28,6 +30,7 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
   if (!isRecord(spec) || isContainer(reference)) return traits;
 
   const visit = (key: string, value: unknown, holder: string): void => {
+    if (/^(size|image|persistence|storage\w*|volume\w*)$/.test(key)) traits.hintsAtPods = true;
     if (Array.isArray(value)) {
       if (key === 'containers' && value.length > 0) traits.declaresPods = true;
       for (const item of value) visit(key, item, holder);

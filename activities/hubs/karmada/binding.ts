@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { digestOf } from '../../../model/digest.js';
+import { type Baseline, baselineSchema } from '../../../model/evidence/facts.js';
 import { readStatus, type Status } from '../../../model/evidence/status.js';
 import { type Reference, referenceSchema, toReference } from '../../../model/reference.js';
 import { isCustom, type Role, roleOf } from '../../../model/roles.js';
@@ -133,20 +134,38 @@ export interface Binding extends Omit<z.infer<typeof bindingSchema>, 'status'> {
    * `spec.requiredBy` that names the binding itself, which Karmada never writes, and are left out of that list here.
    */
   retained: Share[];
+  /** What was ready before it was stopped first. */
+  beforeStop?: Baseline;
 }
 
 export const RETURNING = 'unmoor.io/returning';
+export const BEFORE_STOP = 'unmoor.io/before-stop';
 
 export function parseBinding(object: KubeObject): Binding {
   const { status, ...binding } = bindingSchema.parse(object);
-  const { [RETURNING]: returning } = binding.metadata.annotations;
+  const { [RETURNING]: returning, [BEFORE_STOP]: beforeStop } = binding.metadata.annotations;
   binding.metadata.annotations = returning === undefined ? {} : { [RETURNING]: returning };
   const { replicas, placement, rescheduleTriggeredAt } = object.spec as Record<string, unknown>;
   const wish = JSON.stringify([binding.spec.resource.uid, replicas, placement, rescheduleTriggeredAt]);
   const own = binding.spec.requiredBy.find((parent) => keyOf(parent) === keyOf(binding.metadata));
   if (own) binding.spec.requiredBy = binding.spec.requiredBy.filter((parent) => parent !== own);
   const aggregatedStatus = status.aggregatedStatus.map((report) => reportOf(binding.spec.resource, report));
-  return { ...binding, status: { ...status, aggregatedStatus }, wish: digestOf([wish]), retained: own?.clusters ?? [] };
+  return {
+    ...binding,
+    status: { ...status, aggregatedStatus },
+    wish: digestOf([wish]),
+    retained: own?.clusters ?? [],
+    beforeStop: readMark(baselineSchema, beforeStop),
+  };
+}
+
+/** The JSON of one of unmoor's marks, unless it is missing or someone has spoilt it. */
+export function readMark<T>(schema: z.ZodType<T>, text?: string): T | undefined {
+  try {
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
 }
 
 export function keyOf({ namespace, name }: { namespace?: string; name: string }): string {

@@ -77,7 +77,11 @@ export function endangeredBy(binding: Binding, site: Site): Share[] {
   const chooses =
     schedulerName !== 'default-scheduler' ||
     (!isWeighted(binding) && (!!placement?.spreadConstraints.length || (placement?.clusterAffinities.length ?? 0) > 1));
-  return chooses ? binding.spec.clusters.filter(({ name }) => site.isHost(name)) : droppedFrom(binding, site);
+  const living = binding.spec.clusters.filter(({ name }) => site.isLiving(name));
+  if (chooses) return living;
+  // One that is leaving too is no candidate, but the scheduler keeps it for as long as it fits.
+  const unfit = living.filter(({ name }) => !site.isHost(name) && !admits(binding, site.cluster(name)));
+  return [...droppedFrom(binding, site), ...unfit];
 }
 
 /** Overflow clusters give back their replicas as soon as the scheduler finds room in the first ones. */

@@ -12,7 +12,12 @@ export function factsIn(site: Site, binding: Binding, { name, replicas }: Share,
   const template = templateOf(binding);
   const report = reportFrom(binding, name);
   return factsOf(template, name, {
-    traits: { claims: [], ...traits, replicas, declaresPods: traits?.declaresPods ?? countsPods(binding) },
+    traits: {
+      claims: [],
+      ...traits,
+      replicas,
+      declaresPods: traits?.declaresPods ?? (countsPods(binding) || undefined),
+    },
     reported: report?.reading,
     ...site.seen(name, template),
   });

@@ -1,7 +1,17 @@
 import { z } from 'zod';
 import { type Baseline, baselineSchema } from '../../../model/evidence/facts.js';
 import type { Intent } from '../../../model/report.js';
-import { type Binding, includes, roleOfBinding, runs, type Share, shareSchema, type Task } from './binding.js';
+import {
+  BEFORE_STOP,
+  type Binding,
+  includes,
+  readMark,
+  roleOfBinding,
+  runs,
+  type Share,
+  shareSchema,
+  type Task,
+} from './binding.js';
 
 type Patch = NonNullable<Intent['patch']>;
 
@@ -38,12 +48,8 @@ export interface Hold extends z.infer<typeof undoSchema> {
 export function holdOn({ spec }: Binding, cluster: string): Hold | undefined {
   const task = spec.gracefulEvictionTasks.find((it) => it.fromCluster === cluster && it.producer === PRODUCER);
   if (!task) return undefined;
-  const hold = { task, since: task.creationTimestamp ?? new Date(0).toISOString() };
-  try {
-    return { ...hold, ...undoSchema.parse(JSON.parse(task.message ?? '')) };
-  } catch {
-    return { ...hold, copies: task.replicas === undefined ? undefined : 1 };
-  }
+  const undo = readMark(undoSchema, task.message) ?? { copies: task.replicas === undefined ? undefined : 1 };
+  return { task, since: task.creationTimestamp ?? new Date(0).toISOString(), ...undo };
 }
 
 export interface Eviction {
@@ -123,14 +129,17 @@ export function stoppingFrom({ metadata }: Binding): string | undefined {
   return metadata.labels[STOPPING];
 }
 
-export function suspendPatch(cluster: string): Patch {
-  return { metadata: { labels: { [STOPPING]: cluster } }, spec: { suspension: { scheduling: true } } };
+export function suspendPatch(cluster: string, baseline: Baseline): Patch {
+  return {
+    metadata: { labels: { [STOPPING]: cluster }, annotations: { [BEFORE_STOP]: JSON.stringify(baseline) } },
+    spec: { suspension: { scheduling: true } },
+  };
 }
 
 export function resumePatch({ spec }: Binding): Patch {
   const { dispatching, dispatchingOnClusters } = spec.suspension ?? {};
   const suspension = (dispatching ?? dispatchingOnClusters) ? { scheduling: null } : null;
-  return { metadata: { labels: { [STOPPING]: null } }, spec: { suspension } };
+  return { metadata: { labels: { [STOPPING]: null }, annotations: { [BEFORE_STOP]: null } }, spec: { suspension } };
 }
 
 /** Makes an ordinary hold of a stopped copy's, for one that has to outlast the cluster. */

@@ -126,7 +126,7 @@ function depart(
       const found = (await clusters.items()).find(({ metadata }) => metadata.name === other);
       return found && (await connectToMember(api, found))?.api;
     },
-    // Every supported Karmada records the id.
+    // Only a Cluster that was made by hand has no id.
     isMember: () => Promise.resolve(true),
     registration: async (look) => readRegistration(look, await own(), await clusters.items()),
     grant: async (member) => readGrant(await own(), member),

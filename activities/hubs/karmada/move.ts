@@ -3,9 +3,8 @@ import { baselineOf } from '../../../model/evidence/capacity.js';
 import type { Baseline, CopyFacts, MoveFacts, TargetFacts } from '../../../model/evidence/facts.js';
 import { judgeStart, type Start } from '../../../model/evidence/judge.js';
 import { isPerNode } from '../../../model/evidence/status.js';
-import { type Binding, includes, isDivided, roleOfBinding, type Share, targetsOf } from './binding.js';
+import { type Binding, includes, isDivided, roleOfBinding, runs, type Share, targetsOf } from './binding.js';
 import { bystandersOf, droppedFrom, overflowAtStake } from './bystanders.js';
-import { isLiving } from './cluster.js';
 import { factsIn, isDividedJob, targetIn } from './copy-facts.js';
 import { TEMPLATE_GENERATION } from './names.js';
 import { mustFreeze, oldFacts } from './old-copy.js';
@@ -39,7 +38,7 @@ export function alsoGoing(copy: Copy, site: Site): Share[] {
   if (mustFreeze(copy, site)) return [];
   if (scheduled) return droppedFrom(binding, site);
   const placed = targetsOf(binding);
-  return binding.retained.filter(({ name }) => site.isHost(name) && !includes(placed, name));
+  return binding.retained.filter(({ name }) => site.isLiving(name) && !includes(placed, name));
 }
 
 export function moveOf(copy: Copy, site: Site, now: number): MoveFacts {
@@ -54,21 +53,39 @@ export function moveOf(copy: Copy, site: Site, now: number): MoveFacts {
   const dropped = alsoGoing(copy, site).map((share) => factsIn(site, binding, share));
   const copies = (scheduled ? undefined : hold?.copies) ?? binding.spec.clusters.length;
   const fewer = !isDivided(binding) && dropped.length === 0 && staying.length > 0 && staying.length < copies;
+  // --stop-first holds even where nothing new starts.
+  const everywhere = isDependency(copy) || (fewer && !(copy.stopFirst && scheduled));
   const nowhere = whyNowhere(copy, site, now);
   const evicted = isEvicted(copy);
   const { replicas } = binding.spec;
   return {
     going: [old, ...dropped],
-    staying,
+    staying: evicted && !everywhere ? staying.map((target) => withLeavingPeer(target, site)) : staying,
     baseline: evicted ? baselineIn(copy, staying) : undefined,
     divided: isDivided(binding),
-    // --stop-first holds even where nothing new starts.
-    everywhere: isDependency(copy) || (fewer && !(copy.stopFirst && scheduled)),
+    everywhere,
     perNode: isPerNode(template),
     rescaledTo: evicted && replicasAtEviction(copy) !== replicas && !isDependency(copy) ? replicas : undefined,
     neverTwice: neverTwice(copy, old),
     nowhere,
     pending: evicted ? whyPending(copy, site, now, nowhere !== undefined) : undefined,
+  };
+}
+
+/**
+ * A cluster that is leaving too goes on running what it had, which is part of the baseline, and replaces nothing.
+ * Once it is evicted as well, that part has to be ready elsewhere, so two moves never count one replacement.
+ */
+function withLeavingPeer(target: TargetFacts, site: Site): TargetFacts {
+  const { cluster, life, replicas, share = 0, formerShare } = target;
+  if (life !== 'down' || formerShare === undefined || !site.isLiving(cluster)) return target;
+  if (!replicas || share <= formerShare) return { ...target, life: 'alive' };
+  const hindrance = { reason: 'TargetNotReady', remedy: `Let the teardown of ${cluster}, which is leaving too, go on` };
+  return {
+    ...target,
+    life: 'alive',
+    hindrance,
+    replicas: { ...replicas, available: Math.min(replicas.available, formerShare) },
   };
 }
 
@@ -91,7 +108,10 @@ function baselineIn(copy: Copy, staying: TargetFacts[]): Baseline | undefined {
 /** What is ready just before its eviction from `leaving`, as the hold of one of those clusters records it. */
 export function baselineFor(copy: Copy, site: Site, cluster: string, leaving: string[]): Baseline {
   const { binding, template } = copy;
-  const counted = binding.spec.clusters.filter(({ name }) => leaving.includes(name) || site.isHost(name));
+  // One that was stopped first had it taken before that.
+  if (binding.beforeStop && cluster === site.name) return binding.beforeStop;
+  const counts = (name: string): boolean => (runs(roleOfBinding(binding)) ? site.isLiving(name) : site.isHost(name));
+  const counted = binding.spec.clusters.filter(({ name }) => leaving.includes(name) || counts(name));
   const factsOf = (share: Share): CopyFacts =>
     share.name === site.name ? oldFacts(copy, site) : factsIn(site, binding, share);
   const own = counted.find(({ name }) => name === cluster) ?? { name: cluster };
@@ -107,9 +127,9 @@ export function neverTwiceByPolicy(binding: Binding, old: CopyFacts, stoppable: 
   if (![cluster, application].some((it) => DIRECTLY.includes(it?.purgeMode ?? ''))) return undefined;
   // A policy often selects a workload's configuration along with it.
   const role = roleOfBinding(binding);
-  const runs =
+  const runsSomething =
     role === 'workload' || (role === 'custom' && (old.runsPods === true || !!(old.replicas ?? old.conditions)));
-  return runs ? { why: "its policy's purgeMode forbids a second copy", stoppable } : undefined;
+  return runsSomething ? { why: "its policy's purgeMode forbids a second copy", stoppable } : undefined;
 }
 
 /** How it moves, and what that costs. Each cost needs the outage gate. */
@@ -117,7 +137,7 @@ export function startOf(copy: Copy, site: Site, now: number): Start {
   return site.memo(startOf, copy, () => {
     const { binding, keep, role, scheduled } = copy;
     const { way, asks } = judgeStart(moveOf(copy, site, now));
-    const isDown = !isLiving(site.cluster(site.name));
+    const isDown = !site.isLiving(site.name);
     const applies = ({ reason }: { reason: string }): boolean => {
       // A copy that is kept, or a container, which goes only once it is empty, costs nothing by going.
       if (keep || role === 'container') return reason === 'RunsTwice';

@@ -1,4 +1,4 @@
-import type { CopyFacts } from '../../../model/evidence/facts.js';
+import type { CopyFacts, Count, Measure } from '../../../model/evidence/facts.js';
 import { reportFrom, type Share } from './binding.js';
 import { factsIn } from './copy-facts.js';
 import { whyUnscheduled } from './placement.js';
@@ -21,15 +21,19 @@ export function oldFacts(copy: Copy, site: Site): CopyFacts {
   });
 }
 
-/** A copy that was stopped first shows nothing any more, so its replacement has to say what ready means. */
-function stoppedFacts({ binding }: Copy, site: Site, { name: cluster, replicas: wanted }: Share): CopyFacts {
-  const [first = { name: cluster, replicas: wanted }] = binding.spec.clusters;
-  const { replicas, conditions = {} } = factsIn(site, binding, first);
-  const ready = wanted ?? replicas?.wanted ?? 0;
+/** A copy that was stopped first shows nothing any more. It is judged by its baseline, in its replacement's terms. */
+function stoppedFacts({ binding, hold }: Copy, site: Site, share: Share): CopyFacts {
+  const [first = share] = binding.spec.clusters;
+  const replacement = factsIn(site, binding, first);
+  const ownIn = (measure: Measure): number | undefined => hold?.ran?.[measure]?.[1];
+  const count = (ready?: number): Count | undefined =>
+    ready === undefined ? undefined : { ready, available: ready, wanted: ready };
+  const types = Object.keys(replacement.conditions ?? (ownIn('conditions') ? { Ready: true } : {}));
   return {
-    cluster,
-    replicas: replicas && { ready, available: ready, wanted: ready },
-    conditions: Object.fromEntries(Object.keys(conditions).map((type) => [type, true])),
+    cluster: share.name,
+    pods: count(ownIn('pods')),
+    replicas: count(ownIn('replicas') ?? (replacement.replicas && (share.replicas ?? replacement.replicas.wanted))),
+    conditions: Object.fromEntries(types.map((type) => [type, ownIn('conditions') !== 0])),
   };
 }
 

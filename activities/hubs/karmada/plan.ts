@@ -1,3 +1,4 @@
+import { MOST_MEMBERS_ASKED } from '../../fit/plan.js';
 import { referenceTo } from '../../kube/objects.js';
 import type { MemberView } from '../../member/view.js';
 import type { Look } from '../../survey/look.js';
@@ -6,6 +7,7 @@ import { unseenStopOf } from '../stop-first.js';
 import { isDivided } from './binding.js';
 import { Budgets } from './budgets.js';
 import { fateOf } from './fate.js';
+import { signOf } from './life.js';
 import { cautionsOf, outagesOf } from './risks.js';
 import { type Copy, hasLeft, isDependency, type Site } from './site.js';
 import { movesByStopping } from './stop.js';
@@ -47,6 +49,8 @@ export async function plan(look: Look, site: Site, member?: MemberView): Promise
     if (breach) ledger.put('plan.risks', { object: template, reason: 'DisruptionBudget', message: breach.message });
   }
 
+  await planSignsOfLife(look, site, copies);
+
   for (const work of site.works.filter((candidate) => !site.bindingOf(candidate))) {
     if (isOrphan(work, site)) ledger.put('plan.delete', { ...referenceTo(work), reason: 'its binding is gone' });
     for (const entry of deletedWith(work, site)) ledger.put('plan.delete', entry);
@@ -54,6 +58,19 @@ export async function plan(look: Look, site: Site, member?: MemberView): Promise
   }
   for (const { placedBy: _id, keep, ...object } of placedBy(site))
     if (keep) ledger.put('plan.keep', { ...object, reason: keep });
+}
+
+/** A Push member has no lease to go by, so one that cannot be asked would hold every move up. */
+async function planSignsOfLife(look: Look, site: Site, copies: Copy[]): Promise<void> {
+  const targets = new Set(copies.flatMap(({ binding, scheduled }) => (scheduled ? site.candidatesFor(binding) : [])));
+  const asked = [...targets].filter(({ hasAgent }) => !hasAgent).slice(0, MOST_MEMBERS_ASKED);
+  const signs = await Promise.all(asked.map(({ metadata }) => signOf(look, site, metadata.name)));
+  for (const [index, cluster] of asked.entries()) {
+    if (signs[index]?.life === 'alive') continue;
+    const remedy = "grant get on clusters/proxy, or name its kubeconfig under the config's members";
+    const message = `it shows no sign of life (${signs[index]?.whyNotAlive}), so what moves there would end at the outage gate: ${remedy}`;
+    look.ledger.put('plan.risks', { object: referenceTo(cluster), reason: 'TargetUnconfirmed', message });
+  }
 }
 
 function copiesElsewhere({ binding }: Copy, site: Site): number {

@@ -4,7 +4,6 @@ import { isReturnProven } from '../../../model/evidence/judge.js';
 import { accepts } from '../../evidence/verdicts.js';
 import type { Look } from '../../survey/look.js';
 import { includes, isDivided, type Share } from './binding.js';
-import { isLiving } from './cluster.js';
 import { type Hold, restorePatch } from './hold.js';
 import { signOf } from './life.js';
 import { moveOf, replicasAtEviction, startOf } from './move.js';
@@ -16,15 +15,17 @@ import { judgeEvicted } from './verdicts.js';
 /** Puts the old copy back if that costs nothing and its owner still allows it. Otherwise the move is finished. */
 export async function putBack(look: Look, site: Site, copy: Copy, hold: Hold): Promise<void> {
   const shares = sharesToRestore(copy, hold, site);
-  if (copy.keep !== undefined || hold.frozen) return restore(look, site, copy, shares);
+  const isAllowed = allows(copy, site, hold, site.name);
+  const isKept = copy.keep !== undefined;
+  if (isAllowed && (hold.frozen ?? (isKept && !isEdited(copy, hold)))) return restore(look, site, copy, shares);
   const verdicts = await judgeEvicted(look, site, [copy]);
   const move = moveOf(copy, site, look.now);
   const { asks } = startOf(copy, site, look.now);
-  const life = isLiving(site.cluster(site.name)) ? (await signOf(look, site, site.name)).life : 'down';
+  const life = site.isLiving(site.name) ? (await signOf(look, site, site.name)).life : 'down';
   const isFreeIf = (it: Life): boolean => isReturnProven(move, { old: { ...move.going[0], life: it }, shares });
 
-  if (allows(copy, site, hold, site.name)) {
-    const isWanted = asks.length === 0 && verdicts.get(copy)?.answer === 'proven' && isEdited(copy, hold);
+  if (isAllowed) {
+    const isWanted = !isKept && asks.length === 0 && verdicts.get(copy)?.answer === 'proven' && isEdited(copy, hold);
     // What a member that is down holds, such as data, is not given up for a cancel.
     if (isFreeIf(life) ? !isWanted : life === 'down' && asks.length > 0) return restore(look, site, copy, shares);
     if (life === 'awaited' && isFreeIf('alive') && !isWanted) {
@@ -67,13 +68,24 @@ function sharesToRestore(copy: Copy, hold: Hold, site: Site): Share[] {
   const { binding } = copy;
   const { shares, task } = hold;
   const evicted = binding.spec.gracefulEvictionTasks.map(({ fromCluster }) => fromCluster);
-  const usable = ({ name }: Share): boolean =>
-    name === site.name || (isLiving(site.cluster(name)) && !evicted.includes(name));
+  const usable = ({ name }: Share): boolean => name === site.name || (site.isLiving(name) && !evicted.includes(name));
   // If they no longer add up, the scheduler divides the difference.
   if (shares?.every(usable)) return shares.filter(({ name }) => allows(copy, site, hold, name));
-  // Something that workloads may need at its new place too, or the fleet has changed: the scheduler trims what is too much.
+  // Something that workloads may need at its new place too, or the fleet has changed.
   const dropped = binding.retained.filter(({ name }) => !includes(binding.spec.clusters, name));
-  return [...binding.spec.clusters, ...dropped, { name: site.name, replicas: task.replicas }];
+  const [others, own] = [[...binding.spec.clusters, ...dropped], { name: site.name, replicas: task.replicas }];
+  return [...(isDivided(binding) ? trimmed(others, binding.spec.replicas - (own.replicas ?? 0), shares) : others), own];
+}
+
+/** Left to the scheduler, the excess could come off any cluster. It is taken from what they have gained since. */
+function trimmed(shares: Share[], total: number, former: Share[] = []): Share[] {
+  let excess = shares.reduce((sum, { replicas = 0 }) => sum + replicas, 0) - total;
+  return shares.flatMap(({ replicas = 0, ...share }) => {
+    const gained = replicas - (former.find(({ name }) => name === share.name)?.replicas ?? 0);
+    const cut = Math.max(0, Math.min(excess, gained));
+    excess -= cut;
+    return replicas > cut ? [{ ...share, replicas: replicas - cut }] : [];
+  });
 }
 
 function restore(look: Look, site: Site, { binding, hold }: Copy, shares: Share[]): void {

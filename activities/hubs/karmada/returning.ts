@@ -6,6 +6,7 @@ import type { Look } from '../../survey/look.js';
 import {
   type Binding,
   includes,
+  readMark,
   RETURNING,
   roleOfBinding,
   runs,
@@ -39,14 +40,8 @@ const returningSchema = z.object({
 export type Returning = z.infer<typeof returningSchema>;
 
 export function returningOf({ metadata }: Binding, cluster: string): Returning | undefined {
-  const text = metadata.annotations[RETURNING];
-  if (text === undefined) return undefined;
-  try {
-    const mark = returningSchema.parse(JSON.parse(text));
-    return mark.cluster === cluster ? mark : undefined;
-  } catch {
-    return undefined;
-  }
+  const mark = readMark(returningSchema, metadata.annotations[RETURNING]);
+  return mark?.cluster === cluster ? mark : undefined;
 }
 
 export function isSamePlace(a: Share[], b: Share[]): boolean {

@@ -66,7 +66,7 @@ export async function sight(look: Look, site: Site, wanted: Whereabouts[], now =
   await Promise.all(
     [...byCluster].map(async ([name, templates]) => {
       const cluster = site.cluster(name);
-      if (!cluster || (name !== site.name && !site.isHost(name))) return;
+      if (!cluster || (name !== site.name && !site.isLiving(name))) return;
       await sightings.read(look, cluster, templates, now);
       for (const template of templates) site.noteSeen(name, template, sightings.of(name, template));
     }),

@@ -86,7 +86,11 @@ export class Site {
 
   /** Whether a copy there counts as a replacement. */
   isHost(name: string): boolean {
-    return isLiving(this.cluster(name)) && !this.leaving.has(name);
+    return this.isLiving(name) && !this.leaving.has(name);
+  }
+
+  isLiving(name: string): boolean {
+    return isLiving(this.cluster(name));
   }
 
   /** The hosts that pass the scheduler's filters. */

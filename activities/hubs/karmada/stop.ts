@@ -7,7 +7,7 @@ import { isLiving } from './cluster.js';
 import { evictFrom } from './eviction.js';
 import { expectRelease } from './fate.js';
 import { replacedPatch, resumePatch, stoppingFrom, suspendPatch } from './hold.js';
-import { startOf } from './move.js';
+import { baselineFor, startOf } from './move.js';
 import { mustFreeze } from './old-copy.js';
 import { dropHold, isWithinBudget, proofFor } from './release.js';
 import { awaitWork } from './remove-work.js';
@@ -57,7 +57,7 @@ export async function prepareStop(
   } else if (copy.stopFirst || (accepted && followable && !look.holdsReleases)) {
     // Under --stop-first this needs no approval, and keeps a failover from starting it elsewhere while one is awaited.
     // Under a purgeMode the failover itself stops it first, so its owner can go on scaling it until then.
-    look.patch(binding, suspendPatch(site.name));
+    look.patch(binding, suspendPatch(site.name, baselineFor(copy, site, site.name, [site.name])));
   }
   return false;
 }

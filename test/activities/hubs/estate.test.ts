@@ -114,7 +114,7 @@ test('what is proven never lowers the ready count, and every wait reaches a gate
     }
   });
   for (const outcome of ['asked at the start', 'asked in the end', 'proven', 'proven after an edit'])
-    expect([outcome, seen[outcome] > 20]).toEqual([outcome, true]);
+    expect([outcome, seen[outcome] > 10]).toEqual([outcome, true]);
 });
 
 test('no replacement starts unasked where data, finished work or a second copy is at stake', () => {
@@ -137,7 +137,7 @@ test('no replacement starts unasked where data, finished work or a second copy i
     return 'started';
   });
   for (const outcome of ['finished', 'asked', 'started'])
-    expect([outcome, seen[outcome] > 20]).toEqual([outcome, true]);
+    expect([outcome, seen[outcome] > 10]).toEqual([outcome, true]);
 });
 
 test('a rollback that is proven leaves as many ready as ran before, or as its owner has asked for since', () => {

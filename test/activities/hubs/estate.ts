@@ -82,7 +82,7 @@ export const events = fc.array(
   fc.oneof(
     { weight: 12, arbitrary: fc.record({ type: fc.constant('ready'), cluster: others }) },
     { weight: 1, arbitrary: fc.record({ type: fc.constant('death'), cluster: others }) },
-    { weight: 1, arbitrary: fc.record({ type: fc.constant('rescale'), replicas: fc.nat(8) }) },
+    { weight: 3, arbitrary: fc.record({ type: fc.constant('rescale'), replicas: fc.nat(8) }) },
     { weight: 1, arbitrary: fc.record({ type: fc.constant('autoscale') }) },
   ),
   { maxLength: 14, size: 'max' },

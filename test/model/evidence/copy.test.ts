@@ -45,6 +45,17 @@ test.each<[string, string, object]>([
   ['JobRunning', 'example.com/v1/Import', { status: is('Ready'), owns: { running: 1 } }],
   ['JobRunning', 'example.com/v1/Import', { spec: pod({ restartPolicy: 'OnFailure' }), status: { startTime: AT } }],
   ['MayHaveRun', 'example.com/v1/Import', { status: { phase: 'Succeeded' } }],
+  [
+    'MayHaveRun',
+    'flink.apache.org/v1beta1/FlinkDeployment',
+    { status: { jobStatus: { state: 'FINISHED' } }, owns: pods(1) },
+  ],
+  [
+    'JobRunning',
+    'sparkoperator.k8s.io/v1beta2/SparkApplication',
+    { status: { applicationState: { state: 'PENDING_RERUN' }, terminationTime: AT } },
+  ],
+  ['DataUnknown', 'example.com/v1/Database', { spec: { storage: '1Gi' }, owns: null }],
   ['MayHaveRun', 'example.com/v1/Import', { status: { rows: 3 }, owns: { ended: 1 } }],
   [
     'never-again DataLoss',
@@ -78,10 +89,25 @@ test.each<[string, object]>([
   ['argoproj.io/v1alpha1/Rollout', { spec: pod(), status: { readyReplicas: 2, ...is('Completed', 'Available') } }],
   ['example.com/v1/Cache', { status: { phase: 'Succeeded' }, owns: { ...pods(2), ended: 1 } }],
   ['example.com/v1/Route', { status: is('Ready') }],
+  [
+    'apps.kruise.io/v1alpha1/AdvancedCronJob',
+    { spec: { schedule: '@daily', ...pod() }, status: { lastScheduleTime: AT } },
+  ],
 ])('nothing is asked about a stateless %s', (type, copy) => expect(start(type, copy)).toBe(''));
 
 test('a service that has failed is not taken for work that has finished', () => {
   expect(start('example.com/v1/Cache', { spec: pod(), status: { phase: 'Failed' } })).toBe('MayHaveRun');
   const broken = { phase: 'Failed', conditions: [{ type: 'Ready', status: 'False' }] };
   expect(start('example.com/v1/Cache', { spec: pod(), status: broken })).toBe('');
+});
+
+test('ready Pods that a status denies are asked about where the target cannot be looked into', () => {
+  const old = {
+    cluster: 'member1',
+    pods: { ready: 2, available: 2, wanted: 3 },
+    conditions: { Ready: false },
+    runsPods: true,
+  };
+  const { asks } = judgeStart({ going: [old], staying: [{ cluster: 'member2', life: 'alive' }] });
+  expect(asks).toMatchObject([{ reason: 'ReadinessUnknown' }]);
 });
