@@ -47,7 +47,7 @@ export function contentChanged(template: Resource, previous?: Resource): boolean
   const content = (it: Resource): object => ({
     ...it,
     status: null,
-    metadata: { ...it.metadata, resourceVersion: '' },
+    metadata: { ...it.metadata, resourceVersion: '', managedFields: null },
   });
   return !previous || !isDeepStrictEqual(content(template), content(previous));
 }
