@@ -7,7 +7,7 @@ import { eventually, Scenario } from '../support/scenario.js';
 const s = new Scenario();
 const IMAGE = '/spec/template/spec/containers/0/image';
 const costs = (entries: any[]) =>
-  Object.fromEntries(entries.map((it) => [it.name, [it.reason, it.ready, it.readyAfter]]));
+  Object.fromEntries(entries.map((it) => [(it.object ?? it).name, [it.reason, it.ready, it.readyAfter]]));
 
 function autoscaled(name: string, replicas: number) {
   const app = s.app(name, { replicas });
@@ -31,12 +31,11 @@ test('a copy that runs more than its share stays until the loss, with its number
   ]);
 
   const { plan } = await s.unmoor.planDrain(requestFor(s));
-  expect(causes(plan.risks)).toEqual(['scaled FewerReady', 'sized FewerReady', 'split FewerReady']);
-  const foreseen = (name: string) => plan.risks.find(({ object }) => object.name === name);
-  expect(['scaled', 'sized'].map(foreseen)).toMatchObject([
-    { message: expect.stringContaining('4 ready Pods would fall to 1'), readyAfter: 1 },
-    { message: expect.stringContaining('3 ready Pods would fall to 1'), readyAfter: 1 },
-  ]);
+  expect(costs(plan.risks)).toEqual({
+    scaled: ['FewerReady', 4, 1],
+    sized: ['FewerReady', 3, 1],
+    split: ['FewerReady', 4, expect.any(Number)],
+  });
 
   const id = await drain(s, { stuckAfterMs: 0 });
   const { gate } = await s.when(
