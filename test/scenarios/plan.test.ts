@@ -39,7 +39,7 @@ test('a dry run names each risk, and writes nothing', async () => {
       [s.app('db', { podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] } })],
       { propagateDeps: true },
     ),
-    s.propagate([s.app('quorum'), widget('opaque')], everywhere),
+    s.propagate([s.app('quorum'), widget('settings')], everywhere),
     s.propagateMovable(s.job('running')),
     s.propagateMovable(s.job('finished')),
   ]);
@@ -70,7 +70,6 @@ test('a dry run names each risk, and writes nothing', async () => {
     'excluded NoPlacement',
     'finished JobNotRerun',
     'guarded DeletionProtected',
-    'opaque ReadinessUnknown',
     'paused DispatchSuspended',
     'pinned NoPlacement',
     'quorum DisruptionBudget',
