@@ -25,15 +25,16 @@ rules:
   - apiGroups: [cluster.kubernetes-fleet.io]
     resources: [memberclusters]
     verbs: [get, list, watch, patch, delete]
-  # Heartbeats. Deleting one is KubeFleet's own way of forcing a dead member's leave.
+  # Heartbeats. Deleting one is KubeFleet's own way of forcing a dead member's leave, and patching one has its
+  # agent send a heartbeat at once.
   - apiGroups: [cluster.kubernetes-fleet.io]
     resources: [internalmemberclusters]
-    verbs: [list, watch, delete]
+    verbs: [list, watch, patch, delete]
   # Starting a replacement first.
   - apiGroups: [placement.kubernetes-fleet.io]
     resources: [clusterresourceplacements, resourceplacements]
     verbs: [list, watch, patch]
-  # Works are patched only to abandon them, and deleted only if they are orphans.
+  # Works are patched and deleted only to stop them first, to abandon them, or if they are orphans.
   - apiGroups: [placement.kubernetes-fleet.io]
     resources: [clusterresourcebindings, resourcebindings, works]
     verbs: [list, watch, patch, delete]
@@ -43,6 +44,10 @@ rules:
   - apiGroups: [placement.kubernetes-fleet.io]
     resources: [clusterresourceplacementdisruptionbudgets]
     verbs: [list, watch]
+  # A move would abort one that is under way.
+  - apiGroups: [placement.kubernetes-fleet.io]
+    resources: [clusterstagedupdateruns, stagedupdateruns]
+    verbs: [list]
   # Telling whether a member is the hub itself.
   - apiGroups: [placement.kubernetes-fleet.io]
     resources: [appliedworks]

@@ -143,6 +143,13 @@ export class KubeClient {
     }
   }
 
+  /** Takes a deletion through admission, and deletes nothing. */
+  async rehearseDelete(object: Reference, preconditions: DeleteOptions): Promise<void> {
+    // The server reads the body alone. The query is for proxies and audit logs.
+    const body = { apiVersion: 'v1', kind: 'DeleteOptions', dryRun: ['All'], preconditions };
+    await this.transport.json({ method: 'DELETE', path: `${await this.pathOf(object)}?dryRun=All`, body });
+  }
+
   close(): void {
     this.transport.close();
   }

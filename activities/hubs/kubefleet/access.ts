@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { NAMESPACE } from '../../kube/objects.js';
+import type { Risk } from '../../../model/lists.js';
+import { messageOf } from '../../../model/refusal.js';
+import { hasCode } from '../../kube/errors.js';
+import { NAMESPACE, referenceTo } from '../../kube/objects.js';
 import type { Permission } from '../../kube/permissions.js';
 import type { Look } from '../../survey/look.js';
-import { findOwnNamespace } from '../../target.js';
+import { findOwnNamespace, findTarget, isIntact } from '../../target.js';
 import type { Registration } from '../hub.js';
 import type { Cluster } from './cluster.js';
 import {
@@ -25,7 +28,7 @@ export function hubPermissions(name: string): Permission[] {
     ...PLACEMENTS.map((kind) => ({ ...kind, verbs: [...read, 'patch'] })),
     ...BINDINGS.map((kind) => ({ ...kind, verbs: [...read, 'patch', 'delete'] })),
     { ...EVICTION, verbs: [...read, 'create', 'delete'] },
-    { ...WORK, namespace: memberNamespaceOf(name), verbs: read },
+    { ...WORK, verbs: read },
     { ...NAMESPACE, verbs: ['get'] },
   ];
 }
@@ -38,6 +41,29 @@ export function remedyFor(refusal: string): string | undefined {
     `KubeFleet's guard rail refuses ${user}, whatever its roles. It admits any ServiceAccount, system:masters and ` +
     'kubeadm:cluster-admins. Apply deploy/kubefleet-rbac.yaml, and repeat the command with a --kubeconfig for that ServiceAccount.'
   );
+}
+
+/** What admission would say to the last step, found out while the member is still whole. */
+export async function deletionConflicts(look: Look): Promise<Risk[]> {
+  const cluster = look.summary.kind === 'unjoin' ? await findTarget(look) : undefined;
+  if (!cluster || !isIntact(cluster)) return [];
+  const object = referenceTo(cluster);
+  try {
+    await look.hub.api.rehearseDelete(object, { uid: cluster.metadata.uid });
+    return [];
+  } catch (error) {
+    if (!hasCode(error, 400, 403, 422)) throw error;
+    const refusal = messageOf(error);
+    const remedy =
+      remedyFor(refusal) ?? 'Remove the cause. If it is something that the hub placed there, drain the member first.';
+    return [
+      {
+        object,
+        reason: 'DeletionDenied',
+        message: `the hub would refuse to delete it: ${refusal}. ${remedy.slice(0, -1)}`,
+      },
+    ];
+  }
 }
 
 export async function readRegistration(look: Look, clusters: Cluster[]): Promise<Registration> {

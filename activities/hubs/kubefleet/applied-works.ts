@@ -11,14 +11,10 @@ import { Choice } from '../choice.js';
 import type { Marks } from '../hub.js';
 import { type Manifest, manifestSchema } from '../manifest.js';
 import { APPLIED_WORK, memberNamespaceOf, PREFIX, WORK_FINALIZER } from './names.js';
-import type { Work } from './objects.js';
+import { appliedResourceSchema, type Work } from './objects.js';
 import type { Site } from './site.js';
 
 const text = z.string().default('');
-/** How KubeFleet's statuses name an object. */
-export const appliedResourceSchema = z
-  .object({ group: text, version: text, kind: text, namespace: text, name: text })
-  .transform(({ group, version, ...rest }) => ({ ...rest, apiVersion: group ? `${group}/${version}` : version }));
 const appliedWorkSchema = headerSchema.extend({
   spec: z.object({ workName: text, workNamespace: text }),
   status: z

@@ -40,6 +40,9 @@ export interface MemberRecord extends Header {
 export interface Cluster extends MemberCluster {
   spec: MemberRecord['spec'];
   downtime?: Downtime;
+  heartbeat?: string;
+  /** The record that its agent reports to. */
+  internal?: MemberRecord;
 }
 
 export function parseRecord(object: KubeObject): MemberRecord {
@@ -97,6 +100,8 @@ export class Heartbeats {
         ...cluster,
         capacity: internal?.capacity ?? member.capacity,
         downtime,
+        heartbeat: (internal?.agent ?? member.agent)?.lastReceivedHeartbeat ?? undefined,
+        internal,
         ready: !downtime,
         hasAgent: true,
         taints: member.spec.taints,

@@ -1,37 +1,73 @@
 import { z } from 'zod';
 import { digestOf } from '../../../model/digest.js';
+import { MEASURES } from '../../../model/evidence/facts.js';
 import type { Intent } from '../../../model/report.js';
 import { MEMBER_NAME } from './names.js';
 import { type Placement, type Term, termsOf } from './objects.js';
+import { isExternal } from './site.js';
 
 type Patch = NonNullable<Intent['patch']>;
 
 const EDITS = 'unmoor.io/edits';
 
+/** What was ready in the old copy when its move began, by a key for each workload. */
+export const baselinesSchema = z.record(
+  z.string(),
+  z.partialRecord(z.enum(MEASURES), z.tuple([z.number(), z.number()])),
+);
+export type Baselines = z.infer<typeof baselinesSchema>;
+
+const surgeSchema = z.object({
+  since: z.string(),
+  /** The clusters whose copies are no replacement for this one. */
+  had: z.array(z.string()).optional(),
+  /** What 0.1.0 wrote instead: one more than there were copies elsewhere. */
+  need: z.number().optional(),
+  ran: baselinesSchema.optional(),
+  /** Where its replacement was when the count was put back. */
+  to: z.string().optional(),
+});
+export type Surge = z.infer<typeof surgeSchema>;
+
 const editsSchema = z.object({
   /** The numberOfClusters that the user set. */
   base: z.number().optional(),
-  /** By leaving cluster: how many available copies it waits for elsewhere. Each has raised the count by one. */
-  surges: z.record(z.string(), z.object({ need: z.number(), since: z.string() })).default({}),
+  /** By leaving cluster. Each has raised the count by one. */
+  surges: z.record(z.string(), surgeSchema).default({}),
+  /** Those that have put the count back, and have yet to see the copy go that this drops. */
+  lowered: z.record(z.string(), surgeSchema).default({}),
+  /** Set while whenToTakeOver is made Never: the user's value, or '' if there was no applyStrategy. */
+  takeover: z.string().optional(),
   /** The clusters that the policy has been made to avoid. */
   avoided: z.array(z.string()).default([]),
 });
 /** What unmoor has changed in a user's placement, and so what an undo needs. */
 export type Edits = z.infer<typeof editsSchema>;
 
-export function editsOf({ metadata }: Placement): Edits {
+const parsed = new WeakMap<Placement, Edits>();
+
+export function editsOf(placement: Placement): Edits {
+  const edits = parsed.get(placement) ?? parseEdits(placement.metadata.annotations[EDITS]);
+  parsed.set(placement, edits);
+  return edits;
+}
+
+function parseEdits(annotation = '{}'): Edits {
   try {
-    return editsSchema.parse(JSON.parse(metadata.annotations[EDITS] ?? '{}'));
+    return editsSchema.parse(JSON.parse(annotation));
   } catch {
     return editsSchema.parse({});
   }
 }
 
-function patchOf(edits: Edits, policy: object): Patch {
-  const surging = Object.keys(edits.surges).length > 0;
-  const record =
-    surging || edits.avoided.length > 0 ? JSON.stringify({ ...edits, base: surging ? edits.base : undefined }) : null;
-  return { metadata: { annotations: { [EDITS]: record } }, spec: { policy } };
+/** The leaving clusters that have a move of this placement under way. */
+export const moversIn = ({ surges, lowered }: Edits): string[] => Object.keys({ ...surges, ...lowered });
+
+function patchOf(edits: Edits, policy?: object, strategy?: object): Patch {
+  const base = Object.keys(edits.surges).length > 0 ? edits.base : undefined;
+  const record = moversIn(edits).length + edits.avoided.length > 0 ? JSON.stringify({ ...edits, base }) : null;
+  const spec = { ...(policy && { policy }), ...(strategy && { strategy }) };
+  return { metadata: { annotations: { [EDITS]: record } }, ...((policy ?? strategy) && { spec }) };
 }
 
 /** False once someone else has set the count: it is then theirs, and is not lowered. */
@@ -40,21 +76,64 @@ export function isRaised(placement: Placement): boolean {
   return base !== undefined && placement.spec.policy.numberOfClusters === base + Object.keys(surges).length;
 }
 
-/** The count is not part of the policy's hash, so raising it moves nothing else. */
-export function surgePatch(placement: Placement, cluster: string, copiesElsewhere: number): Patch {
-  const edits = editsOf(placement);
-  const { numberOfClusters } = placement.spec.policy;
-  const [base = numberOfClusters, others] = isRaised(placement) ? [edits.base, edits.surges] : [undefined, {}];
-  const need = Math.min(base, Math.max(copiesElsewhere, ...Object.values(others).map((surge) => surge.need)) + 1);
-  const surges = { ...others, [cluster]: { need, since: new Date().toISOString() } };
-  return patchOf({ ...edits, base, surges }, { numberOfClusters: numberOfClusters + 1 });
+/** No copy of it becomes the owner of an object that its cluster already has. */
+export function takesNothingOver({ spec }: Placement): boolean {
+  return spec.strategy.applyStrategy?.whenToTakeOver === 'Never';
 }
 
-export function endSurgePatch(placement: Placement, cluster: string): Patch {
+/** The count is not part of the policy's hash, so raising it moves nothing else. */
+export function surgePatch(placement: Placement, cluster: string, surge: Surge): Patch {
   const edits = editsOf(placement);
-  const { [cluster]: _own, ...surges } = edits.surges;
-  const lowered = isRaised(placement) ? { numberOfClusters: placement.spec.policy.numberOfClusters - 1 } : {};
-  return patchOf({ ...edits, surges }, lowered);
+  const { policy, strategy } = placement.spec;
+  const [base = policy.numberOfClusters, others] = isRaised(placement) ? [edits.base, edits.surges] : [undefined, {}];
+  const { [cluster]: _earlier, ...lowered } = edits.lowered;
+  const raised = { ...edits, base, surges: { ...others, [cluster]: surge }, lowered };
+  const count = { numberOfClusters: policy.numberOfClusters + 1 };
+  // The bindings of an External placement would keep the setting until the update run after next.
+  if (takesNothingOver(placement) || isExternal(placement)) return patchOf(raised, count);
+  const takeover = strategy.applyStrategy ? (strategy.applyStrategy.whenToTakeOver ?? 'Always') : '';
+  return patchOf({ ...raised, takeover }, count, { applyStrategy: { whenToTakeOver: 'Never' } });
+}
+
+/** `to`: where the copy is that takes the cluster's place for good. */
+export function lowerPatch(placement: Placement, cluster: string, to?: string): Patch {
+  const edits = editsOf(placement);
+  const { [cluster]: own, ...others } = edits.surges;
+  // It stands in for this cluster's copy, so it cannot stand in for another's too.
+  const claimed = (surge: Surge): Surge =>
+    to && surge.had?.includes(cluster) ? { ...surge, had: [...surge.had, to] } : surge;
+  const surges = Object.fromEntries(Object.entries(others).map(([name, surge]) => [name, claimed(surge)]));
+  const lowered = { ...edits.lowered, ...(own && { [cluster]: { ...own, to } }) };
+  const count = isRaised(placement) ? { numberOfClusters: placement.spec.policy.numberOfClusters - 1 } : undefined;
+  return patchOf({ ...edits, surges, lowered }, count);
+}
+
+/** What the API server fills into an applyStrategy. */
+const APPLY_DEFAULTS: Record<string, unknown> = {
+  type: 'ClientSideApply',
+  comparisonOption: 'PartialComparison',
+  whenToApply: 'Always',
+  whenToTakeOver: 'Never',
+};
+
+function takeoverRestored(placement: Placement): object | undefined {
+  const { takeover } = editsOf(placement);
+  if (takeover === undefined || !takesNothingOver(placement)) return undefined;
+  const fields = Object.entries(placement.spec.strategy.applyStrategy ?? {});
+  const wasAdded = takeover === '' && fields.every(([key, value]) => APPLY_DEFAULTS[key] === value);
+  return { applyStrategy: wasAdded ? null : { whenToTakeOver: takeover || null } };
+}
+
+export function allowTakeoverPatch(placement: Placement): Patch {
+  return patchOf({ ...editsOf(placement), takeover: undefined }, undefined, takeoverRestored(placement));
+}
+
+/** The last move to end gives the placement its own whenToTakeOver back. */
+export function endMovePatch(placement: Placement, cluster: string): Patch {
+  const { [cluster]: _own, ...lowered } = editsOf(placement).lowered;
+  const edits = { ...editsOf(placement), lowered };
+  if (moversIn(edits).length > 0) return patchOf(edits);
+  return patchOf({ ...edits, takeover: undefined }, undefined, takeoverRestored(placement));
 }
 
 /** The scheduler skips a placement with no names, so a name is swapped for one that no cluster has. */

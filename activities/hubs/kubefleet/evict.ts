@@ -1,43 +1,42 @@
-import type { Risk } from '../../../model/lists.js';
+import { SETTLE_MS } from '../../../model/evidence/judge.js';
 import { isContainer } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import { STOP_FINALIZER } from '../../claim.js';
-import { conditionOf, referenceTo } from '../../kube/objects.js';
+import { clockOf } from '../../evidence/verdicts.js';
+import { referenceTo } from '../../kube/objects.js';
 import type { Look } from '../../survey/look.js';
 import { findSuccessor, findTarget, isIntact } from '../../target.js';
-import { managerOf } from '../../writers/managers.js';
 import { makeEdit } from '../../writers/reverts.js';
 import { awaitResolution, awaitsLabels } from '../choice.js';
 import { acceptsUnreplaced } from './applied-works.js';
+import { assess, type Assessment, readAhead } from './assessment.js';
 import { isWithinBudget } from './budgets.js';
-import { avoidPatch, editsOf, surgePatch } from './edits.js';
-import { removeEvictions, requestEviction } from './evictions.js';
-import { conflictOf, going, isNeededBy, onlyStays } from './keep.js';
+import { allowTakeoverPatch, editsOf } from './edits.js';
+import { removeEvictions } from './evictions.js';
+import { baselinesOf, type Case } from './facts.js';
+import { conflictOf, isNeededBy, onlyStays } from './keep.js';
 import { type Binding, isLive, type Placement, type Work } from './objects.js';
-import { expectRelease, settleReleases } from './releases.js';
-import { endSurge } from './restore.js';
-import { AVOIDANCE, avoids, isDisputed, SURGE } from './reverts.js';
-import { lossesIn, outagesOf, shortfallOf, surgeOf } from './risks.js';
-import { favourPatch, isFavoured } from './scores.js';
-import { appliesNothing, ignoresCordon, isAvailable, type Move, type Site } from './site.js';
-import {
-  awaitReplacements,
-  canStop,
-  isInterrupted,
-  isStopBegun,
-  movesByStopping,
-  stop,
-  stopsUnderWay,
-} from './stop.js';
+import { expectRelease, releasedBindings, settleReleases } from './releases.js';
+import { deleteDropped, remove } from './removal.js';
+import { settle, unrank } from './restore.js';
+import { isDisputed, SURGE } from './reverts.js';
+import { isDemoted } from './scores.js';
+import type { Move, Site } from './site.js';
+import { awaitReplacements, canStop, isInterrupted, isStopBegun, stop, stopsUnderWay } from './stop.js';
+import { awaitScheduler, dropOld, hasCopyTooMany, moveOf, protectServing, raisePatch, surgeOf } from './surge.js';
+import { runInTheWay } from './update-runs.js';
+import { acceptsAll, type Ask, confirm, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
+import { movesByStopping, movesBySurge } from './ways.js';
 import { awaitWork, orphansOf } from './works.js';
 
-const REMEDIES: Record<string, string> = {
-  NoPlacement: 'Give its placement another cluster',
-  OneCopyFewer: 'Give its placement another cluster',
-  StopFirst: 'Wait for a time when it may be down',
-  DataLoss: 'Copy its data first',
-  Collateral: 'Move what else is in it, or pass --member-kubeconfig if it was not seen',
-};
+/** What the moves of one look share. */
+interface Pass {
+  look: Look;
+  site: Site;
+  /** The free places in the wave. */
+  slots: number;
+  released: Set<string | undefined>;
+}
 
 /** Replacement first wherever KubeFleet allows it, and the outage gate where it does not. */
 export async function evict(look: Look, site: Site): Promise<boolean> {
@@ -45,164 +44,193 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
   // A leave cleans nothing up, which is just what keeping the workloads takes.
   if (look.options.keepWorkloads) return true;
   if (!isIntact(await findTarget(look))) return (await acceptsUnreplaced(look, site, true)) && look.skip();
-  const restarting = awaitReplacements(look, site);
+  const restarting = await awaitReplacements(look, site);
   // A stopped copy has moved only once it runs elsewhere.
   if (restarting === 0) settleReleases(look, site);
 
+  const released = releasedBindings(look);
   const standing = site.moves.filter(({ binding }) => !binding.metadata.deletionTimestamp);
-  const busy = standing.filter((move) => !onlyStays(site, move) && !awaitsLeave(look, site, move));
+  // The count of one that awaits the leave stays raised, but it no longer takes a place in the wave.
+  const awaitsLeave = (move: Move): boolean => site.stays(move) && released.has(move.binding.metadata.uid);
+  const busy = standing.filter((move) => !onlyStays(site, move) && !awaitsLeave(move));
   const { total } = look.countDown(busy.length + restarting);
   const surges = busy.flatMap(({ placement }) => (placement && surgeOf(placement, site)?.since) ?? []);
   const ages = [...surges, ...stopsUnderWay(site)].map((since) => look.now - Date.parse(since));
-  const wave = { slots: freeSlots(waveSize(look.options.wave, total), ages) };
+  const pass = { look, site, released, slots: freeSlots(waveSize(look.options.wave, total), ages) };
 
+  await readAhead(look, site, standing);
   const left: Move[] = [];
-  for (const move of standing) if (!(await advance(look, site, move, wave))) left.push(move);
+  for (const move of standing) if (!(await advance(pass, move))) left.push(move);
   if (left.length > 0 && !look.standing.down) {
     // What carries a Namespace may be waiting on these.
     for (const work of site.contents.works) if (isBeingCleaned(work)) await awaitWork(look, site, work);
   }
 
-  const isThere = (placement: Placement): boolean => standing.some((move) => move.placement === placement);
-  const surging = site.contents.placements.filter(
-    (placement) => site.name in editsOf(placement).surges && !isThere(placement),
+  // A copy that has been dropped needs the raised count no more.
+  const staying = new Set(
+    standing.filter(({ binding }) => isLive(binding) || isDemoted(binding)).map((it) => it.placement),
   );
-  for (const placement of surging) endSurge(look, site, placement, { awaitExtra: true });
+  let settled = true;
+  for (const placement of site.contents.placements)
+    if (!staying.has(placement)) settled = (await settle(look, site, placement)) && settled;
   const tidy = removeEvictions(
     look,
     site,
     standing.map(({ binding }) => binding),
   );
-  return left.length + surging.length + restarting === 0 && tidy && acceptsUnreplaced(look, site, false);
-}
-
-/** Its count stays raised until the leave, but it no longer takes a place in the wave. */
-function awaitsLeave({ now }: Look, site: Site, move: Move): boolean {
-  const { placement } = move;
-  const surge = placement && surgeOf(placement, site);
-  return !!surge && site.stays(move) && site.availableElsewhere(placement, now) >= surge.need;
+  return left.length + restarting === 0 && settled && tidy && acceptsUnreplaced(look, site, false);
 }
 
 function isBeingCleaned({ metadata: { deletionTimestamp, finalizers } }: Work): boolean {
   return deletionTimestamp !== undefined && finalizers.some((finalizer) => finalizer !== STOP_FINALIZER);
 }
 
-function awaitHub(look: Look, binding: Binding): void {
-  const message = 'it is no longer scheduled, but the rollout has not removed it';
-  const remedy = "Check KubeFleet's hub agent, and the placement's rollout: an External one needs a staged update run.";
-  look.wait({
-    object: referenceTo(binding),
-    reason: 'BindingNotRemoved',
-    message,
-    remedy,
-  });
-}
+const notRemoved = (binding: Binding): Ask => ({
+  object: referenceTo(binding),
+  reason: 'BindingNotRemoved',
+  message: 'it is no longer scheduled, but the hub has not removed it',
+  remedy: "Check KubeFleet's hub agent, and the placement's rollout: an External one needs a staged update run",
+});
 
 /** Takes one step toward the binding's being gone. True if it is left to go with the cluster. */
-async function advance(look: Look, site: Site, move: Move, wave: { slots: number }): Promise<boolean> {
-  const { binding, placement, manifests } = move;
+async function advance(pass: Pass, move: Move): Promise<boolean> {
+  const { look, site } = pass;
+  const { binding, placement } = move;
   const { abandoned } = look.standing;
-  if (!placement || placement.metadata.deletionTimestamp || !isLive(binding)) {
-    // Dropped by unmoor's own edit, it may go. Dropped by someone else's, it is their rollout's to time.
-    if (placement && editsOf(placement).avoided.includes(site.name)) look.delete(binding);
-    else if (!abandoned) awaitHub(look, binding);
+  if (!placement || placement.metadata.deletionTimestamp) {
+    // Its owner has asked for it to go.
+    if (!abandoned && outlasts(look, notRemoved(binding), binding.metadata.uid) && look.isFresh()) look.delete(binding);
     return abandoned;
   }
+  if (!isLive(binding)) {
+    const isOwnDoing = isDemoted(binding) || editsOf(placement).avoided.includes(site.name);
+    if (isDemoted(binding)) deleteDropped(look, binding);
+    else if (isOwnDoing) look.delete(binding);
+    if (isOwnDoing || abandoned) return abandoned && !isDemoted(binding);
+    // Dropped by someone else's edit, it is their rollout's to time.
+    if (!outlasts(look, notRemoved(binding), binding.metadata.uid)) return false;
+  } else if (!surgeOf(placement, site) && moveOf(placement, site) && hasCopyTooMany(placement, site)) {
+    awaitScheduler(look, placement);
+    return false;
+  }
 
-  if (isDisputed(look, site, placement)) return false;
+  const disputed = isLive(binding) && isDisputed(look, site, placement);
+  const forgone = disputed ? surgeForgone(pass, move, placement) : [];
+  if (disputed && (forgone.length === 0 || !acceptsAll(look, forgone))) return false;
   if (binding.spec.state === 'Bound' && move.works.length === 0 && awaitsLabels(look, binding)) return false;
   const conflict = conflictOf(site, move);
-  if (conflict) awaitResolution(look, conflict);
-  else if (isInterrupted(move)) await stop(look, site, move, placement);
-  if (conflict ?? isInterrupted(move)) return false;
-  if (onlyStays(site, move)) return true;
-
-  const applies = !appliesNothing(placement) && binding.spec.state === 'Bound';
-  const member =
-    look.standing.unseen || !manifests.some(({ object }) => isContainer(object)) ? undefined : await look.member();
-  const outages = applies ? await outagesOf(look, member, site, move) : [];
-  const accepted = accepts(look, outages);
-  const shortfall = shortfallOf(placement, site, look.now);
-  const needed = isNeeded(site, move);
-
-  if (movesByStopping(site, move)) {
-    const followable = await canStop(look, site, move);
-    if (!accepted || !followable || look.holdsReleases) return false;
-    if (needed && !abandoned) return false;
-    const allowed = abandoned || (await isWithinBudget(look, site, placement));
-    if (allowed && (isStopBegun(move) || wave.slots-- > 0)) await stop(look, site, move, placement);
+  if (conflict) {
+    awaitResolution(look, conflict);
     return false;
   }
-  if (applies && placement.spec.policy.placementType === 'PickN' && !shortfall && !surgeOf(placement, site)) {
-    // What others need must reach the new cluster before them, so it takes no place in the wave.
-    if (accepts(look, lossesIn(going(site, manifests))) && (needed || wave.slots-- > 0)) {
-      // Should its manager put the count back, the scheduler must drop the new copy, and not the one that serves.
-      if (managerOf(placement) && !look.standing.down && !isFavoured(binding))
-        look.patch(binding, favourPatch(binding));
-      else makeEdit(look, placement, SURGE, surgePatch(placement, site.name, site.elsewhere(placement).length));
-    }
-    return false;
-  }
-  const replaced = !applies || isReplaced(look, site, placement, shortfall !== undefined);
-  if (!accepted || !replaced || look.holdsReleases) return false;
-  if (site.stays(move)) {
-    const allowed = abandoned || (await isWithinBudget(look, site, placement));
-    if (allowed) expectRelease(look, site, move);
-    return allowed;
-  }
-  if (!abandoned && (needed || (look.standing.down && manifests.some(({ object }) => isContainer(object)))))
-    return false;
+  if (onlyStays(site, move) && !isInterrupted(move)) return true;
 
-  expectRelease(look, site, move);
-  // After a drain no leave takes it along.
-  if (abandoned && look.summary.kind !== 'drain') return true;
-  if (ignoresCordon(placement)) {
-    if (!avoids(placement, site.name)) makeEdit(look, placement, AVOIDANCE, avoidPatch(placement, site.name));
-    else
-      look.wait({
-        object: referenceTo(placement),
-        reason: 'NotScheduled',
-        message: `it is still scheduled on ${site.name}`,
-        remedy: "Check KubeFleet's hub agent, and whether something reverts the placement.",
-      });
-  } else if (placement.metadata.namespace || binding.spec.state !== 'Bound') {
-    // KubeFleet has no eviction for these, and deleting the binding is all that one would do.
-    look.delete(binding);
-  } else requestEviction(look, site, binding, placement);
+  const assessment = await assess(look, site, move, placement, disputed);
+  if (isInterrupted(move)) {
+    await stop(look, site, move, placement, assessment.cases);
+    return false;
+  }
+  const run = await runInTheWay(look, placement);
+  const mayStart = [
+    acceptsAll(look, assessment.beforeStart),
+    !run || outlasts(look, run, `${placement.metadata.uid} ${run.message}`),
+  ].every(Boolean);
+  const accepted = acceptsAll(look, assessment.beforeRelease) && mayStart;
+
+  if (movesByStopping(site, move)) await beginStop(pass, move, placement, assessment.cases, accepted);
+  else if (!disputed && movesBySurge(site, move, placement, look.now) && !moveOf(placement, site)) {
+    if (mayStart) beginSurge(pass, move, placement, assessment.cases);
+  } else {
+    const asks = [...assessment.beforeStart, ...assessment.beforeRelease, ...forgone, ...(run ? [run] : [])];
+    return release(pass, move, placement, assessment, accepted ? asks : undefined);
+  }
   return false;
 }
 
-function accepts(look: Look, risks: Risk[]): boolean {
-  return risks.map((risk) => look.acceptsOutage([risk], REMEDIES[risk.reason] ?? 'Move it by hand')).every(Boolean);
+/** Where another writer keeps putting the count back, the only way left is to break before making. */
+function surgeForgone({ look, site }: Pass, move: Move, placement: Placement): Ask[] {
+  if (surgeOf(placement, site) || !movesBySurge(site, move, placement, look.now)) return [];
+  const { waitedMs, stuckAfterMs } = clockOf(look, waitingSince(look, `disputed ${placement.metadata.uid}`));
+  const message = 'another writer keeps putting its count back, so its copy would go before a replacement starts';
+  const ask = { object: referenceTo(placement), reason: 'NoReplacementFirst', message, remedy: 'Stop that writer' };
+  return waitedMs >= Math.max(stuckAfterMs, SETTLE_MS) ? [ask] : [];
 }
 
-function isReplaced(look: Look, site: Site, placement: Placement, short: boolean): boolean {
-  const surge = surgeOf(placement, site);
-  const others = site.elsewhere(placement);
-  const need = short ? Math.min(others.length, surge?.need ?? 1) : (surge?.need ?? 1);
-  const available = site.availableElsewhere(placement, look.now);
-  if (available >= need) return true;
+async function beginStop(
+  pass: Pass,
+  move: Move,
+  placement: Placement,
+  cases: Case[],
+  accepted: boolean,
+): Promise<void> {
+  const { look, site } = pass;
+  const { abandoned } = look.standing;
+  const followable = await canStop(look, site, move);
+  if (!accepted || !followable || look.holdsReleases || (isNeeded(site, move) && !abandoned)) return;
+  const allowed = abandoned || (await isWithinBudget(look, site, move, placement));
+  if (allowed && (isStopBegun(move) || pass.slots-- > 0)) await stop(look, site, move, placement, cases);
+}
 
-  const waited = surge
-    ? look.now - Date.parse(surge.since)
-    : look.session.patience.ageOf(`ready ${placement.metadata.uid}`);
-  if (look.givesUpWaiting(waited)) {
-    look.ledger.put('receipt.warnings', {
-      object: referenceTo(placement),
-      reason: 'ReplacementNotReady',
-      message: 'its replacement was not seen ready',
-    });
-    return true;
-  }
-  const late = others.find((binding) => !isAvailable(binding, placement, look.now));
-  const why = late && (conditionOf(late.status.conditions, 'Available')?.reason ?? late.spec.state);
-  look.wait({
-    object: referenceTo(placement),
-    reason: 'ReplacementNotReady',
-    message: `${available} of ${need} copies are available elsewhere${late ? ` (on ${late.spec.targetCluster}: ${why})` : ''}`,
-    remedy: "Look at the placement's status, or cancel. The old copy stays meanwhile.",
-    since: surge?.since,
+function beginSurge(pass: Pass, move: Move, placement: Placement, cases: Case[]): void {
+  const { look, site } = pass;
+  // A copy that is about to be dropped would pass for one that serves.
+  if (hasCopyTooMany(placement, site)) return awaitScheduler(look, placement);
+  // What others need must reach the new cluster before them, so it takes no place in the wave.
+  if ((isNeeded(site, move) || pass.slots-- > 0) && protectServing(look, site, placement) && look.isFresh())
+    makeEdit(look, placement, SURGE, raisePatch(look, site, placement, baselinesOf(cases)));
+}
+
+/** `approved` is unset while something is not. True if it is left to go with the cluster. */
+async function release(
+  pass: Pass,
+  move: Move,
+  placement: Placement,
+  { cases }: Assessment,
+  approved?: Ask[],
+): Promise<boolean> {
+  const { look, site } = pass;
+  const { binding, manifests } = move;
+  const { abandoned, down } = look.standing;
+  const [stays, surge] = [site.stays(move), surgeOf(placement, site)];
+  const hold = (): false => {
+    if (surge) protectServing(look, site, placement);
+    return false;
+  };
+  if (!allowsTakeover(look, placement, cases)) return hold();
+  const weighing = weigh(
+    look,
+    cases,
+    moveOf(placement, site)?.since ?? waitingSince(look, `ready ${placement.metadata.uid}`),
+  );
+  if (!approved || !weighing.proofs || look.holdsReleases) return hold();
+  const isAwaited = isNeeded(site, move) || (down && manifests.some(({ object }) => isContainer(object)));
+  if (!stays && !abandoned && isAwaited) return hold();
+  // After a drain no leave takes it along.
+  const goesWithCluster = stays || (abandoned && look.summary.kind !== 'drain' && !moveOf(placement, site));
+  const mayIgnoreBudget = abandoned && (stays || look.summary.kind !== 'drain');
+  if (!mayIgnoreBudget && !(await isWithinBudget(look, site, move, placement, stays ? undefined : 'EvictionBlocked')))
+    return hold();
+
+  // What goes with the cluster needs its next sign of life only when that is deleted.
+  const isDeleting = look.summary.steps.some(({ name, state }) => name === 'delete-cluster' && state === 'running');
+  const isEarly = goesWithCluster && pass.released.has(binding.metadata.uid) && !isDeleting;
+  const proofs = isEarly ? weighing.proofs : confirm(look, site, weighing);
+  if (!proofs) return hold();
+  expectRelease(look, site, move, cases, signAll(look, proofs, cases, approved, placement));
+  if (goesWithCluster) return true;
+  if (surge && isLive(binding)) dropOld(look, site, placement, binding);
+  else if (unrank(look, site, placement)) remove(look, site, binding, placement);
+  return false;
+}
+
+/** A replacement that has found objects of its own names in its cluster gets them only by an approval. */
+function allowsTakeover(look: Look, placement: Placement, cases: Case[]): boolean {
+  const asks = cases.flatMap(({ object, clashesIn: cluster }): Ask[] => {
+    const message = `that cluster has its own, which the replacement would overwrite and own`;
+    return cluster ? [{ object: { ...object, cluster }, reason: 'Takeover', message, remedy: 'Remove it there' }] : [];
   });
+  if (asks.length === 0 || editsOf(placement).takeover === undefined) return true;
+  if (acceptsAll(look, asks)) look.patch(placement, allowTakeoverPatch(placement));
   return false;
 }
 

@@ -6,7 +6,7 @@ import { hasOwnWorks, leavingAmong } from '../../target.js';
 import { wishesOf } from '../choice.js';
 import type { Departure, Hub } from '../hub.js';
 import { Listeners, Pictures } from '../watches.js';
-import { hubPermissions, readRegistration, remedyFor } from './access.js';
+import { deletionConflicts, hubPermissions, readRegistration, remedyFor } from './access.js';
 import { marks, showsWorks } from './applied-works.js';
 import { type Cluster, Heartbeats, parseRecord } from './cluster.js';
 import { evict } from './evict.js';
@@ -15,8 +15,10 @@ import { downtime, forget, rollBack } from './leave.js';
 import * as names from './names.js';
 import { parseBinding, parseEviction, parsePlacement, parseWork } from './objects.js';
 import { orphanRules, SERIES_LABELS } from './orphans.js';
+import { OtherWorks } from './other-works.js';
 import { outlookOf } from './outlook.js';
 import { plan } from './plan.js';
+import { labelConflicts } from './removal.js';
 import { listAppliedWorks, sharingOf } from './sharing.js';
 import { Site } from './site.js';
 import { finalizeWorks, placedIn } from './works.js';
@@ -46,6 +48,7 @@ function open(api: KubeClient): Hub {
   function depart({ name }: Reference, onChange: () => void): Departure {
     const namespace = memberNamespaceOf(name);
     const works = new Mirror(api, names.WORK, { namespace, parse: parseWork, onChange });
+    const otherWorks = new OtherWorks(api, onChange);
     listeners.add(onChange);
     // Works before bindings: a Work that is listed then has its binding listed too, or is truly an orphan.
     const sites = new Pictures([works, ...shared], async (look) => {
@@ -58,6 +61,7 @@ function open(api: KubeClient): Hub {
         budgets: await budgets.items(),
         clusters: await clusters(),
         internal: (await internals.items()).find(({ metadata }) => own && metadata.namespace === namespace),
+        worksIn: otherWorks.readerFor(look),
       };
       return new Site(name, contents, leavingAmong(look, contents.clusters), wishesOf(look));
     });
@@ -74,6 +78,7 @@ function open(api: KubeClient): Hub {
       close() {
         listeners.delete(onChange);
         works.close();
+        otherWorks.close();
       },
       cluster: async () => (await clusters()).find(({ metadata }) => metadata.name === name),
       downtime: async (look) => downtime(look, await sites.of(look), heartbeats),
@@ -91,7 +96,10 @@ function open(api: KubeClient): Hub {
       works: async (look) => (await sites.of(look)).contents.works,
       placed: async (look) => placedIn(await sites.of(look)),
       doubtAbout: () => Promise.resolve(undefined),
-      conflicts: async (look, unseen) => conflictsIn(await sites.of(look), unseen),
+      async conflicts(look, unseen) {
+        const site = await sites.of(look);
+        return [...conflictsIn(site, unseen), ...labelConflicts(site, look.now), ...(await deletionConflicts(look))];
+      },
       plan: async (look, member) => plan(look, await sites.of(look), member),
       outlook: async (look) => outlookOf(look, await sites.of(look)),
       evict: async (look) => evict(look, await sites.of(look)),

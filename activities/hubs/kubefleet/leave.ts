@@ -7,7 +7,7 @@ import { hasLeft, type Heartbeats } from './cluster.js';
 import { removeEvictions } from './evictions.js';
 import { CLUSTER_FINALIZER } from './names.js';
 import { settleReleases } from './releases.js';
-import { undoEdits } from './restore.js';
+import { endSurges, undoEdits } from './restore.js';
 import type { Site } from './site.js';
 import { undoStops } from './stop.js';
 
@@ -34,7 +34,7 @@ export async function downtime(look: Look, site: Site, heartbeats: Heartbeats): 
 export async function forget(look: Look, site: Site): Promise<boolean> {
   const [cluster, namespace] = [await findTarget(look), await findOwnNamespace(look)];
   const { works, internal } = site.contents;
-  if (!undoStops(look, site)) return false;
+  if (!(await undoStops(look, site))) return false;
   if (namespace) {
     const forcing = look.standing.down && look.standing.abandoned;
     if (namespace.metadata.deletionTimestamp) {
@@ -53,6 +53,8 @@ export async function forget(look: Look, site: Site): Promise<boolean> {
 
   // The scheduler lets go of a cluster only once it is gone, and may leave its bindings behind.
   settleReleases(look, site);
+  // While a count is raised, it would answer a deleted binding with one more copy.
+  if (!(await endSurges(look, site))) return false;
   for (const { binding } of site.moves) {
     if (!binding.metadata.deletionTimestamp) look.delete(binding);
     else
@@ -63,14 +65,14 @@ export async function forget(look: Look, site: Site): Promise<boolean> {
         remedy: "Check KubeFleet's hub agent.",
       });
   }
-  return site.moves.length === 0 && removeEvictions(look, site, []) && undoEdits(look, site, { awaitExtra: true });
+  return site.moves.length === 0 && removeEvictions(look, site, []) && undoEdits(look, site);
 }
 
-export function rollBack(look: Look, site: Site): boolean {
+export async function rollBack(look: Look, site: Site): Promise<boolean> {
   // An eviction that is still pending could be carried out at any moment, so those go first.
   if (!removeEvictions(look, site, [])) return false;
-  if (!undoStops(look, site)) return false;
-  const done = undoEdits(look, site, { awaitExtra: false });
+  if (!(await undoStops(look, site))) return false;
+  const done = await undoEdits(look, site);
   settleReleases(look, site, { final: done });
   return done;
 }

@@ -9,6 +9,7 @@ export const PLACEMENTS = [placement('ClusterResourcePlacement'), placement('Res
 export const BINDINGS = [placement('ClusterResourceBinding'), placement('ResourceBinding')];
 export const EVICTION = placement('ClusterResourcePlacementEviction');
 export const BUDGET = placement('ClusterResourcePlacementDisruptionBudget');
+export const UPDATE_RUNS = [placement('ClusterStagedUpdateRun'), placement('StagedUpdateRun')] as const;
 export const WORK = placement('Work');
 export const APPLIED_WORK = placement('AppliedWork');
 

@@ -1,6 +1,16 @@
 import { z } from 'zod';
+import { digestOf } from '../../../model/digest.js';
+import { addressOf } from '../../../model/reference.js';
 import { type Load, loadOf } from '../../fit/requests.js';
-import { conditionSchema, type Header, headerSchema, type KubeObject, listOf } from '../../kube/objects.js';
+import {
+  type Condition,
+  conditionOf,
+  conditionSchema,
+  type Header,
+  headerSchema,
+  type KubeObject,
+  listOf,
+} from '../../kube/objects.js';
 import { type Manifest, manifestSchema } from '../manifest.js';
 import { PREFIX } from './names.js';
 
@@ -48,8 +58,8 @@ const placementSchema = headerSchema.extend({
     strategy: z
       .object({
         type: optional,
-        rollingUpdate: z.object({ unavailablePeriodSeconds: z.number().default(60) }).prefault({}),
-        applyStrategy: z.object({ type: optional }).optional(),
+        rollingUpdate: z.object({ maxSurge: z.union([z.number(), z.string()]).optional() }).prefault({}),
+        applyStrategy: z.looseObject({ type: optional, whenToTakeOver: optional }).optional(),
       })
       .prefault({}),
   }),
@@ -91,32 +101,79 @@ export function isLive({ metadata, spec }: Binding): boolean {
   return !metadata.deletionTimestamp && spec.state !== 'Unscheduled';
 }
 
+const text = z.string().default('');
+/** How KubeFleet's statuses name an object. */
+export const appliedResourceSchema = z
+  .object({ group: text, version: text, kind: text, namespace: text, name: text })
+  .transform(({ group, version, ...rest }) => ({ ...rest, apiVersion: group ? `${group}/${version}` : version }));
+
 const workSchema = headerSchema.extend({
   spec: z
     .object({
       workload: z
         .object({ manifests: listOf(z.looseObject({ apiVersion: z.string(), kind: z.string() })) })
         .prefault({}),
+      applyStrategy: z.object({ type: optional }).nullish(),
     })
     .prefault({}),
+  status: z
+    .object({ conditions, manifestConditions: listOf(z.object({ identifier: appliedResourceSchema, conditions })) })
+    .prefault({}),
 });
+
+/** The agent's last word on one manifest. */
+export interface Report {
+  applied: boolean;
+  /** Also for a kind that the agent does not check. */
+  available: boolean;
+  /** The reason of its `Applied` condition. */
+  reason?: string;
+}
+
 export interface Work extends Header {
   bindingKey: string;
+  /** After overrides, and out of their envelopes. */
   manifests: Manifest[];
   loads: Load[];
+  /** By address. */
+  reports: Map<string, Report>;
+  /** The reports are about this generation. */
+  isReported: boolean;
+  onlyCompares: boolean;
+  /** Only its agent changes this. */
+  sign: string;
 }
 
 export function parseWork(object: KubeObject): Work {
-  const { spec, ...header } = workSchema.parse(object);
+  const { spec, status, ...header } = workSchema.parse(object);
   const label = (name: string): string | undefined => header.metadata.labels[PREFIX + name];
   const bindingKey = keyOf({ namespace: label('parent-placement-namespace'), name: label('parent-resource-binding') });
   const { manifests } = spec.workload;
+  const reports = status.manifestConditions.map(({ identifier, conditions }): [string, Report] => {
+    const [applied, available] = [conditionOf(conditions, 'Applied'), conditionOf(conditions, 'Available')];
+    return [
+      addressOf(identifier),
+      { applied: applied?.status === 'True', available: available?.status === 'True', reason: applied?.reason },
+    ];
+  });
   return {
     ...header,
     bindingKey,
     manifests: manifests.map((it) => manifestSchema.parse(it)),
     loads: manifests.flatMap((it) => loadOf(it) ?? []),
+    reports: new Map(reports),
+    isReported: currentCondition({ ...header, status }, 'Applied') !== undefined,
+    onlyCompares: spec.applyStrategy?.type === 'ReportDiff',
+    sign: digestOf([JSON.stringify(status)]),
   };
+}
+
+/** The condition, unless it is about an older spec. */
+export function currentCondition(
+  { metadata, status }: Pick<Binding, 'metadata' | 'status'>,
+  type: string,
+): Condition | undefined {
+  return status.conditions.find((it) => it.type === type && it.observedGeneration === metadata.generation);
 }
 
 const evictionSchema = headerSchema.extend({

@@ -5,8 +5,8 @@ import type { Load } from '../../fit/requests.js';
 import type { Look } from '../../survey/look.js';
 import type { Outlook } from '../hub.js';
 import { isLive, keyOf, type Placement } from './objects.js';
-import { surgeOf } from './risks.js';
 import { ignoresCordon, type Site } from './site.js';
+import { surgeOf } from './surge.js';
 
 /** Only a PickN placement gets a new copy, and all of it lands on one cluster. */
 export function outlookOf({ ledger, options }: Look, site: Site): Outlook {

@@ -1,14 +1,18 @@
+import { riskOf } from '../../evidence/verdicts.js';
 import { referenceTo } from '../../kube/objects.js';
 import type { MemberView } from '../../member/view.js';
 import type { Look } from '../../survey/look.js';
 import { findTarget, isIntact } from '../../target.js';
 import { unseenStopOf } from '../stop-first.js';
 import { findUnreplaced } from './applied-works.js';
-import { going } from './keep.js';
+import { assess, readAhead } from './assessment.js';
+import { cautionsOf } from './cautions.js';
+import { going, onlyStays } from './keep.js';
 import { isLive } from './objects.js';
 import { entriesOf } from './releases.js';
-import { cautionsOf, outagesOf } from './risks.js';
 import type { Site } from './site.js';
+import { runInTheWay } from './update-runs.js';
+import { foreseen } from './verdicts.js';
 import { ORPHAN_REASON, orphansOf, outagesOfOrphan, placedIn } from './works.js';
 
 /** Forecasts with the same decisions that the eviction makes. */
@@ -20,17 +24,26 @@ export async function plan(look: Look, site: Site, member?: MemberView): Promise
     if (keep) ledger.put('plan.keep', { ...object, reason: keep });
 
   if (intact && !look.options.keepWorkloads) {
-    for (const move of site.moves.filter(({ binding }) => isLive(binding))) {
-      const { moves, entries } = entriesOf(move, site);
-      for (const entry of entries) ledger.put(moves ? 'plan.move' : 'plan.delete', entry);
+    const live = site.moves.filter(({ binding }) => isLive(binding));
+    await readAhead(look, site, live);
+    for (const move of live) {
+      const { placement } = move;
+      const assessment = placement && (await assess(look, site, move, placement));
+      const { moved, deleted } = entriesOf(site, move, assessment?.cases ?? going(site, move.manifests));
+      for (const entry of moved) ledger.put('plan.move', entry);
+      for (const entry of deleted) ledger.put('plan.delete', entry);
       const singletons = member ? [] : move.manifests.filter((manifest) => site.choice.stopsFirst(manifest));
-      risks.push(...singletons.map(({ object }) => unseenStopOf(object)));
-      risks.push(...cautionsOf(site, move, now), ...(await outagesOf(look, member, site, move)));
+      risks.push(...singletons.map(({ object }) => unseenStopOf(object)), ...cautionsOf(site, move, now));
+      if (!placement || !assessment || onlyStays(site, move)) continue;
+      const { cases, beforeStart, beforeRelease, isReplaced } = assessment;
+      const asks = [...beforeStart, ...beforeRelease, ...(isReplaced ? [] : foreseen(cases))];
+      const run = await runInTheWay(look, placement);
+      risks.push(...[...asks, ...(run ? [run] : [])].map((ask) => riskOf(ask.object, ask)));
     }
     for (const work of orphansOf(site)) {
       const objects = [referenceTo(work), ...going(site, work.manifests).map(({ object }) => look.inMember(object))];
       for (const object of objects) ledger.put('plan.delete', { ...object, reason: ORPHAN_REASON });
-      risks.push(...(await outagesOfOrphan(look, member, site, work)));
+      risks.push(...(await outagesOfOrphan(look, site, work)).map((ask) => riskOf(ask.object, ask)));
     }
   }
   for (const risk of [...site.choice.cautions(look.target), ...risks]) ledger.put('plan.risks', risk);

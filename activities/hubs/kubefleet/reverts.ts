@@ -3,8 +3,8 @@ import { type Edit, hasHeld, isContested } from '../../writers/reverts.js';
 import { editsOf } from './edits.js';
 import { MEMBER_NAME } from './names.js';
 import { type Placement, type Term, termsOf } from './objects.js';
-import { surgeOf } from './risks.js';
 import type { Site } from './site.js';
+import { surgeOf } from './surge.js';
 
 export const SURGE: Edit = { name: 'the raised numberOfClusters', field: 'policy' };
 export const AVOIDANCE: Edit = { name: 'the exclusion of the cluster', field: 'policy' };
@@ -25,7 +25,9 @@ export function avoids(placement: Placement, cluster: string): boolean {
 export function isDisputed(look: Look, site: Site, placement: Placement): boolean {
   const disputed = (edit: Edit, stands: boolean): boolean =>
     stands ? !hasHeld(look, placement, edit) : isContested(look, placement, edit);
-  return [disputed(SURGE, !!surgeOf(placement, site)), disputed(AVOIDANCE, avoids(placement, site.name))].includes(
-    true,
-  );
+  const lowered = site.name in editsOf(placement).lowered;
+  return [
+    !lowered && disputed(SURGE, !!surgeOf(placement, site)),
+    disputed(AVOIDANCE, avoids(placement, site.name)),
+  ].includes(true);
 }

@@ -1,22 +1,30 @@
 // When a PickN count falls, the scheduler drops the binding with the lowest score, blind to readiness.
-import type { Intent } from '../../../model/report.js';
+import type { Look } from '../../survey/look.js';
 import type { Binding } from './objects.js';
-
-type Patch = NonNullable<Intent['patch']>;
 
 /** Far beyond any score that the scheduler gives, so the score itself shows what was done to it. */
 const SHIFT = 1_000_000;
+const SHIFTS = { demoted: -SHIFT, own: 0, favoured: SHIFT };
+type Rank = keyof typeof SHIFTS;
 
-const scoreOf = ({ spec }: Binding): number => spec.clusterDecision?.clusterScore?.priorityScore ?? 0;
-const patchOf = (clusterScore: object): Patch => ({ spec: { clusterDecision: { clusterScore } } });
+const scoresOf = ({ spec }: Binding): { affinityScore?: number; priorityScore?: number } =>
+  spec.clusterDecision?.clusterScore ?? {};
 
-export const isDemoted = (binding: Binding): boolean => scoreOf(binding) === -SHIFT;
-export const demotionPatch = (): Patch => patchOf({ affinityScore: -SHIFT, priorityScore: -SHIFT });
-
-export const isFavoured = (binding: Binding): boolean => scoreOf(binding) > SHIFT / 2;
-export function favourPatch(binding: Binding): Patch {
-  // The scheduler needs both scores or neither.
-  const affinityScore = binding.spec.clusterDecision?.clusterScore?.affinityScore ?? 0;
-  return patchOf({ affinityScore, priorityScore: scoreOf(binding) + SHIFT });
+function rankOf(binding: Binding): Rank {
+  const { priorityScore = 0 } = scoresOf(binding);
+  return priorityScore > SHIFT / 2 ? 'favoured' : priorityScore < -SHIFT / 2 ? 'demoted' : 'own';
 }
-export const endFavourPatch = (binding: Binding): Patch => patchOf({ priorityScore: scoreOf(binding) - SHIFT });
+
+export const isDemoted = (binding: Binding): boolean => rankOf(binding) === 'demoted';
+
+/** Gives the bindings that rank, and says whether they all had it already. */
+export function rank(look: Look, bindings: Binding[], to: Rank): boolean {
+  const due = bindings.filter((binding) => rankOf(binding) !== to);
+  for (const binding of due) {
+    // The scheduler needs both scores or neither.
+    const { affinityScore = 0, priorityScore = 0 } = scoresOf(binding);
+    const clusterScore = { affinityScore, priorityScore: priorityScore - SHIFTS[rankOf(binding)] + SHIFTS[to] };
+    look.patch(binding, { spec: { clusterDecision: { clusterScore } } });
+  }
+  return due.length === 0;
+}

@@ -8,9 +8,10 @@ import { unlessForbidden } from '../../member/uses.js';
 import type { MemberView } from '../../member/view.js';
 import type { Look } from '../../survey/look.js';
 import { JOINED_TWICE, OTHER_HUB, type Sharing } from '../sharing.js';
-import { type AppliedWork, appliedResourceSchema, parseAppliedWork } from './applied-works.js';
+import { type AppliedWork, parseAppliedWork } from './applied-works.js';
 import type { Cluster } from './cluster.js';
 import { APPLIED_WORK, memberNamespaceOf, PLACEMENTS } from './names.js';
+import { appliedResourceSchema } from './objects.js';
 
 const selectionSchema = z.object({ selectedResources: listOf(appliedResourceSchema) }).prefault({});
 

@@ -1,6 +1,5 @@
 import { selects } from '../../../model/selector.js';
 import { CORDON } from '../../claim.js';
-import { conditionOf } from '../../kube/objects.js';
 import { Choice, type Wishes } from '../choice.js';
 import type { Manifest } from '../manifest.js';
 import { tolerates } from '../taints.js';
@@ -8,6 +7,7 @@ import type { Cluster, MemberRecord } from './cluster.js';
 import { findStaying } from './keep.js';
 import {
   type Binding,
+  currentCondition,
   type Eviction,
   isLive,
   keyOf,
@@ -25,6 +25,14 @@ export interface Move {
   manifests: Manifest[];
 }
 
+/** What one binding has put into one cluster. */
+export interface Copy {
+  cluster: string;
+  /** Unset for Works that have outlived it. */
+  binding?: Binding;
+  works: Work[];
+}
+
 export interface Contents {
   clusters: Cluster[];
   placements: Placement[];
@@ -34,6 +42,8 @@ export interface Contents {
   /** The names of the placements that have a disruption budget. */
   budgets: string[];
   internal?: MemberRecord;
+  /** The Works of another member, by the keys of their bindings. */
+  worksIn: (cluster: string) => Promise<Map<string, Work[]>>;
 }
 
 /** The hub at one moment, as it bears on one leaving cluster. */
@@ -43,6 +53,7 @@ export class Site {
   readonly choice: Choice;
   private readonly staying: Set<string>;
   private readonly clustersByName: Map<string, Cluster>;
+  private readonly worksByBinding: Map<string, Work[]>;
   private readonly bindingsByPlacement = new Map<string, Binding[]>();
 
   constructor(
@@ -60,13 +71,11 @@ export class Site {
       siblings.push(binding);
     }
     const placementsByKey = new Map(placements.map((placement) => [keyOf(placement.metadata), placement]));
-    const worksByBinding = new Map<string, Work[]>();
-    for (const work of works)
-      worksByBinding.set(work.bindingKey, [...(worksByBinding.get(work.bindingKey) ?? []), work]);
+    this.worksByBinding = byBinding(works);
     this.moves = bindings
       .filter(({ spec }) => spec.targetCluster === name)
       .map((binding): Move => {
-        const own = worksByBinding.get(keyOf(binding.metadata)) ?? [];
+        const own = this.worksByBinding.get(keyOf(binding.metadata)) ?? [];
         const placement = placementsByKey.get(placementKeyOf(binding));
         return { binding, placement, works: own, manifests: own.flatMap(({ manifests }) => manifests) };
       })
@@ -103,8 +112,18 @@ export class Site {
     return this.bindingsOf(placement).filter((binding) => isLive(binding) && this.isHost(binding.spec.targetCluster));
   }
 
-  availableElsewhere(placement: Placement, now: number): number {
-    return this.elsewhere(placement).filter((binding) => isAvailable(binding, placement, now)).length;
+  /** Those that the scheduler counts toward the placement. */
+  counted(placement: Placement): Binding[] {
+    return this.bindingsOf(placement).filter((binding) => {
+      const cluster = this.cluster(binding.spec.targetCluster);
+      return isLive(binding) && cluster !== undefined && !cluster.metadata.deletionTimestamp;
+    });
+  }
+
+  async copyOf(binding: Binding): Promise<Copy> {
+    const cluster = binding.spec.targetCluster;
+    const works = cluster === this.name ? this.worksByBinding : await this.contents.worksIn(cluster);
+    return { cluster, binding, works: works.get(keyOf(binding.metadata)) ?? [] };
   }
 
   /** A copy stays when its cluster stops fitting, but only until the policy changes. */
@@ -141,16 +160,15 @@ function admits(placement: Placement, { metadata, taints }: Cluster): boolean {
   );
 }
 
-export function isAvailable({ spec, metadata, status }: Binding, placement: Placement, now: number): boolean {
-  const available = conditionOf(status.conditions, 'Available');
-  const current = status.conditions.some((it) => it === available && it.observedGeneration === metadata.generation);
-  if (spec.state !== 'Bound' || available?.status !== 'True' || !current) return false;
-  // For a kind that KubeFleet cannot check, it goes by the placement's own waiting time, and so does unmoor.
-  const waited = now - Date.parse(available.lastTransitionTime ?? '');
-  return (
-    !/Trackable/.test(available.reason ?? '') ||
-    waited >= placement.spec.strategy.rollingUpdate.unavailablePeriodSeconds * 1000
-  );
+export function byBinding(works: Work[]): Map<string, Work[]> {
+  const grouped = new Map<string, Work[]>();
+  for (const work of works) grouped.set(work.bindingKey, [...(grouped.get(work.bindingKey) ?? []), work]);
+  return grouped;
+}
+
+/** As a disruption budget counts it. It is no evidence that anything runs. */
+export function isAvailable(binding: Binding): boolean {
+  return binding.spec.state === 'Bound' && currentCondition(binding, 'Available')?.status === 'True';
 }
 
 /** An evicted binding would come straight back. */
@@ -158,7 +176,17 @@ export function ignoresCordon({ spec: { policy } }: Placement): boolean {
   return policy.placementType === 'PickFixed' || tolerates(policy.tolerations, CORDON);
 }
 
-/** It only compares, so nothing in the member is its own. */
-export function appliesNothing(placement?: Placement): boolean {
-  return placement?.spec.strategy.applyStrategy?.type === 'ReportDiff';
+/** It applies nothing. Its Works may be ahead of the placement or behind it. */
+export function onlyCompares({ placement, works }: Move): boolean {
+  return placement?.spec.strategy.applyStrategy?.type === 'ReportDiff' || works.some((work) => work.onlyCompares);
+}
+
+/** Only a staged update run binds its bindings, or notices a change to one. */
+export function isExternal({ spec }: Placement): boolean {
+  return spec.strategy.type === 'External';
+}
+
+/** Its owner allows no copy beyond its count. */
+export function forbidsSurge({ spec: { policy, strategy } }: Placement): boolean {
+  return policy.placementType === 'PickN' && Number.parseInt(String(strategy.rollingUpdate.maxSurge)) === 0;
 }

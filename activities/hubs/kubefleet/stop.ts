@@ -1,18 +1,21 @@
-import type { Reference } from '../../../model/reference.js';
+import { addressOf, type Reference } from '../../../model/reference.js';
 import { STUCK_MS } from '../../../model/waves.js';
 import { STOP_FINALIZER } from '../../claim.js';
+import { signed } from '../../evidence/verdicts.js';
 import { referenceTo } from '../../kube/objects.js';
 import type { Look } from '../../survey/look.js';
-import { makeEdit } from '../../writers/reverts.js';
 import { isWorkload } from '../choice.js';
 import { canFollowStop, hasStopped, noteRestart, noteUnready } from '../stop-first.js';
-import { avoidPatch, editsOf } from './edits.js';
+import { amongOthers, UNSCHEDULED } from './comparison.js';
+import { type Baselines, baselinesSchema, editsOf } from './edits.js';
+import { baselinesOf, type Case, casesOf, type Comparison } from './facts.js';
 import { PREFIX, WORK_FINALIZER } from './names.js';
 import { isLive, keyOf, type Placement, type Work } from './objects.js';
-import { expectRelease } from './releases.js';
-import { AVOIDANCE, avoids } from './reverts.js';
-import { surgeOf } from './risks.js';
-import { appliesNothing, ignoresCordon, type Move, type Site } from './site.js';
+import { addProofs, expectRelease } from './releases.js';
+import { avoid } from './removal.js';
+import { ignoresCordon, type Move, type Site } from './site.js';
+import { about, acceptsAll, confirm, foreseen, type Proofs, waitingSince, weigh } from './verdicts.js';
+import { isHeld, lossOf } from './ways.js';
 import { awaitWork } from './works.js';
 
 /*
@@ -22,15 +25,10 @@ import { awaitWork } from './works.js';
  *   hold the Works → delete them → seen gone → remove the binding → ready elsewhere → let the Works go
  */
 
-const isHeld = ({ metadata }: Work): boolean => metadata.finalizers.includes(STOP_FINALIZER);
-const isTerminating = ({ metadata }: Work): boolean => metadata.deletionTimestamp !== undefined;
+/** On a held Work: what was ready before the stop. */
+const RAN = 'unmoor.io/ran';
 
-/** Whether these steps move it, rather than make before break. */
-export function movesByStopping(site: Site, { binding, placement, manifests, works }: Move): boolean {
-  if (works.some(isHeld)) return true;
-  const ordinary = !placement || appliesNothing(placement) || surgeOf(placement, site) || !isLive(binding);
-  return !ordinary && manifests.some((manifest) => site.choice.stopsFirst(manifest));
-}
+const isTerminating = ({ metadata }: Work): boolean => metadata.deletionTimestamp !== undefined;
 
 /** It has been told to stop. */
 export function isInterrupted({ works }: Move): boolean {
@@ -59,27 +57,32 @@ export function isStopBegun({ works }: Move): boolean {
 }
 
 /** Takes one step toward the binding's being gone. */
-export async function stop(look: Look, site: Site, move: Move, placement: Placement): Promise<void> {
+export async function stop(look: Look, site: Site, move: Move, placement: Placement, cases: Case[]): Promise<void> {
   const { binding, works } = move;
   const standing = works.filter((work) => !isTerminating(work));
   const unheld = standing.filter((work) => !isHeld(work));
-  for (const work of unheld)
-    look.patch(work, { metadata: { finalizers: [...work.metadata.finalizers, STOP_FINALIZER] } });
+  for (const work of unheld) {
+    const annotations = { [RAN]: JSON.stringify(baselinesOf(cases)) };
+    look.patch(work, { metadata: { annotations, finalizers: [...work.metadata.finalizers, STOP_FINALIZER] } });
+  }
   if (unheld.length === 0) for (const work of standing) look.delete(work);
   if (standing.length > 0) return;
 
   const pending = works.filter(({ metadata }) => metadata.finalizers.includes(WORK_FINALIZER));
   for (const work of look.standing.down ? [] : pending) await awaitWork(look, site, work);
   if (!(await hasStopped(look, singletonsOf(site, move), pending.length === 0))) return;
-  expectRelease(look, site, move);
-  const mustAvoid = ignoresCordon(placement) && isLive(binding);
-  if (!mustAvoid) look.delete(binding);
-  else if (!avoids(placement, site.name)) makeEdit(look, placement, AVOIDANCE, avoidPatch(placement, site.name));
-  else {
-    const remedy = "Check KubeFleet's hub agent, and whether something reverts the placement.";
-    const message = `it is still scheduled on ${site.name}`;
-    look.wait({ object: referenceTo(placement), reason: 'NotScheduled', message, remedy });
-  }
+  expectRelease(look, site, move, cases, approvalsOf(look, placement, cases));
+  if (ignoresCordon(placement) && isLive(binding)) avoid(look, site, placement);
+  else look.delete(binding);
+}
+
+/** What the outage gate was asked before the stop. The copy that gave cause for it can no longer be seen. */
+function approvalsOf(look: Look, placement: Placement, cases: Case[]): Proofs {
+  const damage = look.ledger.items(look.isMemberLost ? 'damage.abandon' : 'damage.outage');
+  const asks = damage.map(({ reason, ...object }) => ({ object, reason }));
+  return new Map(
+    cases.map(({ object }) => [addressOf(object), signed(look, { code: 'Approved' }, about(asks, object, placement))]),
+  );
 }
 
 /** The held Works whose binding has gone, each with its placement if that still stands. */
@@ -96,55 +99,68 @@ function stoppedIn(site: Site): { work: Work; placement?: Placement }[] {
     });
 }
 
-/** How many copies must be available elsewhere. Only a PickN gets a new one. */
-function copiesDue(site: Site, placement: Placement): number {
-  const { placementType, numberOfClusters } = placement.spec.policy;
-  const others = site.elsewhere(placement).length;
-  if (placementType !== 'PickN') return Math.min(1, others);
-  return Math.min(numberOfClusters, others + site.candidatesFor(placement).length);
+/** The copies that have to run what the stopped one did. Only a PickN gets a new one. */
+async function comparisonOf(look: Look, site: Site, work: Work, placement: Placement): Promise<Comparison> {
+  const going = { cluster: site.name, works: [work] };
+  const stopped = { going, ran: ranIn(work), stopped: true };
+  if (placement.spec.policy.placementType === 'PickN') {
+    const stoppedAt = work.metadata.deletionTimestamp ?? '';
+    const added = site.counted(placement).filter(({ metadata }) => (metadata.creationTimestamp ?? '') >= stoppedAt);
+    // Where two members stop at once, neither of the new copies is more this one's than the other.
+    const staying = await Promise.all(added.map((binding) => site.copyOf(binding)));
+    if (staying.length > 0) return { ...stopped, staying, everywhere: true };
+  }
+  return { ...stopped, ...(await amongOthers(look, site, going, placement)) };
+}
+
+function ranIn({ metadata }: Work): Baselines | undefined {
+  try {
+    return baselinesSchema.parse(JSON.parse(metadata.annotations[RAN] ?? '{}'));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Lets go of each held Work once its workloads run elsewhere. Returns how many there still are. */
-export function awaitReplacements(look: Look, site: Site): number {
+export async function awaitReplacements(look: Look, site: Site): Promise<number> {
   const stopped = stoppedIn(site);
-  for (const { work, placement } of stopped) if (!placement || isRunning(look, site, placement)) letGo(look, work);
+  for (const { work, placement } of stopped)
+    if (!placement || (await isRunning(look, site, work, placement))) letGo(look, work);
   return stopped.length;
 }
 
-function isRunning(look: Look, site: Site, placement: Placement): boolean {
-  const object = referenceTo(placement);
-  const [due, available] = [copiesDue(site, placement), site.availableElsewhere(placement, look.now)];
-  if (available >= due) return true;
-  const waited = look.session.patience.ageOf(`restart ${placement.metadata.uid}`);
-  // The forecast may be wrong, so the scheduler gets only so long.
-  if (available === site.elsewhere(placement).length && waited >= STUCK_MS) {
-    const [reason, where] = available === 0 ? ['NoPlacement', 'nowhere'] : ['OneCopyFewer', 'on one cluster fewer'];
-    const message = `the scheduler has added no copy, so it runs ${where}`;
-    return look.acceptsOutage([{ object, reason, message }], 'Give its placement another cluster');
+async function isRunning(look: Look, site: Site, work: Work, placement: Placement): Promise<boolean> {
+  const since = waitingSince(look, `restart ${work.metadata.uid}`);
+  const { placementType, numberOfClusters } = placement.spec.policy;
+  if (
+    placementType === 'PickN' &&
+    site.counted(placement).length < numberOfClusters &&
+    site.candidatesFor(placement).length > 0
+  ) {
+    const object = referenceTo(placement);
+    // The forecast may be wrong, so the scheduler gets only so long.
+    if (look.now - Date.parse(since) < STUCK_MS) {
+      look.wait({ ...UNSCHEDULED, object, remedy: `${UNSCHEDULED.remedy}. It is down meanwhile.` });
+      return false;
+    }
+    if (!acceptsAll(look, [{ object, ...lossOf(site, placement, UNSCHEDULED.message) }])) return false;
   }
-  if (look.givesUpWaiting(waited)) {
-    noteUnready(look, object);
-    return true;
-  }
-  look.wait({
-    object,
-    reason: 'ReplacementNotReady',
-    message: `${available} of ${due} copies are available elsewhere`,
-    remedy: "Look at the placement's status. It is down meanwhile.",
-  });
-  return false;
+  const cases = await casesOf(look, site, await comparisonOf(look, site, work, placement));
+  const proofs = confirm(look, site, weigh(look, cases, since));
+  if (proofs) addProofs(look, proofs);
+  return proofs !== undefined;
 }
 
 function letGo(look: Look, work: Work): void {
   const finalizers = work.metadata.finalizers.filter((finalizer) => finalizer !== STOP_FINALIZER);
-  look.patch(work, { metadata: { finalizers } });
+  look.patch(work, { metadata: { annotations: { [RAN]: null }, finalizers } });
 }
 
 /**
  * Lets go of every held Work, and says whether none is left. Under a binding that stands, the hub makes the Work again
  * once the agent has cleaned up, so the copy starts where it was and nowhere else.
  */
-export function undoStops(look: Look, site: Site): boolean {
+export async function undoStops(look: Look, site: Site): Promise<boolean> {
   for (const move of site.moves.filter((it) => isStopBegun(it) && !it.binding.metadata.deletionTimestamp)) {
     const { binding, placement, works } = move;
     // The scheduler may have placed it elsewhere by now, and undoing the edit would revive this binding beside that.
@@ -155,7 +171,8 @@ export function undoStops(look: Look, site: Site): boolean {
     }
   }
   for (const { work, placement } of stoppedIn(site)) {
-    if (placement && site.availableElsewhere(placement, look.now) < Math.max(1, copiesDue(site, placement)))
+    const cases = placement ? await casesOf(look, site, await comparisonOf(look, site, work, placement)) : [];
+    if (placement && (site.elsewhere(placement).length === 0 || foreseen(cases).length > 0))
       noteUnready(look, referenceTo(placement));
     letGo(look, work);
   }

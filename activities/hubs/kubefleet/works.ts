@@ -1,4 +1,4 @@
-import type { Placed, Risk } from '../../../model/lists.js';
+import type { Placed } from '../../../model/lists.js';
 import { toReference } from '../../../model/reference.js';
 import { type Header, referenceTo } from '../../kube/objects.js';
 import { IN_MEMBER, lingeringAfter } from '../../member/clean.js';
@@ -8,10 +8,11 @@ import { awaitGone } from '../../stuck.js';
 import type { Look } from '../../survey/look.js';
 import { BLOCKER_AFTER_MS } from '../../survey/patience.js';
 import { placedBy } from './applied-works.js';
-import { going } from './keep.js';
+import { casesOf } from './facts.js';
 import { keyOf, type Work } from './objects.js';
-import { collateralOf, lossesIn } from './risks.js';
+import { collateralOf } from './ownership.js';
 import type { Site } from './site.js';
+import { acceptsAll, type Ask, asksBeforeStart } from './verdicts.js';
 
 const ORPHAN = 'orphan-work';
 export const ORPHAN_REASON = 'its binding is gone';
@@ -34,15 +35,17 @@ export function orphansOf(site: Site): Work[] {
   );
 }
 
-export async function outagesOfOrphan(
-  look: Look,
-  member: MemberView | undefined,
-  site: Site,
-  work: Work,
-): Promise<Risk[]> {
-  const { manifests } = work;
-  if (site.stays(work)) return lossesIn(going(site, manifests));
-  return [...lossesIn(manifests), ...(await collateralOf(look, member, manifests))];
+/** No placement will replace what it runs. */
+export async function outagesOfOrphan(look: Look, site: Site, work: Work): Promise<Ask[]> {
+  const nowhere = {
+    reason: 'NoPlacement',
+    message: `${ORPHAN_REASON}, so nothing replaces it`,
+    remedy: 'Move it by hand',
+  };
+  const cases = await casesOf(look, site, { going: { cluster: site.name, works: [work] }, staying: [], nowhere });
+  const runsPods = new Set(cases.filter(({ facts }) => facts.going[0].runsPods).map(({ object }) => object));
+  const asks = asksBeforeStart(cases).filter(({ object, reason }) => reason !== nowhere.reason || runsPods.has(object));
+  return site.stays(work) ? asks : [...asks, ...(await collateralOf(look, work.manifests))];
 }
 
 /** A binding goes as soon as its Works are Terminating, so only the Works say when the member has been cleaned. */
@@ -51,15 +54,12 @@ export async function finalizeWorks(look: Look, site: Site): Promise<boolean> {
   const { works } = site.contents;
   const orphans = orphansOf(site);
   const leaving = works.filter((work) => !site.stays(work) || work.metadata.deletionTimestamp);
-  const losses = orphans.flatMap((work) => (site.stays(work) ? lossesIn(going(site, work.manifests)) : []));
-  const accepted = look.acceptsOutage(losses, 'Move it by hand');
+  let accepted = true;
+  for (const work of orphans.filter((it) => site.stays(it)))
+    accepted = acceptsAll(look, await outagesOfOrphan(look, site, work)) && accepted;
   for (const work of leaving) {
     if (!orphans.includes(work)) await awaitWork(look, site, work);
-    else if (
-      look.acceptsOutage(await outagesOfOrphan(look, await look.member(), site, work), 'Move it by hand') &&
-      !look.holdsReleases &&
-      look.isFresh()
-    ) {
+    else if (acceptsAll(look, await outagesOfOrphan(look, site, work)) && !look.holdsReleases && look.isFresh()) {
       look.expect(ORPHAN, referenceTo(work), { ...referenceTo(work), reason: ORPHAN_REASON });
       for (const { object } of work.manifests)
         look.expect(IN_MEMBER, look.inMember(object), { ...look.inMember(object), reason: ORPHAN_REASON });

@@ -1,0 +1,112 @@
+// A binding goes as a whole, so the judge's answers on its objects are put together.
+import type { Cause, MoveFacts } from '../../../model/evidence/facts.js';
+import { foresee, judgeRelease, judgeStart, SETTLE_MS, type Verdict } from '../../../model/evidence/judge.js';
+import type { Proof } from '../../../model/evidence/proof.js';
+import { addressOf, type Reference } from '../../../model/reference.js';
+import { accepts, clear, clockOf, signed } from '../../evidence/verdicts.js';
+import { referenceTo } from '../../kube/objects.js';
+import type { Look } from '../../survey/look.js';
+import type { Case } from './facts.js';
+import { promptHeartbeat } from './life.js';
+import type { Placement } from './objects.js';
+import type { Site } from './site.js';
+
+/** Something for the outage gate. */
+export interface Ask extends Cause {
+  object: Reference;
+}
+
+/** By address. */
+export type Proofs = Map<string, Proof>;
+
+export interface Weighing {
+  /** Unset while anything but a sign of life is missing. */
+  proofs?: Proofs;
+  unconfirmed: { object: Reference; facts: MoveFacts; verdict: Verdict }[];
+}
+
+export function acceptsAll(look: Look, asks: Ask[]): boolean {
+  return asks.map((ask) => accepts(look, ask.object, [ask])).every(Boolean);
+}
+
+export function asksBeforeStart(cases: Case[]): Ask[] {
+  return cases.flatMap(({ object, facts }) => judgeStart(facts).asks.map((cause) => ({ ...cause, object })));
+}
+
+/** Those that bear on the object: its own, and its placement's. */
+export function about<T extends { object: Reference }>(asks: T[], object: Reference, placement: Placement): T[] {
+  const addresses = [object, referenceTo(placement)].map((it) => addressOf({ ...it, cluster: undefined }));
+  return asks.filter((ask) => addresses.includes(addressOf({ ...ask.object, cluster: undefined })));
+}
+
+export function signAll(look: Look, proofs: Proofs, cases: Case[], asks: Ask[], placement: Placement): Proofs {
+  const signedOf = ({ object }: Case): [string, Proof][] => {
+    const proof = proofs.get(addressOf(object));
+    const approved = [...about(asks, object, placement), ...(proof?.approved ?? []).map((reason) => ({ reason }))];
+    return proof ? [[addressOf(object), signed(look, proof, approved)]] : [];
+  };
+  return new Map(cases.flatMap(signedOf));
+}
+
+const ifAlive = (facts: MoveFacts): MoveFacts => ({
+  ...facts,
+  staying: facts.staying.map((copy) => (copy.life === 'awaited' ? { ...copy, life: 'alive' } : copy)),
+});
+
+/** What would be asked if things stayed as they are. */
+export function foreseen(cases: Case[]): Ask[] {
+  return cases.flatMap(({ object, facts, leftOut }) => {
+    const cause = leftOut ? undefined : foresee(ifAlive(facts));
+    return cause ? [{ ...cause, object }] : [];
+  });
+}
+
+/** For a wait that nothing on the hub dates. */
+export function waitingSince(look: Look, key: string): string {
+  return new Date(look.now - look.session.patience.ageOf(key)).toISOString();
+}
+
+/** Notes each wait, and asks about what is stuck. */
+export function weigh(look: Look, cases: Case[], since: string): Weighing {
+  const clock = clockOf(look, since);
+  const proofs: Proofs = new Map();
+  const unconfirmed: Weighing['unconfirmed'] = [];
+  const judged = cases.filter(({ leftOut }) => !leftOut);
+  for (const { object, facts } of judged) {
+    let verdict = judgeRelease(facts, clock);
+    if (verdict.answer === 'wait' && verdict.imminent) {
+      unconfirmed.push({ object, facts, verdict });
+      verdict = judgeRelease(ifAlive(facts), clock);
+    }
+    const givenUp = verdict.answer !== 'proven' && look.givesUpWaiting(clock.waitedMs) ? verdict.cause : undefined;
+    if (givenUp) {
+      const message = 'its replacement was not seen ready';
+      look.ledger.put('receipt.warnings', { object, reason: 'ReplacementNotReady', message });
+    }
+    const proof = givenUp ? signed(look, { code: 'Approved' }, [givenUp]) : clear(look, object, verdict, [], since);
+    if (proof) proofs.set(addressOf(object), proof);
+  }
+  return { proofs: proofs.size === judged.length ? proofs : undefined, unconfirmed };
+}
+
+/** The last check before a write, as a sign of life is soon stale. A lost member's copy has nothing left to lose. */
+export function confirm(look: Look, site: Site, { proofs, unconfirmed }: Weighing): Proofs | undefined {
+  if (!proofs || unconfirmed.length === 0 || look.isMemberLost) return proofs;
+  for (const { object, verdict } of unconfirmed) clear(look, object, verdict, []);
+  const awaited = unconfirmed.flatMap(({ facts }) => facts.staying.filter(({ life }) => life === 'awaited'));
+  for (const name of new Set(awaited.map(({ cluster }) => cluster))) {
+    const cluster = site.cluster(name);
+    if (cluster && !look.intents.some(({ object }) => object.uid === cluster.internal?.metadata.uid))
+      promptHeartbeat(look, cluster);
+  }
+  return undefined;
+}
+
+/** For a wait on the hub: true once it has lasted for --stuck-after, and going on regardless is approved. */
+export function outlasts(look: Look, ask: Ask, key: string): boolean {
+  const since = waitingSince(look, `${ask.reason} ${key}`);
+  const { waitedMs, stuckAfterMs } = clockOf(look, since);
+  if (waitedMs >= Math.max(stuckAfterMs, SETTLE_MS)) return acceptsAll(look, [ask]);
+  clear(look, ask.object, { answer: 'wait', cause: ask }, [], since);
+  return false;
+}
