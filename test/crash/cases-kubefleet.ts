@@ -7,7 +7,8 @@ import type { Case, Rig } from './rig.js';
 const CORDON = /memberclusters\/member1 .*spec\.taints\[1/;
 const SURGE = /numberOfClusters=2/;
 const SHRINK = /numberOfClusters=1/;
-const EVICT = /POST clusterresourceplacementevictions/;
+const FAVOUR = /member1-HASH .*priorityScore=1000000/;
+const DEMOTE = /member1-HASH .*priorityScore=-1000000/;
 const DELETE_CLUSTER = /DELETE memberclusters\/member1/;
 
 /** On member1 alone, and with only member2 to go to. */
@@ -36,7 +37,7 @@ export const live: Case<KubeFleetScenario> = {
     expect([state, receipt.verification]).toEqual(['completed', 'verified']);
     expect(names(receipt.moved)).toContain('Deployment/web');
   },
-  orders: [[CORDON, SURGE, EVICT, SHRINK, DELETE_CLUSTER]],
+  orders: [[CORDON, FAVOUR, SURGE, DEMOTE, SHRINK, DELETE_CLUSTER]],
 };
 
 export const dead: Case<KubeFleetScenario> = {
@@ -56,7 +57,7 @@ export const dead: Case<KubeFleetScenario> = {
     expect([state, receipt.verification]).toEqual(['completed', 'unverified']);
     expect(names(receipt.abandoned)).toContain('Deployment/web');
   },
-  orders: [[CORDON, SURGE, DELETE_CLUSTER]],
+  orders: [[CORDON, SURGE, SHRINK, DELETE_CLUSTER]],
 };
 
 export const drain: Case<KubeFleetScenario> = {
@@ -70,7 +71,7 @@ export const drain: Case<KubeFleetScenario> = {
     live.expect([drained]);
     expect(uncordoned.state).toBe('completed');
   },
-  orders: [[CORDON, SURGE, EVICT, SHRINK]],
+  orders: [[CORDON, FAVOUR, SURGE, DEMOTE, SHRINK]],
 };
 
 export const cancel: Case<KubeFleetScenario> = {
@@ -87,5 +88,5 @@ export const cancel: Case<KubeFleetScenario> = {
     return [await rig.ended(s.unmoor.cancel(id))];
   },
   expect: ([{ state, receipt }]) => expect([state, receipt.moved]).toEqual(['cancelled', []]),
-  orders: [[CORDON, SURGE, SHRINK]],
+  orders: [[CORDON, FAVOUR, SURGE, SHRINK]],
 };

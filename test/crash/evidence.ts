@@ -73,6 +73,10 @@ const withSortedKeys = (_key: string, value: unknown) =>
 
 export const UNSEEN_WRITE = 'past the proxy:';
 
+/** Asking a KubeFleet agent for a heartbeat is undone by the hub, and is repeated whenever the last one is stale. */
+export const isPrompt = (method: string, path: string) =>
+  /^patch$/i.test(method) && path.includes('/internalmemberclusters/');
+
 /** Notes where the audit logs end. The function returned lists the writes of unmoor's that have succeeded since, in order. */
 export async function followAuditLogs(clusters: TestCluster[], names: Map<string, string>) {
   const files = clusters.map(({ name, kubeconfig }) => auditLogFile(path.dirname(kubeconfig), name));
@@ -84,6 +88,7 @@ export async function followAuditLogs(clusters: TestCluster[], names: Map<string
       .filter((line) => line.startsWith('{"kind":"Event"') && line.includes('"userAgent":"unmoor/'))
       .map((line) => JSON.parse(line))
       .filter(({ responseStatus, requestURI }) => responseStatus?.code < 300 && !requestURI.includes('dryRun'))
+      .filter(({ verb, requestURI }) => !isPrompt(verb, requestURI))
       .sort((a, b) => a.requestReceivedTimestamp.localeCompare(b.requestReceivedTimestamp))
       .map(({ auditID, verb, requestURI }) => names.get(auditID) ?? `${UNSEEN_WRITE} ${verb} ${requestURI}`);
   };

@@ -9,6 +9,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { parse } from 'yaml';
 import type { TestCluster } from '../support/fleet.js';
+import { isPrompt } from './evidence.js';
 import { nameOfEvent, nameOfWrite } from './naming.js';
 import { type Contents, Watch } from './watch.js';
 
@@ -104,7 +105,11 @@ export class Proxy {
     const url = new URL(upstream.origin + request.url);
     const list = [cluster, url.pathname, url.searchParams.get('labelSelector'), /as=/.test(headers.accept)].join(' ');
     const isWatch = url.searchParams.has('watch');
-    const isWrite = method !== 'GET' && !NOT_A_WRITE.test(url.pathname) && !url.searchParams.has('dryRun');
+    const isWrite =
+      method !== 'GET' &&
+      !NOT_A_WRITE.test(url.pathname) &&
+      !url.searchParams.has('dryRun') &&
+      !isPrompt(method, url.pathname);
     const name = nameOfWrite(cluster, method, url.pathname, body && JSON.parse(body));
     if (!isWatch && url.searchParams.has('resourceVersion')) this.cachedReads.add(name);
 

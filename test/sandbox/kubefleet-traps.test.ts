@@ -104,6 +104,64 @@ test('a budget blocks an eviction until there is a spare, and lowering the count
   expect(scheduled.reason).toBe('SchedulingPolicyUnfulfilled');
 });
 
+test('a placement that only reports differences deletes what it audited, unless it may take nothing over', async () => {
+  const [member1, member2] = fleet.members;
+  const objects = [make.namespace(ns), make.deployment(ns, 'web', { replicas: 1 })];
+  for (const { api } of [fleet.hub, member1, member2]) for (const object of objects) await api.create(object);
+  const placements = (
+    [
+      ['member1', 'Always'],
+      ['member2', 'Never'],
+    ] as const
+  ).map(([name, whenToTakeOver]) =>
+    place.clusterPlacement(`${ns}-${name}`, [place.selectNamespace(ns)], place.pickFixed(name), {
+      applyStrategy: { type: 'ReportDiff', whenToTakeOver },
+    }),
+  );
+  for (const placement of placements) await fleet.hub.api.create(placement);
+  await eventually(
+    'both to report',
+    async () => (await bindings()).filter((it) => condition(it, 'DiffReported')?.status === 'True').length === 2,
+  );
+
+  for (const { metadata } of placements) await remove({ ...CLUSTER_PLACEMENT, ...metadata });
+
+  await eventually('the Works to go', async () => (await fleet.hub.api.list(WORK)).length === 0);
+  expect([await webIn(member1), (await webIn(member2)).metadata.ownerReferences]).toEqual([undefined, []]);
+});
+
+test('a copy is available with its only workload overridden away', async () => {
+  const web = make.deployment(ns, 'web', { replicas: 1 });
+  const override = place.overrideOutside('member1', ns, web, { overrideType: 'Delete' });
+  for (const object of [make.namespace(ns), web, override]) await fleet.hub.api.create(object);
+  await fleet.hub.api.create(place.clusterPlacement(ns, [place.selectNamespace(ns)], place.pickAll()));
+
+  await available(3);
+
+  expect((await Promise.all(fleet.members.map(webIn))).map(Boolean)).toEqual([true, false, false]);
+});
+
+test("a change to an InternalMemberCluster's spec brings a heartbeat, and the hub undoes it", async () => {
+  const internal = { ...kinds.INTERNAL_MEMBER_CLUSTER, namespace: MEMBER1_SPACE.name, name: 'member1' };
+  const reported = () =>
+    eventually('the agent to report on the spec that the hub wants', async () => {
+      const { metadata, spec, status } = await read(internal);
+      const isCurrent = status.agentStatus[0].conditions.some((it) => it.observedGeneration === metadata.generation);
+      return (
+        spec.heartbeatPeriodSeconds === 200 && isCurrent && Date.parse(status.agentStatus[0].lastReceivedHeartbeat)
+      );
+    });
+  await amendMember(fleet.hub, 'member1', { heartbeatPeriodSeconds: 200 });
+  await reported();
+  // A heartbeat is in whole seconds, and the last of the quick ones may still be due.
+  await sleep(2500);
+  const before = await reported();
+
+  await fleet.hub.api.patch(internal, { spec: { heartbeatPeriodSeconds: 199 } });
+
+  expect(await reported()).toBeGreaterThan(before);
+});
+
 test('PickFixed cannot be evicted, and a namespaced placement moves when its binding is deleted', async () => {
   await placeWeb(place.pickFixed('member1', 'member2'), 2, 'NamespaceOnly');
   expect(await webIn(fleet.members[1])).toBeUndefined();

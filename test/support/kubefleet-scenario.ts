@@ -4,6 +4,7 @@ import { parse, parseAllDocuments } from 'yaml';
 import { SERVICE_ACCOUNT } from '../../activities/kube/objects.js';
 import * as place from '../../sandbox/manifests-kubefleet.js';
 import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
+import { Store } from '../../sandbox/stand-ins/runtime/store.js';
 import { amendMember, type KubeFleet, openKubeFleet } from './kubefleet.js';
 import { eventually, Scenario } from './scenario.js';
 
@@ -41,6 +42,34 @@ export class KubeFleetScenario extends Scenario<KubeFleet> {
       return (await this.bindingsOf(placement)).filter(available).length === copies;
     });
     await taint(null);
+  }
+
+  /** Creates placements while the `closed` members are tainted, and waits until each has reported from every copy. */
+  async onMember1(placements, closed = ['member2', 'member3'], rollOut?: () => Promise<void>) {
+    const taint = (taints) => Promise.all(closed.map((name) => amendMember(this.hub, name, { taints })));
+    const hasReported = ({ status }) =>
+      status?.conditions?.some((it) => ['Available', 'DiffReported'].includes(it.type) && it.status === 'True');
+    await taint([{ key: 'test.unmoor.io/steer', effect: 'NoSchedule' }]);
+    await this.create(...placements);
+    await rollOut?.();
+    for (const placement of placements) {
+      await eventually(`${placement.metadata.name} to be placed`, async () => {
+        const bindings = await this.bindingsOf(placement);
+        return bindings.length >= (placement.spec.policy.numberOfClusters ?? 1) && bindings.every(hasReported);
+      });
+    }
+    await taint(null);
+  }
+
+  /** The function returned lists every member that has had a binding of the placement since, however briefly. */
+  async followBindings({ metadata: { name } }) {
+    const [bindings, hosts] = [new Store<kinds.Binding>(this.hub.api, kinds.CLUSTER_BINDING), new Set<string>()];
+    bindings.onChange(({ metadata, spec }) => {
+      if (metadata.labels['kubernetes-fleet.io/parent-CRP'] === name) hosts.add(spec.targetCluster);
+    });
+    this.afterTest(() => bindings.stop());
+    await bindings.filled;
+    return () => [...hosts].sort();
   }
 
   async bindingsOf({ metadata: { namespace, name } }): Promise<any[]> {

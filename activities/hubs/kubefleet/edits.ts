@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { digestOf } from '../../../model/digest.js';
-import { MEASURES } from '../../../model/evidence/facts.js';
+import { baselineSchema } from '../../../model/evidence/facts.js';
 import type { Intent } from '../../../model/report.js';
 import { MEMBER_NAME } from './names.js';
 import { type Placement, type Term, termsOf } from './objects.js';
@@ -11,10 +11,7 @@ type Patch = NonNullable<Intent['patch']>;
 const EDITS = 'unmoor.io/edits';
 
 /** What was ready in the old copy when its move began, by a key for each workload. */
-export const baselinesSchema = z.record(
-  z.string(),
-  z.partialRecord(z.enum(MEASURES), z.tuple([z.number(), z.number()])),
-);
+export const baselinesSchema = z.record(z.string(), baselineSchema);
 export type Baselines = z.infer<typeof baselinesSchema>;
 
 const surgeSchema = z.object({

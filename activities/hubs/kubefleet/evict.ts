@@ -1,4 +1,4 @@
-import { SETTLE_MS } from '../../../model/evidence/judge.js';
+import { isStuck } from '../../../model/evidence/judge.js';
 import { isContainer } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import { STOP_FINALIZER } from '../../claim.js';
@@ -150,10 +150,10 @@ async function advance(pass: Pass, move: Move): Promise<boolean> {
 /** Where another writer keeps putting the count back, the only way left is to break before making. */
 function surgeForgone({ look, site }: Pass, move: Move, placement: Placement): Ask[] {
   if (surgeOf(placement, site) || !movesBySurge(site, move, placement, look.now)) return [];
-  const { waitedMs, stuckAfterMs } = clockOf(look, waitingSince(look, `disputed ${placement.metadata.uid}`));
+  const clock = clockOf(look, waitingSince(look, `disputed ${placement.metadata.uid}`));
   const message = 'another writer keeps putting its count back, so its copy would go before a replacement starts';
   const ask = { object: referenceTo(placement), reason: 'NoReplacementFirst', message, remedy: 'Stop that writer' };
-  return waitedMs >= Math.max(stuckAfterMs, SETTLE_MS) ? [ask] : [];
+  return isStuck(clock) ? [ask] : [];
 }
 
 async function beginStop(

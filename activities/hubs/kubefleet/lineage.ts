@@ -5,10 +5,10 @@ import type { Scene } from '../../cascade/scene.js';
 import { type Header, listOf, NAMESPACE } from '../../kube/objects.js';
 import type { Lineage } from '../lineage.js';
 import { remedyFor } from './access.js';
-import { appliedResourceSchema, marks, placedBy, showsWorks } from './applied-works.js';
+import { marks, placedBy, showsWorks } from './applied-works.js';
 import { Heartbeats, parseRecord } from './cluster.js';
 import * as names from './names.js';
-import { parseWork } from './objects.js';
+import { appliedResourceSchema, parseWork } from './objects.js';
 
 const { BINDINGS, PLACEMENTS, PREFIX, WORK, memberNamespaceOf } = names;
 const selectionSchema = z.object({ selectedResources: listOf(appliedResourceSchema) }).prefault({});

@@ -1,6 +1,6 @@
 // A binding goes as a whole, so the judge's answers on its objects are put together.
 import type { Cause, MoveFacts } from '../../../model/evidence/facts.js';
-import { foresee, judgeRelease, judgeStart, SETTLE_MS, type Verdict } from '../../../model/evidence/judge.js';
+import { foresee, isStuck, judgeRelease, judgeStart, type Verdict } from '../../../model/evidence/judge.js';
 import type { Proof } from '../../../model/evidence/proof.js';
 import { addressOf, type Reference } from '../../../model/reference.js';
 import { accepts, clear, clockOf, signed } from '../../evidence/verdicts.js';
@@ -105,8 +105,7 @@ export function confirm(look: Look, site: Site, { proofs, unconfirmed }: Weighin
 /** For a wait on the hub: true once it has lasted for --stuck-after, and going on regardless is approved. */
 export function outlasts(look: Look, ask: Ask, key: string): boolean {
   const since = waitingSince(look, `${ask.reason} ${key}`);
-  const { waitedMs, stuckAfterMs } = clockOf(look, since);
-  if (waitedMs >= Math.max(stuckAfterMs, SETTLE_MS)) return acceptsAll(look, [ask]);
+  if (isStuck(clockOf(look, since))) return acceptsAll(look, [ask]);
   clear(look, ask.object, { answer: 'wait', cause: ask }, [], since);
   return false;
 }

@@ -14,6 +14,7 @@ import {
   kindOf,
   type Manifest,
   type Resource,
+  type Strategy,
   type Work,
 } from './kinds.js';
 import { SPEC_HASH, WORK_FINALIZER } from './marks.js';
@@ -23,7 +24,14 @@ interface Outcome {
   identifier: Identifier;
   copy?: Resource;
   failure?: string;
+  reason?: string;
 }
+
+const AVAILABILITY_REASONS = {
+  available: 'Available',
+  unavailable: 'ManifestNotAvailableYet',
+  untrackable: 'NotTrackable',
+};
 
 const addressIn = (identifier: Identifier): string => addressOf({ ...identifier, ...kindOf(identifier) });
 
@@ -43,15 +51,15 @@ export async function applyWork(works: Store<Work>, unheld: Work, member: KubeCl
   for (const [ordinal, manifest] of (work.spec.workload?.manifests ?? []).entries()) {
     const identifier = await identify(member, manifest, ordinal);
     outcomes.push(
-      await apply(member, manifest, applied, !!work.spec.applyStrategy?.allowCoOwnership).then(
-        (copy) => ({ identifier, copy }),
+      await apply(member, manifest, applied, work.spec.applyStrategy).then(
+        (result) => ({ identifier, ...result }),
         (error: unknown) => ({ identifier, failure: messageOf(error) }),
       ),
     );
   }
   await record(member, applied, outcomes);
   await works.amend(work, (draft) => report(draft, outcomes), 'status');
-  return outcomes.every(({ copy }) => copy && availabilityOf(copy) !== 'unavailable');
+  return outcomes.every(({ copy, failure }) => (copy ? availabilityOf(copy) !== 'unavailable' : !failure));
 }
 
 /** Has the member's garbage collector delete what a Terminating Work placed. True once the Work is released. */
@@ -80,24 +88,32 @@ async function identify(member: KubeClient, manifest: Manifest, ordinal: number)
   };
 }
 
-/** Takes over an object that has no owner, as upstream does by default. */
-async function apply(member: KubeClient, manifest: Manifest, applied: Header, mayShare: boolean): Promise<Resource> {
+/** The trap: it takes over what it finds, even where it only reports differences. */
+async function apply(
+  member: KubeClient,
+  manifest: Manifest,
+  applied: Header,
+  strategy: Strategy['applyStrategy'],
+): Promise<Pick<Outcome, 'copy' | 'reason'>> {
   const { name, uid } = applied.metadata;
   const existing = await member.get({ ...manifest, ...manifest.metadata });
   const owners = existing?.metadata.ownerReferences ?? [];
   const others = owners.filter((owner) => owner.uid !== uid);
-  if (others.length > 0 && !mayShare) throw new Error('the object has another owner, and co-ownership is not allowed');
+  const isOwn = others.length < owners.length;
+  if (existing && !isOwn && strategy?.whenToTakeOver === 'Never') return { reason: 'NotTakenOver' };
+  if (others.length > 0 && !strategy?.allowCoOwnership)
+    throw new Error('the object has another owner, and co-ownership is not allowed');
+  const ownerReferences = [...others, { ...APPLIED_WORK, name, uid, blockOwnerDeletion: true }];
+  if (strategy?.type === 'ReportDiff') {
+    if (existing && !isOwn) await member.patch(referenceTo(existing), { metadata: { ownerReferences } });
+    return {};
+  }
   const hash = hashOf(manifest);
-  if (existing?.metadata.annotations[SPEC_HASH] === hash && others.length < owners.length) return existing;
+  if (existing?.metadata.annotations[SPEC_HASH] === hash && isOwn) return { copy: existing };
 
-  const metadata = {
-    ...manifest.metadata,
-    annotations: { ...manifest.metadata.annotations, [SPEC_HASH]: hash },
-    ownerReferences: [...others, { ...APPLIED_WORK, name, uid, blockOwnerDeletion: true }],
-  };
-  return existing
-    ? member.patch(referenceTo(existing), { ...manifest, metadata })
-    : member.create({ ...manifest, metadata });
+  const annotations = { ...manifest.metadata.annotations, [SPEC_HASH]: hash };
+  const body = { ...manifest, metadata: { ...manifest.metadata, annotations, ownerReferences } };
+  return { copy: await (existing ? member.patch(referenceTo(existing), body) : member.create(body)) };
 }
 
 /** Lists the copies in the AppliedWork, and deletes those that have left the Work. */
@@ -119,11 +135,17 @@ async function record(member: KubeClient, applied: AppliedWork, outcomes: Outcom
 
 function report(work: Work, outcomes: Outcome[]): void {
   const status = (work.status ??= {});
-  status.manifestConditions = outcomes.map(({ identifier, copy, failure }, index) => {
+  if (work.spec.applyStrategy?.type === 'ReportDiff') {
+    status.manifestConditions = outcomes.map(({ identifier }) => ({ identifier }));
+    status.conditions = status.conditions?.filter(({ type }) => type === 'DiffReported');
+    return observe(status, work, 'DiffReported', true, 'AllManifestsDiffReported');
+  }
+  status.conditions = status.conditions?.filter(({ type }) => type !== 'DiffReported');
+  status.manifestConditions = outcomes.map(({ identifier, copy, failure, reason = 'ManifestApplyFailed' }, index) => {
     const entry = { identifier, conditions: status.manifestConditions?.[index]?.conditions };
-    observe(entry, work, 'Applied', !!copy, copy ? 'Applied' : 'ManifestApplyFailed', failure);
-    const available = !!copy && availabilityOf(copy) !== 'unavailable';
-    observe(entry, work, 'Available', available, available ? 'Available' : 'NotYetAvailable');
+    observe(entry, work, 'Applied', !!copy, copy ? 'Applied' : reason, failure);
+    const state = copy ? availabilityOf(copy) : 'unavailable';
+    observe(entry, work, 'Available', state !== 'unavailable', AVAILABILITY_REASONS[state]);
     return entry;
   });
   const states = outcomes.map(({ copy }) => copy && availabilityOf(copy));

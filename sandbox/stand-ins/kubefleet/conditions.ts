@@ -27,6 +27,8 @@ export function current(object: Header & { status?: Conditions }, type: string):
 
 export const isAvailable = (binding: Binding): boolean => current(binding, 'Available')?.status === 'True';
 
+export const hasReportedDiff = (binding: Binding): boolean => current(binding, 'DiffReported')?.status === 'True';
+
 /** Upstream counts a binding that is merely not available yet as failed. */
 export const hasFailed = (binding: Binding): boolean =>
   ['WorkSynchronized', 'Applied', 'Available'].some((type) => current(binding, type)?.status === 'False');

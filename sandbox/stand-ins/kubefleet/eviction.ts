@@ -1,6 +1,6 @@
 import { isDeleting, keyOf } from '../runtime/objects.js';
 import { WorkQueue } from '../runtime/work-queue.js';
-import { conditionIn, hasFailed, isAvailable, observe } from './conditions.js';
+import { conditionIn, hasFailed, hasReportedDiff, isAvailable, observe } from './conditions.js';
 import type { Hub } from './hub.js';
 import { type Binding, BUDGET, type Budget, type Eviction, type Placement } from './kinds.js';
 import { scaled, typeOf } from './policy.js';
@@ -40,9 +40,10 @@ async function execute(hub: Hub, { spec: { placementName: name, clusterName } }:
   if (isDeleting(binding)) return ['allowed', 'Eviction is allowed, the resources are already being removed'];
   if (!binding.spec.resourceSnapshotName)
     return ['blocked', 'Eviction is blocked, placement has not propagated resources yet'];
-  const verdict: Verdict = hasFailed(binding)
-    ? ['allowed', 'Eviction is allowed, placement has failed']
-    : consult(budget, placement, bindings);
+  const verdict: Verdict =
+    hasFailed(binding) || hasReportedDiff(binding)
+      ? ['allowed', 'Eviction is allowed, placement has failed or only reports diffs']
+      : consult(budget, placement, bindings);
   if (verdict[0] === 'allowed') await hub.bindings.clusterScoped.delete(binding);
   return verdict;
 }

@@ -10,6 +10,7 @@ import { startPlacementStatus } from './placement-status.js';
 import { startRollout } from './rollout.js';
 import { startScheduler } from './scheduler.js';
 import { Selection } from './selection.js';
+import { startUpdateRuns } from './update-run.js';
 import { startWorkGenerator } from './work-generator.js';
 
 /** Stand-ins for KubeFleet's two programs. Those for the hub's run until the process ends. */
@@ -25,6 +26,7 @@ export function standInAgents({ plan, hub: { api } }: Site): Agents {
       startMemberController(hub);
       startScheduler(hub);
       startRollout(hub);
+      startUpdateRuns(hub);
       startWorkGenerator(hub, selection);
       startPlacementStatus(hub, selection);
       startEvictionController(hub);

@@ -18,6 +18,11 @@ const IN_HUB = [
   define(kinds.BINDING, 'resourcebindings', 'Namespaced'),
   define(kinds.EVICTION, 'clusterresourceplacementevictions', 'Cluster'),
   define(kinds.BUDGET, 'clusterresourceplacementdisruptionbudgets', 'Cluster'),
+  define(kinds.CLUSTER_OVERRIDE, 'clusterresourceoverrides', 'Cluster'),
+  define(kinds.OVERRIDE, 'resourceoverrides', 'Namespaced'),
+  define(kinds.CLUSTER_UPDATE_RUN, 'clusterstagedupdateruns', 'Cluster'),
+  define(kinds.UPDATE_RUN, 'stagedupdateruns', 'Namespaced'),
+  define(kinds.CLUSTER_UPDATE_STRATEGY, 'clusterstagedupdatestrategies', 'Cluster'),
   define(kinds.WORK, 'works', 'Namespaced'),
   define(kinds.CLUSTER_PROFILE, 'clusterprofiles', 'Namespaced'),
 ];

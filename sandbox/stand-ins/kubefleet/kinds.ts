@@ -13,6 +13,11 @@ export const CLUSTER_BINDING = placementKind('ClusterResourceBinding');
 export const BINDING = placementKind('ResourceBinding');
 export const EVICTION = placementKind('ClusterResourcePlacementEviction');
 export const BUDGET = placementKind('ClusterResourcePlacementDisruptionBudget');
+export const CLUSTER_OVERRIDE = placementKind('ClusterResourceOverride');
+export const OVERRIDE = placementKind('ResourceOverride');
+export const CLUSTER_UPDATE_RUN = placementKind('ClusterStagedUpdateRun');
+export const UPDATE_RUN = placementKind('StagedUpdateRun');
+export const CLUSTER_UPDATE_STRATEGY = placementKind('ClusterStagedUpdateStrategy');
 export const WORK = placementKind('Work');
 export const APPLIED_WORK = placementKind('AppliedWork');
 export const CLUSTER_PROFILE: Kind = { apiVersion: 'multicluster.x-k8s.io/v1alpha1', kind: 'ClusterProfile' };
@@ -85,7 +90,11 @@ export type Amount = number | string;
 export interface Strategy {
   type?: 'RollingUpdate' | 'External';
   rollingUpdate?: { maxUnavailable?: Amount; maxSurge?: Amount; unavailablePeriodSeconds?: number };
-  applyStrategy?: { allowCoOwnership?: boolean };
+  applyStrategy?: {
+    type?: 'ClientSideApply' | 'ServerSideApply' | 'ReportDiff';
+    whenToTakeOver?: 'Always' | 'IfNoDiff' | 'Never';
+    allowCoOwnership?: boolean;
+  };
 }
 
 export interface Placement extends Header {
@@ -118,6 +127,26 @@ export interface Eviction extends Header {
 
 export interface Budget extends Header {
   spec: { minAvailable?: Amount; maxUnavailable?: Amount };
+}
+
+export interface OverrideRule {
+  clusterSelector?: { clusterSelectorTerms?: { labelSelector?: LabelSelector }[] };
+  overrideType?: 'JSONPatch' | 'Delete';
+  jsonPatchOverrides?: { op: 'add' | 'replace' | 'remove'; path: string; value?: unknown }[];
+}
+
+export interface Override extends Header {
+  spec: {
+    placement?: { name: string };
+    resourceSelectors?: ResourceSelector[];
+    clusterResourceSelectors?: ResourceSelector[];
+    policy: { overrideRules: OverrideRule[] };
+  };
+}
+
+export interface UpdateRun extends Header {
+  spec: { placementName: string; state?: 'Initialize' | 'Run' | 'Stop' };
+  status?: Conditions & { policySnapshotIndexUsed?: string; policyObservedClusterCount?: number };
 }
 
 export interface Identifier {

@@ -1,6 +1,6 @@
 import { isDeleting, keyOf } from '../runtime/objects.js';
 import { WorkQueue } from '../runtime/work-queue.js';
-import { current, hasFailed, isAvailable } from './conditions.js';
+import { current, hasFailed, hasReportedDiff, isAvailable } from './conditions.js';
 import { type Hub, placementKeyOf } from './hub.js';
 import type { Binding } from './kinds.js';
 import { isTargeted, scaled, wantedCount } from './policy.js';
@@ -41,5 +41,6 @@ export function startRollout(hub: Hub): void {
 function isReady(binding: Binding, unavailablePeriodSeconds: number): boolean {
   const { reason, lastTransitionTime } = current(binding, 'Available') ?? {};
   const waited = Date.now() - Date.parse(lastTransitionTime ?? '') >= unavailablePeriodSeconds * 1000;
+  if (hasReportedDiff(binding)) return true;
   return isAvailable(binding) && (reason !== 'NotAllWorkAreAvailabilityTrackable' || waited);
 }

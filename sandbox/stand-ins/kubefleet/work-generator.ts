@@ -5,6 +5,7 @@ import { type Hub, placementKeyOf } from './hub.js';
 import type { Binding, Placement, Work } from './kinds.js';
 import { PARENT_BINDING, PARENT_NAMESPACE, PARENT_PLACEMENT, SPEC_HASH, WORK_FINALIZER } from './marks.js';
 import { hashOf, memberNamespace } from './names.js';
+import { overridden } from './overrides.js';
 import type { Selection } from './selection.js';
 
 const bindingKeyOf = ({ metadata: { labels } }: Work): string =>
@@ -18,6 +19,9 @@ export function startWorkGenerator(hub: Hub, selection: Selection): void {
     if (isDeleting(binding)) return release(hub, binding);
     const placement = hub.placements.get(placementKeyOf(binding));
     if (!placement || !binding.spec.resourceSnapshotName || !hub.member(binding.spec.targetCluster)) return;
+    // The trap: only an update run renews this, so any other change to the binding holds up its Works.
+    const isExternal = placement.spec.strategy?.type === 'External';
+    if (isExternal && binding.spec.state === 'Bound' && !current(binding, 'RolloutStarted')) return;
     const held = await hub.bindings.update(binding, (draft) => addFinalizer(draft, WORK_FINALIZER));
     const work = await syncWork(hub, selection, placement, held).catch(async (error: unknown) => {
       if (!hub.worksFor(held.spec.targetCluster).some((it) => bindingKeyOf(it) === key && !isDeleting(it)))
@@ -34,6 +38,7 @@ export function startWorkGenerator(hub: Hub, selection: Selection): void {
     if (previous && previous.metadata.generation !== placement.metadata.generation) addAll();
   });
   selection.onChange(addAll);
+  hub.overrides.onChange(addAll);
 }
 
 /** The trap: a Work that is merely Terminating counts as gone. */
@@ -51,7 +56,7 @@ async function syncWork(hub: Hub, selection: Selection, placement: Placement, bi
     namespace: memberNamespace(binding.spec.targetCluster),
     name: `${namespace ? `${namespace}.` : ''}${name}-work`,
   };
-  const manifests = await selection.manifestsOf(placement);
+  const manifests = overridden(hub, await selection.manifestsOf(placement), placement, binding.spec.targetCluster);
   const spec = { workload: { manifests }, applyStrategy: placement.spec.strategy?.applyStrategy };
   const existing = hub.works.get(keyOf(identity));
   if (existing && (isDeleting(existing) || bindingKeyOf(existing) !== keyOf(binding.metadata)))
@@ -77,7 +82,13 @@ function report(binding: Binding, work?: Work): void {
   note('RolloutStarted', true, 'RolloutStarted');
   note('Overridden', true, 'NoOverrideSpecified');
   note('WorkSynchronized', !!work, work ? 'AllWorkSynced' : 'SyncWorkFailed');
-  if (!work) return drop('Applied', 'Available');
+  if (!work) return drop('Applied', 'Available', 'DiffReported');
+  if (work.spec.applyStrategy?.type === 'ReportDiff') {
+    const reported = current(work, 'DiffReported')?.status === 'True';
+    note('DiffReported', reported, reported ? 'AllWorkHaveDiffReported' : 'NotAllWorkHaveDiffReported');
+    return drop('Applied', 'Available');
+  }
+  drop('DiffReported');
   const applied = current(work, 'Applied')?.status === 'True';
   note('Applied', applied, applied ? 'AllWorkHaveBeenApplied' : 'NotAllWorkHaveBeenApplied');
   if (!applied) return drop('Available');
