@@ -20,7 +20,7 @@ import { expectRelease, releasedBindings, settleReleases } from './releases.js';
 import { deleteDropped, remove } from './removal.js';
 import { settle, unrank } from './restore.js';
 import { isDisputed, SURGE } from './reverts.js';
-import { isDemoted } from './scores.js';
+import { isBrief, isDemoted } from './scores.js';
 import type { Move, Site } from './site.js';
 import { awaitReplacements, canStop, isInterrupted, isStopBegun, stop, stopsUnderWay } from './stop.js';
 import { awaitScheduler, dropOld, hasCopyTooMany, moveOf, protectServing, raisePatch, surgeOf } from './surge.js';
@@ -215,7 +215,8 @@ async function release(
   const isDeleting = look.summary.steps.some(({ name, state }) => name === 'delete-cluster' && state === 'running');
   const isEarly = goesWithCluster && pass.released.has(binding.metadata.uid) && !isDeleting;
   const proofs = isEarly ? weighing.proofs : confirm(look, site, weighing);
-  if (!proofs) return hold();
+  // The sign that allowed its demotion may lapse before the count is put back, and the next is about to come.
+  if (!proofs) return isDemoted(binding) && isBrief(look, binding) ? false : hold();
   expectRelease(look, site, move, cases, signAll(look, proofs, cases, approved, placement));
   if (goesWithCluster) return true;
   if (surge && isLive(binding)) dropOld(look, site, placement, binding);

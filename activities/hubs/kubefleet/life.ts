@@ -7,6 +7,7 @@ import type { Cluster } from './cluster.js';
 import type { Copy, Site } from './site.js';
 
 const FIRST_REPEAT_MS = 2000;
+const LONGEST_LIST_MS = 15_000;
 
 /** Whether there should be a way into the member. The hub has none. */
 export async function hasWayInto(look: Look, cluster: string): Promise<boolean> {
@@ -27,8 +28,27 @@ export async function lifeOf(look: Look, site: Site, copy: Copy): Promise<Pick<T
     look.session.signsOfLife.lifeOf(look, uid, sign, periodMs);
   const byHeartbeat = watch(cluster.metadata.uid, cluster.heartbeat);
   const byWorks = copy.works.map(({ metadata, sign }) => watch(metadata.uid, sign));
-  if (byWorks.includes('alive')) return { life: 'alive' };
+  if (isAlive(look, copy, [byHeartbeat, ...byWorks].includes('alive'))) return { life: 'alive' };
   return { life: byHeartbeat, whyNotAlive: byHeartbeat === 'silent' ? 'its heartbeat has not advanced' : undefined };
+}
+
+interface Sign {
+  seenAt: number;
+  repeatedAt?: number;
+}
+const lastAlive = new WeakMap<Look['session'], Map<string | undefined, Sign>>();
+
+/** A look that decides to write is repeated on a fresh list, which on a large hub takes longer than a sign of life lasts. */
+function isAlive({ session, now, fresh }: Look, { binding }: Copy, showsSign: boolean): boolean {
+  const known = lastAlive.get(session) ?? new Map<string | undefined, Sign>();
+  lastAlive.set(session, known);
+  const [uid, last] = [binding?.metadata.uid, known.get(binding?.metadata.uid)];
+  if (!fresh) {
+    known.set(uid, { seenAt: showsSign ? now : -Infinity });
+    return showsSign;
+  }
+  const isRepeat = last !== undefined && (last.repeatedAt ??= now) === now && now - last.seenAt <= LONGEST_LIST_MS;
+  return showsSign || isRepeat;
 }
 
 /** True if it answers, and why not if it used to. */

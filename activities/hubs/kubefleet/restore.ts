@@ -12,7 +12,7 @@ import { type Binding, isLive, type Placement } from './objects.js';
 import { takenOverBy } from './ownership.js';
 import { expectRelease } from './releases.js';
 import { deleteDropped, policyEditOf } from './removal.js';
-import { isDemoted, rank } from './scores.js';
+import { isBrief, isDemoted, rank } from './scores.js';
 import { isAvailable, type Move, type Site } from './site.js';
 import {
   addedSince,
@@ -104,7 +104,7 @@ async function mayDrop(
   const weighing = weigh(look, cases, since);
   const accepted = takesNothingOver(placement) || acceptsAll(look, await takenOverBy(look, site, going));
   if (accepted && confirm(look, site, weighing)) return true;
-  if (old) rank(look, [extra].filter(isDemoted), 'own');
+  if (old && isDemoted(extra) && !(accepted && weighing.proofs && isBrief(look, extra))) rank(look, [extra], 'own');
   return false;
 }
 

@@ -17,6 +17,13 @@ function rankOf(binding: Binding): Rank {
 
 export const isDemoted = (binding: Binding): boolean => rankOf(binding) === 'demoted';
 
+const BRIEF_MS = 15_000;
+
+/** Whether the binding has had its present rank for only a short while. */
+export function isBrief({ session }: Look, { metadata }: Binding): boolean {
+  return session.patience.ageOf(`rank ${metadata.uid} ${metadata.generation}`) < BRIEF_MS;
+}
+
 /** Gives the bindings that rank, and says whether they all had it already. */
 export function rank(look: Look, bindings: Binding[], to: Rank): boolean {
   const due = bindings.filter((binding) => rankOf(binding) !== to);

@@ -136,7 +136,7 @@ async function record(member: KubeClient, applied: AppliedWork, outcomes: Outcom
 function report(work: Work, outcomes: Outcome[]): void {
   const status = (work.status ??= {});
   if (work.spec.applyStrategy?.type === 'ReportDiff') {
-    status.manifestConditions = outcomes.map(({ identifier }) => ({ identifier }));
+    status.manifestConditions = outcomes.map(({ identifier }) => ({ identifier, conditions: [] }));
     status.conditions = status.conditions?.filter(({ type }) => type === 'DiffReported');
     return observe(status, work, 'DiffReported', true, 'AllManifestsDiffReported');
   }
