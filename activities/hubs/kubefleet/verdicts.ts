@@ -22,7 +22,7 @@ export type Proofs = Map<string, Proof>;
 export interface Weighing {
   /** Unset while anything but a sign of life is missing. */
   proofs?: Proofs;
-  unconfirmed: { object: Reference; facts: MoveFacts; verdict: Verdict }[];
+  unconfirmed: { object: Reference; facts: MoveFacts }[];
 }
 
 export function acceptsAll(look: Look, asks: Ask[]): boolean {
@@ -66,6 +66,11 @@ export function waitingSince(look: Look, key: string): string {
   return new Date(look.now - look.session.patience.ageOf(key)).toISOString();
 }
 
+function restsOnLife(verdict: Verdict, unaided: Verdict): boolean {
+  if (unaided.answer === 'proven') return false;
+  return verdict.answer === 'proven' || verdict.cause.readyAfter !== unaided.cause.readyAfter;
+}
+
 /** Notes each wait, and asks about what is stuck. */
 export function weigh(look: Look, cases: Case[], since: string): Weighing {
   const clock = clockOf(look, since);
@@ -73,11 +78,9 @@ export function weigh(look: Look, cases: Case[], since: string): Weighing {
   const unconfirmed: Weighing['unconfirmed'] = [];
   const judged = cases.filter(({ leftOut }) => !leftOut);
   for (const { object, facts } of judged) {
-    let verdict = judgeRelease(facts, clock);
-    if (verdict.answer === 'wait' && verdict.imminent) {
-      unconfirmed.push({ object, facts, verdict });
-      verdict = judgeRelease(ifAlive(facts), clock);
-    }
+    // Signs of life are sought only before a write, so a gate's numbers must not come and go with them.
+    const [verdict, unaided] = [judgeRelease(ifAlive(facts), clock), judgeRelease(facts, clock)];
+    if (restsOnLife(verdict, unaided)) unconfirmed.push({ object, facts });
     const givenUp = verdict.answer !== 'proven' && look.givesUpWaiting(clock.waitedMs) ? verdict.cause : undefined;
     if (givenUp) {
       const message = 'its replacement was not seen ready';
@@ -92,9 +95,14 @@ export function weigh(look: Look, cases: Case[], since: string): Weighing {
 /** The last check before a write, as a sign of life is soon stale. A lost member's copy has nothing left to lose. */
 export function confirm(look: Look, site: Site, { proofs, unconfirmed }: Weighing): Proofs | undefined {
   if (!proofs || unconfirmed.length === 0 || look.isMemberLost) return proofs;
-  for (const { object, verdict } of unconfirmed) clear(look, object, verdict, []);
-  const awaited = unconfirmed.flatMap(({ facts }) => facts.staying.filter(({ life }) => life === 'awaited'));
-  for (const name of new Set(awaited.map(({ cluster }) => cluster))) {
+  const awaitedBy = ({ staying }: MoveFacts): string[] =>
+    staying.filter(({ life }) => life === 'awaited').map(({ cluster }) => cluster);
+  for (const { object, facts } of unconfirmed) {
+    const message = `the next sign of life of ${awaitedBy(facts).join(' or ')} is awaited`;
+    const cause = { reason: 'TargetUnconfirmed', message, remedy: "Name its kubeconfig under the config's members" };
+    clear(look, object, { answer: 'wait', cause, imminent: true }, []);
+  }
+  for (const name of new Set(unconfirmed.flatMap(({ facts }) => awaitedBy(facts)))) {
     const cluster = site.cluster(name);
     if (cluster && !look.intents.some(({ object }) => object.uid === cluster.internal?.metadata.uid))
       promptHeartbeat(look, cluster);

@@ -135,7 +135,7 @@ test('what is proven moves unasked and costs no other cluster anything, and all 
 
   const costOf = (name: string) => gate.objects.find((it) => short(it) === name);
   expect([costOf('scaled/web'), costOf('standby/web')]).toMatchObject([
-    { ready: 3, readyAfter: 2 },
+    { ready: 5, readyAfter: 2 },
     { ready: 2, readyAfter: 0 },
   ]);
   expect(Object.fromEntries(receipt.moved.filter((it) => it.namespace).map((it) => [short(it), it.proof]))).toEqual({
