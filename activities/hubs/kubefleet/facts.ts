@@ -160,7 +160,7 @@ function stoppedFacts(item: Item, cluster: string, { pods, replicas }: Baseline 
 }
 
 /** Without what only a member could show of its replacement. */
-function uncounted({ pods, replicas, conditions: _conditions, ...facts }: CopyFacts): CopyFacts {
+function uncounted({ pods, replicas, conditions: _conditions, signs: _signs, ...facts }: CopyFacts): CopyFacts {
   if (replicas?.wanted === 0 && !pods?.wanted) return { ...facts, replicas };
   return { ...facts, runsPods: facts.runsPods === true || replicas !== undefined };
 }
