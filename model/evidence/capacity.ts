@@ -51,6 +51,7 @@ export function missingSign({ signs = [], run, runsPods }: CopyFacts, target: Co
 /** What a copy that stays counts for, if its cluster is alive. */
 export function creditOf({ going: [old], perNode, everywhere }: MoveFacts, target: TargetFacts, by: Measure): number {
   if (target.lag ?? target.absent) return 0;
+  if (target.isSuspended && !old.isSuspended) return 0;
   if (by === 'applied') return Number(!missingSign(old, target));
   if (unmetCondition(old, target)) return 0;
   if (by === 'conditions') return readyIn(target, by);

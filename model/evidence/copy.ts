@@ -63,6 +63,7 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
     pods: custom ? dependents?.pods : undefined,
     replicas,
     isScaledToZero: traits.replicas === 0 && !replicas?.ready && !dependents?.pods.wanted,
+    isSuspended: traits.suspended,
     conditions: status?.conditions,
     signs: isTimer ? undefined : status?.signs,
     runsPods: custom

@@ -26,6 +26,7 @@ export interface CopyFacts {
   /** The member was read, and it is not there. */
   absent?: boolean;
   isScaledToZero?: boolean;
+  isSuspended?: boolean;
   /** It runs Pods, or may. */
   runsPods?: boolean;
   /** The claims that it mounts or owns, and those of them that are deleted with it. */

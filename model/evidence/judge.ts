@@ -211,6 +211,7 @@ function shortfallOf(move: MoveFacts, { measure, readyIfAlive }: Tally, due: num
 function problemOf(move: MoveFacts, target: TargetFacts, measure: Measure): string | undefined {
   const [old] = move.going;
   if (target.lag ?? target.absent) return target.lag ?? 'not applied yet';
+  if (target.isSuspended && !old.isSuspended) return 'it is suspended';
   if (measure === 'applied') return missingSign(old, target) && `it is not ${missingSign(old, target)}`;
   if (measure !== 'conditions') {
     const { available = 0, wanted = 0 } = target[measure] ?? {};

@@ -14,7 +14,12 @@ export interface Traits {
   hasOneOffPods?: boolean;
   /** It starts Jobs by the clock. */
   recurs?: boolean;
+  suspended?: boolean;
+  /** Its Pods are held to some nodes, of which a cluster may have none. */
+  picksNodes?: boolean;
 }
+
+const ON_LINUX = 'kubernetes.io/os=linux';
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null;
@@ -35,6 +40,9 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
       if (key === 'containers' && value.length > 0) traits.declaresPods = true;
       for (const item of value) visit(key, item, holder);
     } else if (isRecord(value)) {
+      if (key === 'nodeSelector' && Object.entries(value).some((it) => it.join('=') !== ON_LINUX))
+        traits.picksNodes = true;
+      if (key === 'nodeAffinity' && value.requiredDuringSchedulingIgnoredDuringExecution) traits.picksNodes = true;
       const name = isRecord(value.metadata) ? value.metadata.name : value.name;
       const named = typeof name === 'string' ? name : holder;
       if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key) && Object.keys(value).length > 0) traits.claims.push(named);
@@ -45,6 +53,7 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
   };
   visit('spec', spec, reference.name);
   if (typeof spec.replicas === 'number') traits.replicas = spec.replicas;
+  if (spec.suspend === true) traits.suspended = true;
   if (spec.schedule ?? spec.schedules ?? /Cron|Schedule|Recurring|Scaled/.exec(reference.kind)) traits.recurs = true;
   return traits;
 }

@@ -64,7 +64,7 @@ export async function assess(
       ...(shortfall ? [{ ...shortfall, object: referenceTo(placement) }] : []),
       ...edit,
       ...interruptionsOf(site, move.manifests),
-      ...(sparesContainers ? [] : await collateralOf(look, move.manifests)),
+      ...(sparesContainers ? [] : await collateralOf(look, site, move.manifests)),
     ],
   };
 }

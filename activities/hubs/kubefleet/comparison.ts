@@ -73,6 +73,7 @@ function isGivenAsMuch(copy: Copy, old: Copy): boolean {
   const given = itemsOf(copy);
   return [...itemsOf(old)].every(([address, { manifest }]) => {
     const other = given.get(address)?.manifest;
-    return other !== undefined && (!isWorkload(other.object) || (other.replicas ?? 1) >= (manifest.replicas ?? 1));
+    if (!other || (other.suspended && !manifest.suspended)) return false;
+    return !isWorkload(other.object) || (other.replicas ?? 1) >= (manifest.replicas ?? 1);
   });
 }

@@ -11,6 +11,7 @@ import { awaitResolution, awaitsLabels } from '../choice.js';
 import { acceptsUnreplaced } from './applied-works.js';
 import { assess, type Assessment, readAhead } from './assessment.js';
 import { isWithinBudget } from './budgets.js';
+import { isNeeded, providersOf } from './dependents.js';
 import { allowTakeoverPatch, editsOf } from './edits.js';
 import { removeEvictions } from './evictions.js';
 import { baselinesOf, type Case } from './facts.js';
@@ -20,22 +21,27 @@ import { expectRelease, releasedBindings, settleReleases } from './releases.js';
 import { deleteDropped, remove } from './removal.js';
 import { settle, unrank } from './restore.js';
 import { isDisputed, SURGE } from './reverts.js';
-import { isBrief, isDemoted } from './scores.js';
+import { isBrief, isDemoted, rank } from './scores.js';
 import type { Move, Site } from './site.js';
 import { awaitReplacements, canStop, isInterrupted, isStopBegun, stop, stopsUnderWay } from './stop.js';
-import { awaitScheduler, dropOld, hasCopyTooMany, moveOf, protectServing, raisePatch, surgeOf } from './surge.js';
+import { dropOld, hasCopyTooMany, moveOf, outlastsScheduler, protectServing, raisePatch, surgeOf } from './surge.js';
 import { runInTheWay } from './update-runs.js';
 import { acceptsAll, type Ask, confirm, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
 import { movesByStopping, movesBySurge } from './ways.js';
-import { awaitWork, orphansOf } from './works.js';
+import { awaitWork } from './works.js';
 
 /** What the moves of one look share. */
 interface Pass {
   look: Look;
   site: Site;
-  /** The free places in the wave. */
-  slots: number;
+  /** Takes a place in the wave, if one is free. */
+  takeSlot: () => boolean;
   released: Set<string | undefined>;
+  /** Those that could go, but for other moves. */
+  proven: Set<Move>;
+  /** Of those, the ones whose old copies others still need. */
+  needed: Set<Move>;
+  awaitedProviders: Set<Move>;
 }
 
 /** Replacement first wherever KubeFleet allows it, and the outage gate where it does not. */
@@ -54,13 +60,25 @@ export async function evict(look: Look, site: Site): Promise<boolean> {
   const awaitsLeave = (move: Move): boolean => site.stays(move) && released.has(move.binding.metadata.uid);
   const busy = standing.filter((move) => !onlyStays(site, move) && !awaitsLeave(move));
   const { total } = look.countDown(busy.length + restarting);
-  const surges = busy.flatMap(({ placement }) => (placement && surgeOf(placement, site)?.since) ?? []);
-  const ages = [...surges, ...stopsUnderWay(site)].map((since) => look.now - Date.parse(since));
-  const pass = { look, site, released, slots: freeSlots(waveSize(look.options.wave, total), ages) };
+  const [proven, stops] = [new Set<Move>(), stopsUnderWay(site)];
+  const surging = busy.flatMap((move) => {
+    const surge = move.placement && surgeOf(move.placement, site);
+    return surge ? [{ move, since: surge.since }] : [];
+  });
+  let started = 0;
+  const takeSlot = (): boolean => {
+    const surges = surging.filter(({ move }) => !proven.has(move)).map(({ since }) => since);
+    const ages = [...surges, ...stops].map((since) => look.now - Date.parse(since));
+    const isFree = freeSlots(waveSize(look.options.wave, total), ages) > started;
+    if (isFree) started += 1;
+    return isFree;
+  };
+  const pass = { look, site, released, takeSlot, proven, needed: new Set<Move>(), awaitedProviders: new Set<Move>() };
 
   await readAhead(look, site, standing);
   const left: Move[] = [];
   for (const move of standing) if (!(await advance(pass, move))) left.push(move);
+  rankProviders(pass);
   if (left.length > 0 && !look.standing.down) {
     // What carries a Namespace may be waiting on these.
     for (const work of site.contents.works) if (isBeingCleaned(work)) await awaitWork(look, site, work);
@@ -110,7 +128,7 @@ async function advance(pass: Pass, move: Move): Promise<boolean> {
     // Dropped by someone else's edit, it is their rollout's to time.
     if (!outlasts(look, notRemoved(binding), binding.metadata.uid)) return false;
   } else if (!surgeOf(placement, site) && moveOf(placement, site) && hasCopyTooMany(placement, site)) {
-    awaitScheduler(look, placement);
+    if (outlastsScheduler(look, placement) && look.isFresh()) look.delete(binding);
     return false;
   }
 
@@ -168,15 +186,15 @@ async function beginStop(
   const followable = await canStop(look, site, move);
   if (!accepted || !followable || look.holdsReleases || (isNeeded(site, move) && !abandoned)) return;
   const allowed = abandoned || (await isWithinBudget(look, site, move, placement));
-  if (allowed && (isStopBegun(move) || pass.slots-- > 0)) await stop(look, site, move, placement, cases);
+  if (allowed && (isStopBegun(move) || pass.takeSlot())) await stop(look, site, move, placement, cases);
 }
 
 function beginSurge(pass: Pass, move: Move, placement: Placement, cases: Case[]): void {
   const { look, site } = pass;
   // A copy that is about to be dropped would pass for one that serves.
-  if (hasCopyTooMany(placement, site)) return awaitScheduler(look, placement);
+  if (hasCopyTooMany(placement, site) && !outlastsScheduler(look, placement)) return;
   // What others need must reach the new cluster before them, so it takes no place in the wave.
-  if ((isNeeded(site, move) || pass.slots-- > 0) && protectServing(look, site, placement) && look.isFresh())
+  if ((isNeeded(site, move) || pass.takeSlot()) && protectServing(look, site, placement) && look.isFresh())
     makeEdit(look, placement, SURGE, raisePatch(look, site, placement, baselinesOf(cases)));
 }
 
@@ -204,12 +222,22 @@ async function release(
   );
   if (!approved || !weighing.proofs || look.holdsReleases) return hold();
   const isAwaited = isNeeded(site, move) || (down && manifests.some(({ object }) => isContainer(object)));
-  if (!stays && !abandoned && isAwaited) return hold();
+  if (!stays && !abandoned && isAwaited) {
+    pass.proven.add(move);
+    pass.needed.add(move);
+    return false;
+  }
   // After a drain no leave takes it along.
   const goesWithCluster = stays || (abandoned && look.summary.kind !== 'drain' && !moveOf(placement, site));
   const mayIgnoreBudget = abandoned && (stays || look.summary.kind !== 'drain');
   if (!mayIgnoreBudget && !(await isWithinBudget(look, site, move, placement, stays ? undefined : 'EvictionBlocked')))
     return hold();
+  // Were a provider's count put back now, its new copy would be dropped and take this one's along.
+  const targets = cases.flatMap(({ facts }) => facts.staying.map(({ cluster }) => cluster));
+  const providers = stays || abandoned || down ? [] : providersOf(site, move, targets);
+  for (const provider of providers) pass.awaitedProviders.add(provider);
+  if (providers.length > 0) pass.proven.add(move);
+  if (providers.some((provider) => !isDemoted(provider.binding))) return hold();
 
   // What goes with the cluster needs its next sign of life only when that is deleted.
   const isDeleting = look.summary.steps.some(({ name, state }) => name === 'delete-cluster' && state === 'running');
@@ -224,6 +252,20 @@ async function release(
   return false;
 }
 
+/** Once all that needs a provider is proven, its new copy is the one to keep, though its count stays raised until they have gone. */
+function rankProviders({ look, site, proven, needed, awaitedProviders }: Pass): void {
+  const unproven = site.moves
+    .filter((move) => !proven.has(move) && isLive(move.binding) && !isDemoted(move.binding))
+    .flatMap(({ works }) => works);
+  for (const move of needed) {
+    const { binding, placement } = move;
+    if (!placement || !surgeOf(placement, site)) continue;
+    const isProvider = awaitedProviders.has(move) || isDemoted(binding);
+    if (isProvider && !isNeededBy(unproven, site, move)) rank(look, [binding], 'demoted');
+    else protectServing(look, site, placement);
+  }
+}
+
 /** A replacement that has found objects of its own names in its cluster gets them only by an approval. */
 function allowsTakeover(look: Look, placement: Placement, cases: Case[]): boolean {
   const asks = cases.flatMap(({ object, clashesIn: cluster }): Ask[] => {
@@ -233,14 +275,4 @@ function allowsTakeover(look: Look, placement: Placement, cases: Case[]): boolea
   if (asks.length === 0 || editsOf(placement).takeover === undefined) return true;
   if (acceptsAll(look, asks)) look.patch(placement, allowTakeoverPatch(placement));
   return false;
-}
-
-/** Whether another binding's objects, still in the member, may need this one's. */
-function isNeeded(site: Site, move: Move): boolean {
-  const orphans = new Set(orphansOf(site));
-  return isNeededBy(
-    site.contents.works.filter((work) => !orphans.has(work)),
-    site,
-    move,
-  );
 }

@@ -88,7 +88,8 @@ export async function casesOf(look: Look, site: Site, comparison: Comparison): P
     [...staying.map(({ cluster }) => cluster), ...candidates].map((it) => hasWayInto(look, it)),
   );
   const canCount = ways.every(Boolean) || (everywhere === true && ways.includes(true));
-  const mustBeSeen = !stopped && going.cluster === site.name && (await hasWayInto(look, site.name));
+  const isUp = !site.cluster(site.name)?.downtime;
+  const mustBeSeen = !stopped && going.cluster === site.name && isUp && (await hasWayInto(look, site.name));
   const items = [...itemsOf(going).values()];
   const isScaled = items.some(({ manifest }) => AUTOSCALERS.has(groupKind(manifest.object)));
 
@@ -105,6 +106,8 @@ export async function casesOf(look: Look, site: Site, comparison: Comparison): P
     if (isScaled && isReplicated(object) && replicas === undefined && !seen.sighting && !baseline) old = uncounted(old);
 
     const found = targets.map((target) => target.items.get(addressOf(object)));
+    const given = found.flatMap((it) => it?.manifest ?? []);
+    if (!canCount && (given.length > 0 ? given : [item.manifest]).every(mayMatchNoNode)) old = uncounted(old);
     const copies = await Promise.all(
       targets.map(async ({ copy, life }, index) => ({
         ...(await targetFacts(look, site, copy, found[index], item)),
@@ -219,7 +222,11 @@ async function isPlacedByAnother(site: Site, cluster: string, { manifest, work }
   return works.some((other) => other !== work && other.reports.get(addressOf(manifest.object))?.applied);
 }
 
-function statusOf({ manifest: { object, replicas = 1 }, report }: Item): Status | undefined {
-  if (!TRACKED.has(groupKind(object)) || !report?.available) return undefined;
+/** The agent calls a DaemonSet available that has no node to run on. */
+const mayMatchNoNode = ({ object, picksNodes }: Manifest): boolean => isPerNode(object) && picksNodes === true;
+
+function statusOf({ manifest, report }: Item): Status | undefined {
+  const { object, replicas = 1 } = manifest;
+  if (!TRACKED.has(groupKind(object)) || !report?.available || mayMatchNoNode(manifest)) return undefined;
   return { replicas: countOf(isPerNode(object) ? 1 : replicas), isEmpty: false };
 }

@@ -14,14 +14,16 @@ import { APPLIED_WORK } from './names.js';
 import type { Copy, Move, Site } from './site.js';
 import type { Ask } from './verdicts.js';
 
-const memberOf = async (look: Look): Promise<MemberView | undefined> =>
-  look.standing.unseen ? undefined : look.member();
+/** What cannot be seen is asked about, as a rollback has no other way past a member that is down. */
+async function memberOf(look: Look, site: Site): Promise<MemberView | undefined> {
+  return look.standing.unseen || site.cluster(site.name)?.downtime ? undefined : look.member();
+}
 
 /** KubeFleet deletes a Namespace or CRD that it placed, with whatever else is in it. */
-export async function collateralOf(look: Look, manifests: Pick<Manifest, 'object'>[]): Promise<Ask[]> {
+export async function collateralOf(look: Look, site: Site, manifests: Pick<Manifest, 'object'>[]): Promise<Ask[]> {
   const asks: Ask[] = [];
   for (const { object } of manifests.filter((manifest) => isContainer(manifest.object))) {
-    const member = await memberOf(look);
+    const member = await memberOf(look, site);
     const content = member ? await foreignContentOf(look, member, object) : 'it cannot be seen to be empty';
     if (content)
       asks.push({
@@ -47,7 +49,7 @@ async function foreignContentOf(look: Look, member: MemberView, object: Referenc
  * so not even `whenToTakeOver: Never` shows that it owns nothing.
  */
 export async function auditedIn(look: Look, site: Site, { works }: Move): Promise<Ask[]> {
-  const member = await memberOf(look);
+  const member = await memberOf(look, site);
   const asks: Ask[] = [];
   for (const { metadata, manifests } of works) {
     for (const { object } of going(site, manifests)) {

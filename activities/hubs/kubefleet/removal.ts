@@ -9,7 +9,7 @@ import { MEMBER_NAME } from './names.js';
 import { type Binding, isLive, type Placement } from './objects.js';
 import { AVOIDANCE, avoids } from './reverts.js';
 import { ignoresCordon, type Site } from './site.js';
-import { acceptsAll, type Ask } from './verdicts.js';
+import { acceptsAll, type Ask, outlasts } from './verdicts.js';
 import { needsAvoidance } from './ways.js';
 
 /** How long the rollout gets to delete a binding that unmoor had dropped. It may take a minute, or never do so. */
@@ -35,12 +35,14 @@ export function avoid(look: Look, site: Site, placement: Placement): void {
   const unlabelled = unlabelledOf(site, placement);
   if (unlabelled) return look.wait({ ...unlabelled, remedy: 'Add that label, or cancel.', atOnce: true });
   if (!avoids(placement, site.name)) return makeEdit(look, placement, AVOIDANCE, avoidPatch(placement, site.name));
-  look.wait({
+  const ask = {
     object: referenceTo(placement),
     reason: 'NotScheduled',
     message: `it is still scheduled on ${site.name}`,
-    remedy: "Check KubeFleet's hub agent, and whether something reverts the placement.",
-  });
+    remedy: "Check KubeFleet's hub agent, and whether something reverts the placement",
+  };
+  if (!outlasts(look, ask, placement.metadata.uid) || !look.isFresh()) return;
+  for (const move of site.moves) if (move.placement === placement && isLive(move.binding)) look.delete(move.binding);
 }
 
 /** Any edit of a policy has the scheduler reconsider every cluster. */

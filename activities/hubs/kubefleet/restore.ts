@@ -6,6 +6,7 @@ import { referenceTo } from '../../kube/objects.js';
 import type { Look } from '../../survey/look.js';
 import { assess } from './assessment.js';
 import { isWithinBudget } from './budgets.js';
+import { dependentsOf, isNeeded } from './dependents.js';
 import { editsOf, endAvoidPatch, endMovePatch, isRaised, lowerPatch, moversIn, takesNothingOver } from './edits.js';
 import { type Case, casesOf, isNotTakenOver, itemsOf } from './facts.js';
 import { type Binding, isLive, type Placement } from './objects.js';
@@ -16,15 +17,15 @@ import { isBrief, isDemoted, rank } from './scores.js';
 import { isAvailable, type Move, type Site } from './site.js';
 import {
   addedSince,
-  awaitScheduler,
   clusterOf,
   dropOld,
   oldestFirst,
+  outlastsScheduler,
   protectServing,
   replacementOf,
   surgeOf,
 } from './surge.js';
-import { acceptsAll, confirm, foreseen, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
+import { acceptsAll, type Ask, confirm, foreseen, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
 
 const SCHEDULER_ANSWERS_WITHIN_MS = 15_000;
 
@@ -100,13 +101,33 @@ async function mayDrop(
   const others = old ? [old.binding] : site.elsewhere(placement).filter((it) => it !== extra && !isDemoted(it));
   const staying = await Promise.all(others.map((binding) => site.copyOf(binding)));
   const cases = await casesOf(look, site, { going, staying, everywhere: true, restores: old !== undefined });
-  if (old && hasFailed(look, cases, since) && (await finishes(look, site, placement, old, since))) return false;
+  const dependents = await dependentsOf(site, going);
+  // Which of their copies stay is not settled yet.
+  if (dependents.some((it) => surgeOf(it, site) && isInside(it, placement))) return false;
+  const staysHere = (binding: Binding): boolean => clusterOf(binding) === site.name && !isDemoted(binding);
+  const moved = dependents.filter((it) => !site.counted(it).some(staysHere));
+  const isTooLate = moved.length > 0 || hasFailed(look, cases, since);
+  if (old && isTooLate && (await finishes(look, site, placement, old, since))) return false;
   const weighing = weigh(look, cases, since);
-  const accepted = takesNothingOver(placement) || acceptsAll(look, await takenOverBy(look, site, going));
+  const accepted = acceptsAll(look, [
+    ...moved.map((it) => lostWith(it, placement, going.cluster)),
+    ...(takesNothingOver(placement) ? [] : await takenOverBy(look, site, going)),
+  ]);
   if (accepted && confirm(look, site, weighing)) return true;
   if (old && isDemoted(extra) && !(accepted && weighing.proofs && isBrief(look, extra))) rank(look, [extra], 'own');
   return false;
 }
+
+/** In one direction only, so that no two wait for each other. */
+const isInside = (inner: Placement, outer: Placement): boolean =>
+  !!inner.metadata.namespace && !outer.metadata.namespace;
+
+const lostWith = (dependent: Placement, provider: Placement, cluster: string): Ask => ({
+  object: referenceTo(dependent),
+  reason: 'Collateral',
+  message: `its copy in ${cluster} relies on the extra copy of ${provider.metadata.name} there, which is dropped`,
+  remedy: 'Move it to another cluster first',
+});
 
 /** The old copy no longer runs what its replacement does. */
 function hasFailed(look: Look, cases: Case[], since: string): boolean {
@@ -117,7 +138,7 @@ function hasFailed(look: Look, cases: Case[], since: string): boolean {
 /** Then the replacement is the copy that serves, and the way back is forward. False if that cannot be proven either. */
 async function finishes(look: Look, site: Site, placement: Placement, old: Move, since: string): Promise<boolean> {
   const { cases, beforeStart, beforeRelease, isReplaced } = await assess(look, site, old, placement);
-  if (!isReplaced || site.stays(old) || foreseen(cases).length > 0) return false;
+  if (!isReplaced || site.stays(old) || isNeeded(site, old) || foreseen(cases).length > 0) return false;
   const asks = [...beforeStart, ...beforeRelease];
   const weighing = weigh(look, cases, since);
   const allowed = acceptsAll(look, asks) && (await isWithinBudget(look, site, old, placement));
@@ -134,8 +155,12 @@ async function finishes(look: Look, site: Site, placement: Placement, old: Move,
 async function endMove(look: Look, site: Site, placement: Placement): Promise<void> {
   const { placementType, numberOfClusters } = placement.spec.policy;
   const isDeleted = placement.metadata.deletionTimestamp !== undefined;
-  if (!isDeleted && placementType === 'PickN' && site.counted(placement).length > numberOfClusters)
-    return awaitScheduler(look, placement);
+  if (!isDeleted && placementType === 'PickN' && site.counted(placement).length > numberOfClusters) {
+    if (!outlastsScheduler(look, placement) || !look.isFresh()) return;
+    const demoted = site.counted(placement).filter(isDemoted);
+    for (const binding of demoted) look.delete(binding);
+    if (demoted.length > 0) return;
+  }
   const dropped = standing(site, placement).filter((binding) => !isLive(binding));
   const own = dropped.filter(isDemoted);
   for (const binding of own) deleteDropped(look, binding);

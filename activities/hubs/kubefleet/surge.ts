@@ -10,6 +10,7 @@ import { type Baselines, editsOf, isRaised, lowerPatch, type Surge, surgePatch }
 import type { Binding, Placement } from './objects.js';
 import { isDemoted, rank } from './scores.js';
 import { isExternal, type Site } from './site.js';
+import { outlasts } from './verdicts.js';
 
 export const clusterOf = ({ spec }: Binding): string => spec.targetCluster;
 
@@ -62,14 +63,16 @@ export function hasCopyTooMany(placement: Placement, site: Site): boolean {
   return counted.length > placement.spec.policy.numberOfClusters - spent.length;
 }
 
-export function awaitScheduler(look: Look, placement: Placement): void {
+/** True once going on without the scheduler is approved. */
+export function outlastsScheduler(look: Look, placement: Placement): boolean {
   const message = 'it has more copies than its numberOfClusters, and the scheduler has dropped none';
-  look.wait({
+  const ask = {
     object: referenceTo(placement),
     reason: 'NotScheduled',
     message,
-    remedy: "Check KubeFleet's hub agent.",
-  });
+    remedy: "Check KubeFleet's hub agent",
+  };
+  return outlasts(look, ask, `${placement.metadata.uid} ${placement.metadata.generation}`);
 }
 
 /**

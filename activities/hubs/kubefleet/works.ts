@@ -45,7 +45,7 @@ export async function outagesOfOrphan(look: Look, site: Site, work: Work): Promi
   const cases = await casesOf(look, site, { going: { cluster: site.name, works: [work] }, staying: [], nowhere });
   const runsPods = new Set(cases.filter(({ facts }) => facts.going[0].runsPods).map(({ object }) => object));
   const asks = asksBeforeStart(cases).filter(({ object, reason }) => reason !== nowhere.reason || runsPods.has(object));
-  return site.stays(work) ? asks : [...asks, ...(await collateralOf(look, work.manifests))];
+  return site.stays(work) ? asks : [...asks, ...(await collateralOf(look, site, work.manifests))];
 }
 
 /** A binding goes as soon as its Works are Terminating, so only the Works say when the member has been cleaned. */

@@ -1,5 +1,5 @@
 import { factsOf } from '../../../model/evidence/copy.js';
-import { judgeStart } from '../../../model/evidence/judge.js';
+import { foresee, judgeStart } from '../../../model/evidence/judge.js';
 import { readStatus } from '../../../model/evidence/status.js';
 import { traitsOf } from '../../../model/evidence/traits.js';
 
@@ -110,4 +110,15 @@ test('ready Pods that a status denies are asked about where the target cannot be
   };
   const { asks } = judgeStart({ going: [old], staying: [{ cluster: 'member2', life: 'alive' }] });
   expect(asks).toMatchObject([{ reason: 'ReadinessUnknown' }]);
+});
+
+test.each([
+  [false, false, undefined],
+  [false, true, 'on member2: it is suspended'],
+  [true, true, undefined],
+])('a CronJob with suspend %s, whose standby has %s, costs: %s', (here, there, cost) => {
+  const object = { apiVersion: 'batch/v1', kind: 'CronJob', namespace: 'shop', name: 'it' };
+  const copy = (cluster, suspend) => factsOf(object, cluster, { traits: traitsOf(object, { spec: { suspend } }) });
+  const staying = [{ ...copy('member2', there), life: 'alive' as const }];
+  expect(foresee({ going: [copy('member1', here)], staying, everywhere: true })?.message).toBe(cost);
 });

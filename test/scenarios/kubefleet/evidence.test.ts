@@ -70,6 +70,14 @@ test('what is proven moves unasked and costs no other cluster anything, and all 
     place.overrideOutside('member1', space('omitted'), web('omitted'), deletion),
   );
   await situation('regional', regional, place.overrideOutside('member1', space('regional'), regional, deletion));
+  const agent = { ...web('nodes'), kind: 'DaemonSet' } as any;
+  agent.spec = { selector: agent.spec.selector, template: agent.spec.template };
+  const nowhere = { op: 'add' as const, path: '/spec/template/spec/nodeSelector', value: { standby: 'never' } };
+  await situation(
+    'nodes',
+    agent,
+    place.overrideOutside('member1', space('nodes'), agent, { jsonPatchOverrides: [nowhere] }),
+  );
   await situation('idle', web('idle', { replicas: 0 }));
   await situation('scaled', web('scaled'));
   await situation('single', web('single'));
@@ -87,6 +95,7 @@ test('what is proven moves unasked and costs no other cluster anything, and all 
     placementOf('scaled', place.pickN(1)),
     placementOf('single', place.pickN(1), { rollingUpdate: { maxSurge: 0 } }),
     placementOf('standby', EVERYWHERE),
+    placementOf('nodes', EVERYWHERE),
     placementOf('audit', place.pickFixed('member1'), auditing()),
     placementOf('glance', place.pickFixed('member1'), auditing('Never')),
   ]);
@@ -119,6 +128,7 @@ test('what is proven moves unasked and costs no other cluster anything, and all 
     'audit/web: AuditedObject',
     'clash/web: Takeover',
     'done/once: RunsAgain',
+    'nodes/web: ReadinessUnknown',
     'omitted/web: LeftOut',
     'operated/it: ReadinessUnknown',
     'scaled/web: FewerReady',
@@ -224,6 +234,48 @@ test('an old copy stays for a target that has died since it was ready, and a can
     'one copy of each to be left',
     async () => `${await Promise.all(placements.map((it) => s.targetsOf(it)))}` === 'member1,member3',
   );
+}, 400_000);
+
+test('placements in a Namespace that is itself moving go together, and a cancel does not drop it from under them', async () => {
+  const apps = ['a', 'b'].map((name) => make.deployment(space('nest'), name));
+  const inner = apps.map((app) =>
+    place.placement(space('nest'), app.metadata.name, [place.select(app)], place.pickN(1)),
+  );
+  const carrier = place.clusterPlacement(
+    space('nest'),
+    [place.selectNamespace(space('nest'), 'NamespaceOnly')],
+    place.pickN(1),
+  );
+  const target = s.fleet.members[2];
+  const readyOn = (member) => Promise.all(apps.map((app) => readyIn(member, app)));
+  await situation('nest', ...apps);
+  await s.onMember1([carrier]);
+  await s.onMember1(inner);
+  const budget = { ...kinds.BUDGET, metadata: carrier.metadata, spec: { minAvailable: 2 } };
+  await s.create(budget);
+  await s.member1.api.create(own('nest'));
+
+  const id = await drain({ stuckAfterMs: NEVER_MS, wave: '1' });
+  await eventually('both replacements to be ready', async () => `${await readyOn(target)}` === '2,2');
+  await s.when(
+    id,
+    'the gate',
+    ({ gate, state }) => asked(gate).includes('nest Namespace: Collateral') && state === 'waiting',
+  );
+  expect(await Promise.all(inner.map((it) => s.targetsOf(it)))).toEqual(inner.map(() => ['member1', 'member3']));
+
+  await s.unmoor.approve(id);
+  await s.blockedOn(id, 'EvictionBlocked');
+  expect(await readyOn(s.member1)).toEqual([0, 0]);
+  await s.unmoor.cancel(id);
+  await s.remove(s.hub, budget);
+  await eventually('the cancel to end', async () => {
+    const { gate, state } = await s.unmoor.status(id);
+    if (asked(gate).join() === 'nest Namespace: Collateral') await s.unmoor.approve(id);
+    return state === 'cancelled';
+  });
+  await eventually('one copy of the Namespace to be left', async () => (await s.targetsOf(carrier)).length === 1);
+  expect([await s.targetsOf(carrier), await readyOn(target)]).toEqual([['member3'], [2, 2]]);
 }, 400_000);
 
 test('an External placement is left alone while an update run is open, and is not stale after a cancel', async () => {
