@@ -58,7 +58,7 @@ function statefulSetNode(object: KubeObject): Node {
  */
 export async function readDependents(api: KubeClient, roots: Header[]): Promise<Map<string, Dependents>> {
   const scopes = scopesOf(roots.map(({ metadata }) => metadata.namespace));
-  const nodes = new Map(roots.map((root) => [root.metadata.uid, { ...nodeOf(root), owners: [] } as Node]));
+  const nodes = new Map<string, Node>(roots.map((root) => [root.metadata.uid, { ...nodeOf(root), owners: [] }]));
   const listed = new Set<string>();
   const list = async (kind: Kind, reduce: (object: KubeObject) => Node, metadataOnly = false): Promise<void> => {
     listed.add(groupKind(kind));
