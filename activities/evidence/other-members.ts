@@ -76,9 +76,14 @@ export async function answerOf<T>(request: Promise<T>): Promise<T | string> {
   try {
     return await Promise.race([request, sleep(ANSWER_WITHIN_MS, 'it did not answer', { signal: answered.signal })]);
   } catch (error) {
-    if (!isAccessError(error)) throw error;
-    return error.message.slice(0, 300);
+    return whyNoAccess(error);
   } finally {
     answered.abort();
   }
+}
+
+/** Any other error is thrown again. */
+export function whyNoAccess(error: unknown): string {
+  if (!isAccessError(error)) throw error;
+  return error.message.slice(0, 300);
 }

@@ -11,6 +11,7 @@ import { type Header, type KubeObject, referenceTo } from '../kube/objects.js';
 import { Recent } from '../member/recent.js';
 import type { Look } from '../survey/look.js';
 import { CLAIM, readDependents } from './dependents.js';
+import { whyNoAccess } from './other-members.js';
 
 export type Seen = Pick<Sources, 'sighting' | 'whyUnseen'>;
 
@@ -37,10 +38,7 @@ export class Sightings {
     });
     if (due.length === 0) return;
     const began = Date.now();
-    const found = await sight(look, cluster, due).catch((error: unknown) => {
-      if (!isAccessError(error)) throw error;
-      return error.message.slice(0, 300);
-    });
+    const found = await sight(look, cluster, due).catch(whyNoAccess);
     const until = Date.now() + Math.max(SHORTEST_AGE_MS, 4 * (Date.now() - began));
     for (const object of due) {
       const seen = typeof found === 'string' ? { whyUnseen: found } : found.get(keyOf('', object));
@@ -68,8 +66,8 @@ async function sight(look: Look, cluster: MemberCluster, objects: Reference[]): 
     try {
       found.push(...(await readAll(api, ofKind)));
     } catch (error) {
-      if (!isAccessError(error)) throw error;
-      for (const object of ofKind) seen.set(keyOf('', object), { whyUnseen: error.message.slice(0, 300) });
+      const whyUnseen = whyNoAccess(error);
+      for (const object of ofKind) seen.set(keyOf('', object), { whyUnseen });
     }
   }
 
@@ -77,8 +75,7 @@ async function sight(look: Look, cluster: MemberCluster, objects: Reference[]): 
   const roots = found.filter((object) => isCustom(object) || mayHoldClaims?.(referenceTo(object)));
   let whyUnseen: string | undefined;
   const dependents = await (roots.length > 0 ? readDependents(api, roots) : undefined)?.catch((error: unknown) => {
-    if (!isAccessError(error)) throw error;
-    whyUnseen = error.message.slice(0, 300);
+    whyUnseen = whyNoAccess(error);
   });
   for (const object of found) {
     const { uid, generation, deletionTimestamp } = object.metadata;
