@@ -6,12 +6,12 @@ import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE, SECRET, SERVICE_ACCOUNT 
 import type { Reference } from '../model/reference.js';
 import { waveSize } from '../model/waves.js';
 import { BINDING, type Binding, CLUSTER, type Cluster } from '../sandbox/stand-ins/karmada/kinds.js';
+import * as names from '../sandbox/stand-ins/karmada/names.js';
 import { keyOf, now } from '../sandbox/stand-ins/runtime/objects.js';
 import { Store } from '../sandbox/stand-ins/runtime/store.js';
 import { WorkQueue } from '../sandbox/stand-ins/runtime/work-queue.js';
 import { until } from '../sandbox/until.js';
 import { isReadyOn } from './readiness.js';
-import * as names from '../sandbox/stand-ins/karmada/names.js';
 
 const [hubKubeconfig = '', leaving = '', memberKubeconfig = '', namespace = '', wave = ''] = process.argv.slice(2);
 const [hub, member] = [connect({ files: [hubKubeconfig] }), connect({ files: [memberKubeconfig] })];

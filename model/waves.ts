@@ -1,5 +1,4 @@
-/** How long a move may wait for its replacement before it stops holding up the queue. */
-export const STUCK_MS = 30_000;
+import { TIMINGS } from './timings.js';
 
 export function waveSize(wave: string, total: number): number {
   return wave.endsWith('%') ? Math.max(1, Math.ceil((Number.parseInt(wave) * total) / 100)) : Number(wave);
@@ -10,6 +9,6 @@ export function waveSize(wave: string, total: number): number {
  * Stuck moves give up their places, but only one wave's worth: more than that points at the targets.
  */
 export function freeSlots(size: number, agesMs: readonly number[]): number {
-  const stuck = agesMs.filter((age) => age >= STUCK_MS).length;
+  const stuck = agesMs.filter((age) => age >= TIMINGS.stuckMs).length;
   return Math.max(0, size - agesMs.length + Math.min(stuck, size));
 }

@@ -1,9 +1,9 @@
 import type { Ledger } from '../model/ledger.js';
 import { type Blocker, LISTS } from '../model/lists.js';
 import type { Intent, RefusedWrite } from '../model/report.js';
+import { TIMINGS } from '../model/timings.js';
 import type { Wait } from './pass.js';
 
-export const BLOCKER_AFTER_MS = 10_000;
 /** Time for a write to show in the watch cache, and between tries of one that is refused. */
 const RETRY_AFTER_MS = 3_000;
 const ADVANCING_MS = 5_000;
@@ -42,7 +42,7 @@ export class WaitTracker {
       const past = given && Date.parse(given) < now.getTime() ? given : undefined;
       blocker.since = shown?.since ?? earlier.get(key) ?? past ?? blocker.since;
       this.waitingSince.set(key, blocker.since);
-      return shown || atOnce || now.getTime() - Date.parse(blocker.since) >= BLOCKER_AFTER_MS ? [blocker] : [];
+      return shown || atOnce || now.getTime() - Date.parse(blocker.since) >= TIMINGS.blockerAfterMs ? [blocker] : [];
     });
     return {
       blockers,

@@ -2,14 +2,12 @@ import { needsController } from '../../model/cascade/finalizers.js';
 import type { Node } from '../../model/cascade/graph.js';
 import { goesWhenExcused, type Order } from '../../model/cascade/order.js';
 import { isContainer } from '../../model/roles.js';
+import { TIMINGS } from '../../model/timings.js';
 import type { Awaited } from '../../reconcile/stuck.js';
 import type { CascadePass } from './pass.js';
 import { remember } from './record.js';
 import { ruleSays } from './rule-book.js';
 import type { Cascade } from './trace.js';
-
-/** How long an excused finalizer has to notice that what it may have waited for has gone. */
-const LAST_CHANCE_MS = 10_000;
 
 export function isExcused({ ledger }: CascadePass, { object }: Node): boolean {
   return ledger.find('tree', object)?.excused !== undefined;
@@ -41,7 +39,7 @@ export function excusing(pass: CascadePass, cascade: Cascade, order: Order, left
     const excused = pass.ledger.find('tree', node.object)?.excused;
     const aloneSince = excused && !isBusy ? (excused.aloneSince ?? new Date(pass.now).toISOString()) : undefined;
     remember(pass, node, { excused: { aloneSince } });
-    return aloneSince !== undefined && pass.now - Date.parse(aloneSince) >= LAST_CHANCE_MS;
+    return aloneSince !== undefined && pass.now - Date.parse(aloneSince) >= TIMINGS.lastChanceMs;
   }
 
   return (node) => {

@@ -9,6 +9,7 @@ import { hasOwnWorks, leavingAmong } from '../../reconcile/cluster/target.js';
 import { wishesOf } from '../../reconcile/eviction/choice.js';
 import { listAppliedWorks, marks, showsWorks } from './api/applied-works.js';
 import { type Cluster, Heartbeats, parseRecord } from './api/cluster.js';
+import * as names from './api/names.js';
 import { parseBinding, parseEviction, parsePlacement, parseWork } from './api/objects.js';
 import { OtherWorks } from './api/other-works.js';
 import { HubSnapshot } from './api/snapshot.js';
@@ -25,7 +26,6 @@ import { signs } from './membership/signs.js';
 import { finalizeWorks, placedIn } from './membership/works.js';
 import { orphanRules, SERIES_LABELS } from './orphans/index.js';
 import { arrivalsIn } from './restore/arrivals.js';
-import * as names from './api/names.js';
 
 const { MEMBER_CLUSTER, INTERNAL_MEMBER_CLUSTER, memberNamespaceOf } = names;
 

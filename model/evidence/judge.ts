@@ -1,3 +1,4 @@
+import { TIMINGS } from '../timings.js';
 // The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
 import { creditOf, measureOf, missingSign, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
 import type { Cause, Clock, CopyFacts, Measure, MoveFacts, TargetFacts } from './facts.js';
@@ -15,9 +16,6 @@ export interface Start {
   /** What a person must approve before anything starts. */
   asks: Cause[];
 }
-
-/** What a copy that was short of ready Pods gets to turn out to be just starting, and the least time before a gate. */
-export const SETTLE_MS = 10_000;
 
 const PROOFS = {
   pods: 'ReadyPods',
@@ -93,7 +91,7 @@ function secondCopy({ why, stoppable }: NonNullable<MoveFacts['neverTwice']>, cl
 }
 
 export function isStuck({ waitedMs, stuckAfterMs }: Clock): boolean {
-  return waitedMs >= Math.max(stuckAfterMs, SETTLE_MS);
+  return waitedMs >= Math.max(stuckAfterMs, TIMINGS.settleMs);
 }
 
 /** Before the old copy goes, once all that `judgeStart` asks has been approved. */
@@ -109,7 +107,7 @@ export function judgeRelease(move: MoveFacts, clock: Clock): Verdict {
   const hold = (cause: Cause): Verdict => ({ answer: isStuck(clock) ? 'ask' : 'wait', cause: { ...cause, ...counts } });
   if (pending) return hold(pending);
 
-  const need = clock.waitedMs < SETTLE_MS ? tally.ample : tally.enough;
+  const need = clock.waitedMs < TIMINGS.settleMs ? tally.ample : tally.enough;
   // The loss has been approved, so only what has been placed elsewhere is waited for.
   const due = nowhere ? Math.min(need, placedIn(move, measure)) : need;
   if (readyAfter >= due) {

@@ -5,10 +5,10 @@ import type { Ledger } from '../../model/ledger.js';
 import type { Entry, Placed, Risk } from '../../model/lists.js';
 import type { Reason } from '../../model/reasons.js';
 import { type Kind, type Reference, toReference } from '../../model/reference.js';
+import { TIMINGS } from '../../model/timings.js';
 import type { MemberView } from '../member/view.js';
 import { Pass } from '../pass.js';
 import type { SessionState } from '../session-state.js';
-import { BLOCKER_AFTER_MS } from '../wait-tracker.js';
 import type { Arrival, Downtime, Grant, Marks, MemberCluster, Outlook, Registration } from './facts.js';
 import type { Manifest } from './manifest.js';
 import type { Signs } from './signs.js';
@@ -168,7 +168,7 @@ export class MemberPass extends Pass {
 
   /** A lost member's copy serves nobody, so once it is abandoned, a replacement that is stuck holds nothing up. */
   givesUpWaiting(waitedMs: number): boolean {
-    const stuck = waitedMs >= BLOCKER_AFTER_MS && !this.session.waitTracker.isAdvancing;
+    const stuck = waitedMs >= TIMINGS.blockerAfterMs && !this.session.waitTracker.isAdvancing;
     return this.isMemberLost && this.health.abandoned && stuck;
   }
 

@@ -7,7 +7,7 @@ import { addressOf, describe, type Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import type { UnjoinOptions } from '../../model/request.js';
 import { isContainer, isCustom, roleOf } from '../../model/roles.js';
-import { STUCK_MS } from '../../model/waves.js';
+import { TIMINGS } from '../../model/timings.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Manifest } from '../adapter/manifest.js';
 import { Needs } from './needs.js';
@@ -138,7 +138,7 @@ export function refuseConflicts({ options }: MemberPass, conflicts: Risk[]): voi
 export function awaitsLabels(pass: MemberPass, binding: PartialObject): boolean {
   const { options, session } = pass;
   if ((options.keep ?? options.stopFirst) === undefined || pass.health.down) return false;
-  if (session.waitTracker.ageOf(`labels ${binding.metadata.uid}`) >= STUCK_MS) return false;
+  if (session.waitTracker.ageOf(`labels ${binding.metadata.uid}`) >= TIMINGS.stuckMs) return false;
   const message = 'the hub has yet to make its Work, whose labels decide its fate';
   pass.wait({ object: referenceTo(binding), reason: 'WorkPending', message, remedy: 'Wait.', imminent: true });
   return true;

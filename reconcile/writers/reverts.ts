@@ -1,6 +1,7 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { Blocker } from '../../model/lists.js';
 import type { Intent } from '../../model/report.js';
+import { TIMINGS } from '../../model/timings.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Contest } from '../wait-tracker.js';
 import { managerOf } from './managers.js';
@@ -14,17 +15,14 @@ export interface Edit {
 }
 
 const REVERTED = 'Reverted';
-/** Only making an edit again shows whether its reverter has been stopped. */
-const RETRY_AFTER_MS = [5_000, 15_000, 30_000, 60_000];
-/** How long a contested edit must stand before anything relies on it. */
-const PROBATION_MS = 10_000;
 
 /** For an edit that is missing: whether it has been reverted, and is not to be made again yet. */
 export function isContested(pass: MemberPass, object: PartialObject, edit: Edit): boolean {
   const contest = contestOver(pass, object, edit);
   const { generation = 0 } = object.metadata;
   if (generation >= contest.revertedFrom) {
-    contest.retryAt = pass.now + (RETRY_AFTER_MS[Math.min(contest.reverts, RETRY_AFTER_MS.length - 1)] ?? 0);
+    contest.retryAt =
+      pass.now + (TIMINGS.retryRevertedMs[Math.min(contest.reverts, TIMINGS.retryRevertedMs.length - 1)] ?? 0);
     contest.reverts += 1;
     contest.message = `${edit.name} was reverted by ${reverterOf(object, edit)}`;
     Object.assign(contest, { revertedFrom: Infinity, standsSince: undefined, amendments: pass.summary.amendments });
@@ -54,7 +52,7 @@ export function hasHeld(pass: MemberPass, object: PartialObject, edit: Edit): bo
   contest.revertedFrom = (object.metadata.generation ?? Infinity) + 1;
   if (contest.reverts === 0) return true;
   contest.standsSince ??= pass.now;
-  if (pass.now - contest.standsSince >= PROBATION_MS) return true;
+  if (pass.now - contest.standsSince >= TIMINGS.probationMs) return true;
   block(pass, object, contest);
   return false;
 }
@@ -74,7 +72,7 @@ function contestOver({ session, ledger }: MemberPass, object: PartialObject, edi
 function block(pass: MemberPass, object: PartialObject, { message }: Contest): void {
   const manager = managerOf(object);
   const stop = manager ? `${manager.name} manages it: ${manager.suspend}.` : 'Stop that writer.';
-  const remedy = `${stop} The edit is made again within a minute, and this clears once it has stood for ${PROBATION_MS / 1000} s.`;
+  const remedy = `${stop} The edit is made again within a minute, and this clears once it has stood for ${TIMINGS.probationMs / 1000} s.`;
   pass.wait({ object: referenceTo(object), reason: REVERTED, message, remedy, atOnce: true });
 }
 

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { ProgressView } from '../../client/cli/progress.js';
 import { Terminal } from '../../client/cli/terminal.js';
-import { printable } from '../../model/text.js';
 import { shellWord } from '../../model/shell.js';
+import { printable } from '../../model/text.js';
 
 function written(stream: NodeJS.WriteStream, act: () => void): string {
   const { write } = stream;

@@ -3,7 +3,8 @@ import { teardownId } from '../../model/digest.js';
 import { answerSchema, unjoinOptionsSchema } from '../../model/request.js';
 import { Occupancy, roleOf } from '../../model/roles.js';
 import { type Selector, selects } from '../../model/selector.js';
-import { freeSlots, STUCK_MS, waveSize } from '../../model/waves.js';
+import { TIMINGS } from '../../model/timings.js';
+import { freeSlots, waveSize } from '../../model/waves.js';
 
 test.each([
   ['7', 3, 7],
@@ -15,11 +16,11 @@ test.each([
 
 test.each([
   [2, [], 2],
-  [2, [0, STUCK_MS - 1], 0],
+  [2, [0, TIMINGS.stuckMs - 1], 0],
   [2, [0, 0, 0], 0],
-  [1, [STUCK_MS], 1],
-  [1, [STUCK_MS, 0], 0],
-  [2, Array(4).fill(STUCK_MS), 0],
+  [1, [TIMINGS.stuckMs], 1],
+  [1, [TIMINGS.stuckMs, 0], 0],
+  [2, Array(4).fill(TIMINGS.stuckMs), 0],
 ])('a wave of %d with moves aged %j has room for %d', (size, ages, free) => expect(freeSlots(size, ages)).toBe(free));
 
 test.each([

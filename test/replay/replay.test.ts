@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.js';
 import { Records } from '../../history/records.js';
-import * as workflows from '../../workflows/index.js';
 import { ADAPTERS } from '../../hubs/registry.js';
 import { ACTIVITIES } from '../../model/activity-names.js';
+import * as workflows from '../../workflows/index.js';
 import { fold, unpack } from './recording.mjs';
 
 const read = (file: string) => readFileSync(new URL(file, import.meta.url), 'utf8');

@@ -1,6 +1,6 @@
 import { CORDON } from '../../hubs/karmada/api/names.js';
-import { CONFIG_MAP, eventually, names, Scenario } from '../support/scenario.js';
 import * as make from '../../sandbox/manifests.js';
+import { CONFIG_MAP, eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const THEIR_TAINT = { key: 'test.unmoor.io/theirs', effect: 'PreferNoSchedule' };

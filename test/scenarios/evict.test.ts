@@ -1,5 +1,5 @@
 import * as kinds from '../../kube/objects.js';
-import { STUCK_MS } from '../../model/waves.js';
+import { TIMINGS } from '../../model/timings.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { starveMember2 } from '../support/obstacles.js';
@@ -58,8 +58,8 @@ test('no more than a wave is in flight, and a stuck binding gives up its place',
   const [a, b, c, d] = (await s.bindings()).map(({ spec }) =>
     Date.parse(spec.gracefulEvictionTasks?.[0].creationTimestamp),
   );
-  expect(Math.min(c, d) - Math.min(a, b)).toBeGreaterThanOrEqual(STUCK_MS);
-  expect(Math.max(c, d) - Math.max(a, b)).toBeGreaterThanOrEqual(STUCK_MS);
+  expect(Math.min(c, d) - Math.min(a, b)).toBeGreaterThanOrEqual(TIMINGS.stuckMs);
+  expect(Math.max(c, d) - Math.max(a, b)).toBeGreaterThanOrEqual(TIMINGS.stuckMs);
   await s.fleet.setReadyDelay(s.member2, undefined);
 
   const { receipt, blockers } = await s.atGate(id, 'final');

@@ -3,10 +3,11 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 
 export const CLI = fileURLToPath(new URL('../../dist/client/cli/main.js', import.meta.url));
+const TIMINGS = new URL('timings.mjs', import.meta.url).href;
 
 /** The built CLI, as a process of its own with no terminal. */
 export function startCli(args: string[], env: NodeJS.ProcessEnv = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], {
+  const child = spawn(process.execPath, ['--import', TIMINGS, CLI, ...args], {
     env: { ...process.env, KUBECONFIG: '', TEMPORAL_ADDRESS: '', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });

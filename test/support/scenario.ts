@@ -1,9 +1,10 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { type Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { isOpen, type Teardown, type UnjoinInput, Unmoor } from '../../client/index.js';
 import { signingClient } from '../../client/signing.js';
+import type { TIMINGS } from '../../model/timings.js';
 import { watchCapacity } from '../../sandbox/capacity.js';
 import * as make from '../../sandbox/manifests.js';
 import { BINDING, CLUSTER, CLUSTER_BINDING, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
@@ -95,6 +96,18 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     this.worker.child.kill('SIGKILL');
     await this.worker.ended;
     await work().finally(() => (this.worker = this.startWorker()));
+  }
+
+  /**
+   * Shortens unmoor's waits for the rest of the test. A wait that would have ended by itself may then be a blocker too,
+   * so ask for the one that is held, not for the first. Real controllers get the real waits.
+   */
+  async hurry(timings: Partial<typeof TIMINGS>) {
+    if (this.fleet.real) return;
+    const file = path.join(this.stateDir, 'test-timings.json');
+    await writeFile(`${file}.new`, JSON.stringify(timings));
+    await rename(`${file}.new`, file);
+    this.afterTest(() => rm(file, { force: true }));
   }
 
   afterTest(cleanup: () => unknown) {

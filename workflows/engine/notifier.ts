@@ -21,8 +21,8 @@ import { speaksForItself, type Summary } from '../../model/summary.js';
 import { present } from '../../model/teardown.js';
 import { shortened } from '../../model/text.js';
 import { adoptPolicy, announceBlockers, announceGate } from '../../model/transitions.js';
-import { audit } from './activities.js';
 import type { epilogue } from '../epilogue.js';
+import { audit } from './activities.js';
 import { now } from './clock.js';
 import { key } from './key.js';
 

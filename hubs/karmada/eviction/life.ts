@@ -1,7 +1,7 @@
+import type { MoveFacts, TargetFacts } from '../../../model/evidence/facts.js';
 // Karmada takes 35 to 40 s to notice a dead member, and its last reports stand until then.
 import { z } from 'zod';
-import type { MoveFacts, TargetFacts } from '../../../model/evidence/facts.js';
-import { SETTLE_MS } from '../../../model/evidence/judge.js';
+import { TIMINGS } from '../../../model/timings.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { answerOf, OtherMembers } from '../../../reconcile/evidence/other-members.js';
 import { SignsOfLife } from '../../../reconcile/evidence/signs-of-life.js';
@@ -40,7 +40,7 @@ async function probe(pass: MemberPass, cluster: Cluster): Promise<Sign> {
   const path = `${await api.pathOf({ ...CLUSTER, name })}/proxy/version`;
   if (typeof (await answerOf(api.transport.json({ method: 'GET', path }))) !== 'string') return { life: 'alive' };
   // One failed request must not be enough for an approval that was given in advance.
-  const life = entry.failingMs < SETTLE_MS ? 'awaited' : 'silent';
+  const life = entry.failingMs < TIMINGS.settleMs ? 'awaited' : 'silent';
   if (!cluster.hasAgent || entry.answeredBefore) return { life, whyNotAlive: entry.why };
 
   const lease = await answerOf(api.get({ ...LEASE, namespace: CREDENTIALS_NAMESPACE, name }));

@@ -1,8 +1,8 @@
-// What the scheduler has done about an eviction, or will not do.
 import { conditionOf } from '../../../kube/objects.js';
+// What the scheduler has done about an eviction, or will not do.
 import type { Cause } from '../../../model/evidence/facts.js';
 import { isReplicated } from '../../../model/evidence/status.js';
-import { BLOCKER_AFTER_MS } from '../../../reconcile/wait-tracker.js';
+import { TIMINGS } from '../../../model/timings.js';
 import { type Binding, isDivided, targetsOf } from '../api/binding.js';
 import { isPinned, whyUnscheduled } from '../api/placement.js';
 import { type Copy, isDependency, type HubSnapshot } from '../api/snapshot.js';
@@ -53,7 +53,7 @@ export function whyNowhere(copy: Copy, snapshot: HubSnapshot, now: number): Caus
     return { reason: 'NoPlacement', message, remedy: WIDEN };
   }
   // The condition may be older than the eviction, so the scheduler gets time to answer anew.
-  const refusal = evicted && now - Date.parse(hold.since) >= BLOCKER_AFTER_MS && schedulerRefusal(binding);
+  const refusal = evicted && now - Date.parse(hold.since) >= TIMINGS.blockerAfterMs && schedulerRefusal(binding);
   return refusal
     ? { reason: 'NoPlacement', message: `the scheduler says: ${refusal.slice(0, 300)}`, remedy: WIDEN }
     : undefined;
@@ -73,7 +73,7 @@ export function whyPending(copy: Copy, snapshot: HubSnapshot, now: number, nowhe
   const notScheduled = { reason: 'NotScheduled', message, remedy: "Check Karmada's scheduler" } as const;
   if (!whyUnscheduled(binding) && !hasBeenScheduled(binding)) {
     // Even with an outage approved, the scheduler has its say first.
-    const answered = refusal !== undefined || now - Date.parse(hold?.since ?? '') >= BLOCKER_AFTER_MS;
+    const answered = refusal !== undefined || now - Date.parse(hold?.since ?? '') >= TIMINGS.blockerAfterMs;
     if (!nowhere || !answered) return notScheduled;
   }
   // Zero replicas are scheduled to no cluster.

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { KubeClient } from '../../../kube/client.js';
+import * as kinds from '../../../kube/objects.js';
 import { missingPermissions, type Permission } from '../../../kube/permissions.js';
 import { describe, type Reference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
@@ -15,7 +16,6 @@ import {
   RESOURCE_BINDING,
   WORK,
 } from '../api/names.js';
-import * as kinds from '../../../kube/objects.js';
 
 export const roleBindingSchema = kinds.partialObjectSchema.extend({
   roleRef: z.object({ kind: z.string(), name: z.string() }),

@@ -1,5 +1,5 @@
+import { TIMINGS } from '../../../model/timings.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { BLOCKER_AFTER_MS } from '../../../reconcile/wait-tracker.js';
 import { includes } from '../api/binding.js';
 import { whyUnscheduled } from '../api/placement.js';
 import { type Copy, type HubSnapshot, isDependency } from '../api/snapshot.js';
@@ -49,7 +49,7 @@ export async function rollBack(pass: MemberPass, snapshot: HubSnapshot): Promise
 /** The scheduler writes without a precondition. A result still on its way would undo the restore, with no hold left. */
 function isSchedulerDone({ now }: MemberPass, { binding }: Copy, hold: Hold): boolean {
   const answered = hasBeenScheduled(binding) || schedulerRefusal(binding) !== undefined;
-  return answered || whyUnscheduled(binding) !== undefined || now - Date.parse(hold.since) >= BLOCKER_AFTER_MS;
+  return answered || whyUnscheduled(binding) !== undefined || now - Date.parse(hold.since) >= TIMINGS.blockerAfterMs;
 }
 
 /** Its hold goes last, once Karmada has noticed which of the workloads that need it are back. */

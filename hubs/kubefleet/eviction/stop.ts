@@ -1,6 +1,6 @@
 import { referenceTo } from '../../../kube/objects.js';
 import { addressOf, type Reference } from '../../../model/reference.js';
-import { STUCK_MS } from '../../../model/waves.js';
+import { TIMINGS } from '../../../model/timings.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { STOP_FINALIZER } from '../../../reconcile/cluster/claim.js';
 import { isWorkload } from '../../../reconcile/eviction/choice.js';
@@ -150,7 +150,7 @@ async function isRunning(pass: MemberPass, snapshot: HubSnapshot, work: Work, pl
   ) {
     const object = referenceTo(placement);
     // The forecast may be wrong, so the scheduler gets only so long.
-    if (pass.now - Date.parse(since) < STUCK_MS) {
+    if (pass.now - Date.parse(since) < TIMINGS.stuckMs) {
       pass.wait({ ...UNSCHEDULED, object, remedy: `${UNSCHEDULED.remedy}. It is down meanwhile.` });
       return false;
     }

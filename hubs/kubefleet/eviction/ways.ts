@@ -1,7 +1,7 @@
-// Which way a binding leaves by.
 import type { Cause } from '../../../model/evidence/facts.js';
+// Which way a binding leaves by.
 import type { Reason } from '../../../model/reasons.js';
-import { STUCK_MS } from '../../../model/waves.js';
+import { TIMINGS } from '../../../model/timings.js';
 import { STOP_FINALIZER } from '../../../reconcile/cluster/claim.js';
 import { isWorkload } from '../../../reconcile/eviction/choice.js';
 import { isLive, type Placement, type Work } from '../api/objects.js';
@@ -24,7 +24,7 @@ export function shortfallOf(placement: Placement, snapshot: HubSnapshot, now: nu
   if (placementType === 'PickFixed') return lossOf(snapshot, placement, 'its clusters are fixed by name');
   const surge = moveOf(placement, snapshot);
   // The forecast may be wrong, so the scheduler gets only so long.
-  const isOverdue = surge !== undefined && now - Date.parse(surge.since) >= STUCK_MS;
+  const isOverdue = surge !== undefined && now - Date.parse(surge.since) >= TIMINGS.stuckMs;
   const short =
     placementType === 'PickAll'
       ? snapshot.elsewhere(placement).length === 0

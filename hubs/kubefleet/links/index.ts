@@ -5,9 +5,9 @@ import { addressOf, groupKind, groupOf, type Kind, toReference } from '../../../
 import type { HubLinks, TreeScan } from '../../../reconcile/tree/scan.js';
 import { marks, placedBy, showsWorks } from '../api/applied-works.js';
 import { Heartbeats, parseRecord } from '../api/cluster.js';
+import * as names from '../api/names.js';
 import { appliedResourceSchema, parseWork } from '../api/objects.js';
 import { remedyFor } from '../membership/access.js';
-import * as names from '../api/names.js';
 
 const { BINDINGS, PLACEMENTS, PREFIX, WORK, memberNamespaceOf } = names;
 /** A Work, and so its AppliedWork, has its placement's name and one of these. */

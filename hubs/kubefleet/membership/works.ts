@@ -2,12 +2,12 @@ import { type PartialObject, referenceTo } from '../../../kube/objects.js';
 import type { Placed } from '../../../model/lists.js';
 import { toReference } from '../../../model/reference.js';
 import { askingWhy, remedyOf } from '../../../model/remedy.js';
+import { TIMINGS } from '../../../model/timings.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { IN_MEMBER, lingeringAfter } from '../../../reconcile/member/clean.js';
 import { stuckInside } from '../../../reconcile/member/containers.js';
 import type { MemberView } from '../../../reconcile/member/view.js';
 import { awaitGone } from '../../../reconcile/stuck.js';
-import { BLOCKER_AFTER_MS } from '../../../reconcile/wait-tracker.js';
 import { placedBy } from '../api/applied-works.js';
 import { keyOf, type Work } from '../api/objects.js';
 import type { HubSnapshot } from '../api/snapshot.js';
@@ -80,7 +80,7 @@ export async function finalizeWorks(pass: MemberPass, snapshot: HubSnapshot): Pr
 /** The agent keeps a Work until its objects are gone, so where the member can be seen, the one that hangs is named. */
 export async function awaitWork(pass: MemberPass, snapshot: HubSnapshot, work: Work): Promise<void> {
   const waited = pass.now - Date.parse(work.metadata.deletionTimestamp ?? '');
-  const slow = waited >= Math.min(BLOCKER_AFTER_MS, pass.options.stuckAfterMs);
+  const slow = waited >= Math.min(TIMINGS.blockerAfterMs, pass.options.stuckAfterMs);
   const member = slow ? await pass.member() : undefined;
   const causes = member ? await holdersOf(pass, member, work) : [];
   for (const object of causes) awaitGone(pass, object, { cluster: snapshot.name });

@@ -7,9 +7,9 @@ import { found, placedBy, repaired, spared, type Verdict } from '../../../reconc
 import type { Member, OrphanRules, OrphanScan, Rule } from '../../../reconcile/orphans/scan.js';
 import { type AppliedWork, parseAppliedWork } from '../api/applied-works.js';
 import type { Cluster } from '../api/cluster.js';
+import * as names from '../api/names.js';
 import { type Binding, type Eviction, isLive, parseBinding, parseEviction, type Placement } from '../api/objects.js';
 import { editsOf } from '../eviction/edits.js';
-import * as names from '../api/names.js';
 
 const { memberNamespaceOf, PREFIX } = names;
 // No series of KubeFleet's names a member, but a scrape may add such a label.

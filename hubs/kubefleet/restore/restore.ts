@@ -1,6 +1,6 @@
-// Puts placements and bindings back as their owners and the scheduler wrote them.
 import { referenceTo } from '../../../kube/objects.js';
-import { SETTLE_MS } from '../../../model/evidence/judge.js';
+// Puts placements and bindings back as their owners and the scheduler wrote them.
+import { TIMINGS } from '../../../model/timings.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { staysDrained } from '../../../reconcile/cluster/drained.js';
 import { clockOf } from '../../../reconcile/evidence/verdicts.js';
@@ -151,7 +151,7 @@ const lostWith = (dependent: Placement, provider: Placement, cluster: string): A
 /** The old copy no longer runs what its replacement does. */
 function hasFailed(pass: MemberPass, cases: Case[], since: string): boolean {
   const isDown = cases.some(({ facts }) => facts.staying.some(({ life }) => life === 'down'));
-  return foreseen(cases).length > 0 && (isDown || clockOf(pass, since).waitedMs >= SETTLE_MS);
+  return foreseen(cases).length > 0 && (isDown || clockOf(pass, since).waitedMs >= TIMINGS.settleMs);
 }
 
 /** Then the replacement is the copy that serves, and the way back is forward. False if that cannot be proven either. */
