@@ -14,8 +14,12 @@ export default {
   globalSetup: './test/support/fleet-setup.mjs',
   globalTeardown: './test/support/fleet-teardown.mjs',
   testSequencer: './test/support/sequencer.mjs',
-  // `npm run test:crash` sets this, to run every point of test/crash.
-  testMatch: [process.env.UNMOOR_TEST_POINTS ? '**/*.crash.ts' : '**/*.test.ts'],
+  testMatch: [
+    // `npm run test:crash` sets this, to run every point of test/crash.
+    process.env.UNMOOR_TEST_POINTS ? '**/*.crash.ts' : '**/*.test.ts',
+    // The traps test upstream's behaviour and not unmoor. `npm run test:upstream` and `test:traps` set this.
+    ...(process.env.UNMOOR_TEST_TRAPS ? ['**/*.trap.ts'] : []),
+  ],
   ...(process.env.UNMOOR_TEST_QUICK && { testPathIgnorePatterns: INTEGRATION, maxWorkers: '100%' }),
   // Well above the 120 s of any one wait, so that a hang fails with what was waited for.
   testTimeout: 400_000,

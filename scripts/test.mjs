@@ -5,19 +5,20 @@ import path from 'node:path';
 import { installAndBuild, run } from './set-up.mjs';
 
 const UPSTREAM_SETTINGS = ['HUB_KUBECONFIG', 'MEMBER1_KUBECONFIG', 'MEMBER2_KUBECONFIG', 'KARMADACTL'];
-const given = process.argv.slice(2).filter((argument) => !['--upstream', '--crash'].includes(argument));
+const given = process.argv.slice(2).filter((argument) => !['--upstream', '--crash', '--traps'].includes(argument));
 const crash = process.argv.includes('--crash');
 const upstream = process.argv.includes('--upstream');
-const unselected = !upstream && !crash && given.length === 0;
+const traps = process.argv.includes('--traps');
+const unselected = !upstream && !crash && !traps && given.length === 0;
 
 const KUBEFLEET_SETTING = 'UNMOOR_TEST_KUBEFLEET_HUB_AGENT';
 const NUMA_SETTING = 'UNMOOR_TEST_NUMAPLANE';
 const upstreamTests = [];
 if (upstream) {
   const missing = UPSTREAM_SETTINGS.map((name) => `UNMOOR_TEST_${name}`).filter((name) => !process.env[name]);
-  if (missing.length === 0) upstreamTests.push('test/scenarios/[^/]*$', 'test/sandbox/(traps|dead-members)');
+  if (missing.length === 0) upstreamTests.push('test/scenarios/[^/]*$', 'test/traps/karmada');
   if (process.env[KUBEFLEET_SETTING]) upstreamTests.push('kubefleet');
-  if (process.env[NUMA_SETTING]) upstreamTests.push('numa-traps', 'delete-numaplane');
+  if (process.env[NUMA_SETTING]) upstreamTests.push('test/traps/numa', 'delete-numaplane');
   if (upstreamTests.length === 0 || (missing.length > 0 && process.env.UNMOOR_TEST_HUB_KUBECONFIG)) {
     console.error(
       `Set ${missing.join(', ')} to a throw-away Karmada fleet, or ${KUBEFLEET_SETTING}, or ${NUMA_SETTING}. See docs/contributing/testing.md.`,
@@ -50,7 +51,8 @@ const folder = mkdtempSync(path.join(tmpdir(), 'unmoor-results-'));
 const results = path.join(folder, 'results.json');
 const points = path.join(folder, 'points.jsonl');
 if (crash) process.env.UNMOOR_TEST_POINTS = points;
-const selection = given.length > 0 || crash ? given : upstreamTests;
+if (upstream || traps) process.env.UNMOOR_TEST_TRAPS = '1';
+const selection = given.length > 0 || crash ? given : traps ? ['test/traps/'] : upstreamTests;
 // Scenarios mostly wait, so more of them fit than there are cores. A real fleet takes one at a time.
 const options = [upstream ? '--runInBand' : '--maxWorkers=3', '--json', `--outputFile=${results}`];
 const { status } = spawnSync('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
