@@ -17,6 +17,26 @@ const groupListSchema = z.object({
   groups: listOf(z.object({ name: z.string(), versions: listOf(z.object({ groupVersion: z.string() })) })),
 });
 
+const aggregatedResourceSchema = z.object({
+  resource: z.string(),
+  responseKind: z.object({ kind: z.string() }).optional(),
+  scope: z.string(),
+  verbs: listOf(z.string()),
+  singularResource: z.string().optional(),
+  shortNames: z.array(z.string()).nullish(),
+});
+const aggregatedSchema = z.object({
+  items: listOf(
+    z.object({
+      metadata: z.object({ name: z.string().optional() }),
+      versions: listOf(
+        z.object({ version: z.string(), freshness: z.string().optional(), resources: listOf(aggregatedResourceSchema) }),
+      ),
+    }),
+  ),
+});
+const AGGREGATED = { accept: 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json' };
+
 export type Resource = z.infer<typeof resourceSchema> & Kind;
 
 export interface Catalogue {
@@ -47,11 +67,15 @@ export class Discovery {
     return groupListSchema.parse(await this.transport.json({ method: 'GET', path: '/apis' })).groups;
   }
 
-  /** Always read afresh. */
+  /** Always read afresh. A registered version for which the server's summary does not vouch is asked itself. */
   async catalogue(): Promise<Catalogue> {
-    const groups = [{ name: '', versions: [{ groupVersion: 'v1' }] }, ...(await this.groups())];
+    const [named, ...summaries] = await Promise.all([this.groups(), this.summary('/api'), this.summary('/apis')]);
+    const groups = [{ name: '', versions: [{ groupVersion: 'v1' }] }, ...named];
+    const current = new Map(summaries.flat());
+    for (const [apiVersion, resources] of current) this.known.set(apiVersion, Promise.resolve(resources));
     const undiscoverable: Catalogue['undiscoverable'] = [];
-    const readOrNote = (apiVersion: string): Promise<Resource[]> =>
+    const readOrNote = async (apiVersion: string): Promise<Resource[]> =>
+      current.get(apiVersion) ??
       this.read(apiVersion).catch((error: unknown) => {
         if (!(error instanceof KubeError)) throw error;
         undiscoverable.push({ apiVersion, message: error.message });
@@ -64,6 +88,19 @@ export class Discovery {
       }),
     );
     return { resources: byGroup.flat(), undiscoverable };
+  }
+
+  /** The versions that aggregated discovery calls current. A server before 1.30 lists none. */
+  private async summary(path: string): Promise<[apiVersion: string, Resource[]][]> {
+    const { items } = aggregatedSchema.parse(await this.transport.json({ method: 'GET', path, headers: AGGREGATED }));
+    return items.flatMap(({ metadata: { name: group }, versions }) =>
+      versions
+        .filter(({ freshness }) => freshness === 'Current')
+        .map(({ version, resources }): [string, Resource[]] => {
+          const apiVersion = group ? `${group}/${version}` : version;
+          return [apiVersion, resources.flatMap((resource) => resourceIn(apiVersion, resource))];
+        }),
+    );
   }
 
   private read(apiVersion: string): Promise<Resource[]> {
@@ -82,4 +119,11 @@ export class Discovery {
     this.known.set(apiVersion, reading);
     return reading;
   }
+}
+
+/** An entry with no kind stands only for its subresources. */
+function resourceIn(apiVersion: string, entry: z.infer<typeof aggregatedResourceSchema>): Resource[] {
+  const { resource: name, responseKind, scope, singularResource: singularName, ...rest } = entry;
+  const kind = responseKind?.kind;
+  return kind ? [{ ...rest, apiVersion, kind, name, singularName, namespaced: scope === 'Namespaced' }] : [];
 }
