@@ -9,7 +9,7 @@ import { z } from 'zod';
 import { MOST_MIB, readBounded } from '../io/bounded.js';
 import type { Credentials } from './kubeconfig.js';
 import { loginTerminal } from './login-terminal.js';
-import { withFiles } from './static-login.js';
+import { pemOf } from './static-login.js';
 
 type Exec = NonNullable<Credentials['user']['exec']>;
 
@@ -59,9 +59,10 @@ export function execCredential(
 }
 
 function infoOn(cluster: Credentials['cluster']): object {
-  const { extensions, ...fields } = withFiles(cluster, 'certificate-authority');
+  const { extensions, 'certificate-authority': file, ...fields } = cluster;
+  const authority = pemOf(file, cluster['certificate-authority-data']);
   const config = extensionsSchema.parse(extensions).find(({ name }) => name === CLUSTER_EXTENSION)?.extension;
-  return { ...fields, config };
+  return { ...fields, 'certificate-authority-data': authority && Buffer.from(authority).toString('base64'), config };
 }
 
 async function runPlugin(exec: Exec, cluster: object | undefined, seconds: number): Promise<string> {

@@ -28,6 +28,8 @@ const name = z.union([z.string(), z.number()]).transform(String);
 const clusterSchema = z.looseObject({
   server: z.string().optional(),
   'certificate-authority': z.string().nullish(),
+  'certificate-authority-data': z.string().nullish(),
+  'tls-server-name': z.string().nullish(),
   'proxy-url': z.string().nullish(),
 });
 const execSchema = z.looseObject({
@@ -49,7 +51,12 @@ const userSchema = z.looseObject({
   token: z.string().nullish(),
   tokenFile: z.string().nullish(),
   'client-certificate': z.string().nullish(),
+  'client-certificate-data': z.string().nullish(),
   'client-key': z.string().nullish(),
+  'client-key-data': z.string().nullish(),
+  username: name.nullish(),
+  password: name.nullish(),
+  as: name.nullish(),
   'as-groups': z.array(z.string()).nullish(),
   exec: execSchema.nullish(),
   'auth-provider': providerSchema.nullish(),

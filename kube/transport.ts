@@ -26,13 +26,19 @@ export interface TransportOptions {
 
 /** How to reach a server, and as whom. */
 export interface Login {
-  options: https.RequestOptions;
+  auth?: string;
+  headers: http.OutgoingHttpHeaders;
+  /** While this stays the same, connections can be kept. */
+  route: string;
+  newAgent: (proxyHeaders?: Record<string, string>) => Promise<http.Agent>;
   /** The host of the proxy that the environment names for this server. */
   proxyFromEnv?: string;
   expires?: number;
   /** Called when the server turns these credentials down. */
   refused?: () => void;
 }
+
+type Session = Login & { agent: http.Agent };
 
 const DEFAULTS: TransportOptions = { userAgent: USER_AGENT, requestsPerSecond: 500 };
 const IDLE_MS = 20_000;
@@ -42,16 +48,16 @@ const LONGEST_RETRY_AFTER_SECONDS = 60;
 
 /** Authenticated, rate-limited HTTP to one API server, over connections that are kept alive. */
 export class Transport {
-  private session?: { login: Promise<Login>; expires: number };
+  private session?: { login: Promise<Session>; expires: number };
   private readonly options: TransportOptions;
-  private agent?: { instance: http.Agent; key: string };
+  private agent?: { instance: http.Agent; route: string };
   private nextSlot = 0;
   private heldUntil = 0;
 
   constructor(
     readonly server: string,
     /** Called again now and then, so that rotated credentials are picked up. */
-    private readonly logIn: () => Promise<Login>,
+    private readonly logIn: () => Login | Promise<Login>,
     options: Partial<TransportOptions> = {},
   ) {
     this.options = { ...DEFAULTS, ...options };
@@ -120,13 +126,13 @@ export class Transport {
 
   private send(
     { method, path, body, headers, signal, idleMs }: Request,
-    { options: session }: Login,
+    { auth, agent, headers: credentials }: Session,
   ): Promise<http.IncomingMessage> {
     const isForm = body instanceof URLSearchParams;
     const payload = body === undefined ? undefined : Buffer.from(isForm ? body.toString() : JSON.stringify(body));
     const type = isForm ? 'application/x-www-form-urlencoded' : 'application/json';
     const allHeaders = {
-      ...(session.headers as http.OutgoingHttpHeaders),
+      ...credentials,
       'user-agent': this.options.userAgent,
       accept: 'application/json',
       // Node frames no body on a DELETE unless it is told the length.
@@ -135,7 +141,7 @@ export class Transport {
     };
     const protocol = this.server.startsWith('http:') ? http : https;
     return new Promise((resolve, reject) => {
-      const outgoing = protocol.request(this.server + path, { ...session, method, signal, headers: allHeaders });
+      const outgoing = protocol.request(this.server + path, { auth, agent, method, signal, headers: allHeaders });
       // A request that still waits for a proxy's tunnel has no socket, and emits nothing when it is destroyed.
       const fail = (error: Error): void => {
         outgoing.destroy(error);
@@ -155,15 +161,17 @@ export class Transport {
     });
   }
 
-  private authenticate(): Promise<Login> {
+  private authenticate(): Promise<Session> {
     if (this.session && this.session.expires > Date.now()) return this.session.login;
     const session: NonNullable<Transport['session']> = {
       expires: Infinity,
       login: Promise.resolve()
         .then(this.logIn)
-        .then((login) => {
+        .then(async (login) => {
+          const { route, newAgent } = login;
+          if (this.agent?.route !== route) this.agent = { instance: await newAgent(this.options.proxyHeaders), route };
           session.expires = Math.min(login.expires ?? Infinity, Date.now() + CREDENTIALS_MS);
-          return { ...login, options: { ...login.options, agent: this.keptAlive(login) } };
+          return { ...login, agent: this.agent.instance };
         })
         .catch((error: unknown) => {
           session.expires = 0;
@@ -171,19 +179,6 @@ export class Transport {
         }),
     };
     return (this.session = session).login;
-  }
-
-  /** The library makes a new agent, without keep-alive, on every call. */
-  private keptAlive({ options: { agent, ca, cert }, proxyFromEnv }: Login): http.Agent {
-    const key = JSON.stringify([ca, cert]);
-    if (this.agent?.key !== key) {
-      const instance = Object.assign(agent as http.Agent, {
-        keepAlive: true,
-        proxyRequestOptions: { headers: proxyFromEnv ? undefined : this.options.proxyHeaders },
-      });
-      this.agent = { instance, key };
-    }
-    return this.agent.instance;
   }
 }
 

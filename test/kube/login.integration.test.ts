@@ -61,8 +61,8 @@ describe('an exec plugin', () => {
   ])('with %s runs again only if its credential has expired', async (_, expiry, runs) => {
     const credentials = { context: 'it', cluster, user: { exec: counting(expiry) } };
     await Promise.all([1, 2, 3].map(() => logIn(cluster.server, credentials)));
-    const { options } = await logIn(cluster.server, credentials);
-    expect(options.headers).toMatchObject({ Authorization: `Bearer ${runs}` });
+    const { headers } = await logIn(cluster.server, credentials);
+    expect(headers).toMatchObject({ authorization: `Bearer ${runs}` });
   });
 
   test('is killed at its time limit, though a child of its own keeps the pipes', async () => {
@@ -155,7 +155,7 @@ users:
     writeFileSync(real, content(jwt(-1), 'refresh-0'), { mode: 0o600 });
     symlinkSync(real, file);
     const bearer = async () =>
-      (await logIn(cluster.server, readCredentials({ files: [file] }))).options.headers['Authorization'].slice(7);
+      (await logIn(cluster.server, readCredentials({ files: [file] }))).headers.authorization.slice(7);
     await run({ issued, file, content, bearer }).finally(() => issuer.close());
   }
 

@@ -1,7 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type IncomingHttpHeaders, type Server } from 'node:http';
-import { type AddressInfo, connect as dial } from 'node:net';
+import { createServer, type IncomingHttpHeaders } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import { type AddressInfo, connect as dial, createServer as createTcpServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -168,6 +170,17 @@ describe('reading', () => {
     await expect(api.get({ ...missing, namespace: undefined })).rejects.toMatchObject({ objectAbsent: false });
   });
 
+  test('the catalogue takes three requests, and says what each group version says of itself', async () => {
+    const json = jest.spyOn(api.transport, 'json');
+    const { resources, undiscoverable } = await api.discovery.catalogue();
+    expect(json).toHaveBeenCalledTimes(3 + undiscoverable.length);
+    json.mockRestore();
+    const asked = clientFor({ token }).discovery;
+    const plain = (it) => ({ ...it, verbs: [...it.verbs].sort() });
+    expect(resources.length).toBeGreaterThan(50);
+    for (const resource of resources) expect(plain(resource)).toEqual(plain(await asked.resourceOf(resource)));
+  });
+
   test('missingPermissions names exactly what is lacking', async () => {
     const lacking = await missingPermissions(clientFor({ token }), [
       { ...CONFIG_MAP, namespace, verbs: ['get', 'delete'] },
@@ -220,7 +233,7 @@ describe('writing', () => {
   });
 });
 
-test('a Mirror follows changes, fails while it cannot list, and catches up', async () => {
+test('an Informer follows changes, fails while it cannot list, and catches up', async () => {
   const proxy = await startProxy();
   const client = clientFor({ token }, { 'proxy-url': `http://${proxy.host}` });
   let changes = 0;
@@ -319,6 +332,49 @@ describe('kubeconfigs', () => {
     expect(JSON.stringify(proxy.seen)).not.toContain(token);
   });
 
+  test('a SOCKS proxy resolves the name, and the certificate is checked against tls-server-name', async () => {
+    const { port, hostname } = new URL(cluster.server);
+    const asked: string[] = [];
+    const socks = createTcpServer(async (socket) => {
+      cleanups.push(() => socket.destroy());
+      await once(socket, 'data');
+      socket.on('error', () => undefined).write(Buffer.from([5, 0]));
+      asked.push(String((await once(socket, 'data'))[0].subarray(5, -2)));
+      socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+      socket.pipe(dial(Number(port), hostname).on('error', () => socket.destroy())).pipe(socket);
+    });
+    const way = { server: 'https://hub.invalid:6443', 'proxy-url': `socks5://${await listen(socks)}` };
+    await expect(whoAmI(clientFor({ token }, way))).rejects.toThrow(/altnames/);
+    expect(await whoAmI(clientFor({ token }, { ...way, 'tls-server-name': 'kubernetes.default' }))).toBe(READER);
+    expect(asked).toEqual(['hub.invalid', 'hub.invalid']);
+  });
+
+  test('as and as-groups impersonate', async () => {
+    const { user } = readCredentials({ files: [fleet.hub.kubeconfig] });
+    const { transport } = clientFor({ ...user, as: 't-someone', 'as-groups': ['t-a', 't-b'] });
+    const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
+    expect(await transport.json({ method: 'POST', path, body: {} })).toMatchObject({
+      status: { userInfo: { username: 't-someone', groups: ['t-a', 't-b', 'system:authenticated'] } },
+    });
+  });
+
+  test('a client certificate is shown, from files or from data, and so is a password', async () => {
+    const [cert, key] = ['client.crt', 'client.key'].map((name) => path.join(folder, name));
+    const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=t-client -addext subjectAltName=IP:127.0.0.1';
+    execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], { stdio: 'ignore' });
+    const pem = { cert: readFileSync(cert), key: readFileSync(key) };
+    const tls = { ...pem, ca: pem.cert, requestCert: true, rejectUnauthorized: false };
+    const echo = createTlsServer(tls, ({ socket, headers }: any, reply) => {
+      const username = socket.authorized ? socket.getPeerCertificate().subject.CN : headers.authorization;
+      reply.end(JSON.stringify({ status: { userInfo: { username } } }));
+    });
+    const server = { server: `https://${await listen(echo)}`, 'certificate-authority': cert };
+    const asData = { 'client-certificate-data': btoa(`${pem.cert}`), 'client-key-data': btoa(`${pem.key}`) };
+    expect(await whoAmI(clientFor({ 'client-certificate': cert, 'client-key': key }, server))).toBe('t-client');
+    expect(await whoAmI(clientFor(asData, server))).toBe('t-client');
+    expect(await whoAmI(clientFor({ username: 'me', password: 1234 }, server))).toBe(`Basic ${btoa('me:1234')}`);
+  });
+
   test('a proxy that never answers holds up neither an abort nor the time-out', async () => {
     const proxy = await startProxy();
     proxy.state.mode = 'silent';
@@ -353,6 +409,11 @@ describe('kubeconfigs', () => {
       'a plugin that is not installed',
       () => clientFor({ exec: { command: './absent', installHint: 'Get it' } }),
       /absent was not found. Get it/,
+    ],
+    [
+      'an auth provider that kubectl has dropped',
+      () => clientFor({ 'auth-provider': { name: 'gcp', config: { 'access-token': token } } }),
+      /gcp is gone from kubectl/,
     ],
     ['a malformed proxy-url', () => clientFor({ token }, { 'proxy-url': `http://me:${token}@` }), /Invalid URL/],
     [
