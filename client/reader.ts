@@ -138,7 +138,7 @@ export class TeardownReader {
       namespace,
       taskQueue: { name: taskQueue },
     });
-    if (pollers.length === 0) this.log('No worker is polling for this hub. Run `unmoor worker`, or pass --worker.');
+    if (pollers.length === 0) this.log('No worker is polling for this hub. Run `unmoor worker`, or use --worker.');
     return pollers.length > 0;
   }
 }

@@ -5,6 +5,7 @@ import { kindOf } from '../model/kinds.js';
 import { Refusal } from '../model/refusal.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
+import { sentenceFor, type Wording } from '../model/wording.js';
 import { Backend } from './backend.js';
 import { planClusters, planUncordon, takeOver } from './clusters.js';
 import type { Context } from './context.js';
@@ -37,6 +38,7 @@ import type {
 } from './verbs/index.js';
 import { startVerification } from './verify.js';
 import { explainDeletion } from './why.js';
+import { worded } from './worded.js';
 
 export interface UnmoorOptions {
   /** Default: UNMOOR_STATE_DIR, else under the XDG state home. */
@@ -51,6 +53,8 @@ export interface UnmoorOptions {
   logWithLevel?: Log;
   /** Adds this machine's kubeconfigs and state folder to the commands in remedies, so that they run as they are. */
   locateCommands?: boolean;
+  /** Whose terms messages and remedies use. Default: `cli` with `locateCommands`, else `library`. */
+  wording?: Wording;
 }
 
 export interface Location {
@@ -72,13 +76,16 @@ export class Unmoor {
   private readonly signals: Signals;
 
   constructor(private readonly options: UnmoorOptions = {}) {
+    const audience = { wording: options.wording ?? (options.locateCommands ? 'cli' : 'library') };
     // `console.error` would print a second argument.
-    const log: Log = options.logWithLevel ?? ((line) => options.log?.(line));
+    const print: Log = options.logWithLevel ?? ((line) => options.log?.(line));
+    const log: Log = (line, level) => print(sentenceFor(audience, line), level);
     const { stateDir, config } = options;
     this.context = { files: { stateDir, config }, backend: () => this.backend(), log };
-    this.schedules = new Schedules(this.context);
+    this.schedules = worded(new Schedules(this.context), audience);
     this.reader = new TeardownReader(() => this.backend(), options, log);
     this.signals = new Signals(() => this.backend(), this.reader);
+    return worded(this, audience);
   }
 
   /** The plan alone. It writes nothing, and needs no Temporal. */

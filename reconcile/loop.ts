@@ -143,7 +143,8 @@ function waitOnRefusal(session: Session, pass: Pass, { object, resourceVersion }
 export function waitOnError({ summary }: Pick<Session, 'summary'>, error: unknown): Wait {
   const wait = { object: summary.request.target, atOnce: true };
   if (isAccessError(error)) {
-    const remedy = 'Restore access, or repeat the command with a working --kubeconfig or --member-kubeconfig.';
+    const remedy =
+      'Restore access, or repeat the command with credentials that work: --kubeconfig, or --member-kubeconfig.';
     const reason = error instanceof KubeError ? error.reason : error.code;
     return { ...wait, reason, message: error.message.slice(0, 1000), remedy };
   }

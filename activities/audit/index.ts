@@ -8,6 +8,7 @@ import { ITEMS_PER_NOTICE, type Notice, noticeOf } from '../../model/notice.js';
 import type { Policy, RunAddress } from '../../model/policy.js';
 import { speaksForItself } from '../../model/summary.js';
 import { shortenLists } from '../../model/teardown.js';
+import { resultFor } from '../../model/wording.js';
 import { heartbeating } from '../attempt.js';
 import { SearchAttributes } from './search-attributes.js';
 import { codeOf, setback } from './setback.js';
@@ -31,7 +32,8 @@ export function createAuditActivities(known: KubeconfigLookup): AuditActivities 
 
   async function announce(hubId: string, notice: Notice): Promise<void> {
     const { webhook } = (await settingsOf(hubId)) ?? {};
-    if (webhook) await deliver(webhook, notice);
+    // A program that reads the teardown answers over HTTP. The text is for people, who have the CLI.
+    if (webhook) await deliver(webhook, resultFor({ wording: 'http', remote: true }, notice));
   }
 
   return {

@@ -14,7 +14,9 @@ import type { z } from 'zod';
 import type { Log } from '../../io/log.js';
 import { type ApiLimits, type ApiRole, DEFAULT_LIMITS } from '../../model/api-config.js';
 import { messageOf } from '../../model/refusal.js';
+import { resultFor } from '../../model/wording.js';
 import { logEvent } from '../../worker/log.js';
+import { audienceOf } from './audience.js';
 import type { Authenticator } from './auth.js';
 import { type Caller, demandRole } from './caller.js';
 import { checkInput } from './check-input.js';
@@ -96,6 +98,7 @@ export function createApp(authenticator: Authenticator, log: Log, options: AppOp
     request.caller = known ?? (await authenticator.demand(request));
     demandRole(request.caller, [access].flat());
   });
+  app.addHook('preSerialization', (request, _, result, next) => next(null, resultFor(audienceOf(request), result)));
   app.addHook('onResponse', ({ method, routeOptions: { url: route, config }, params, caller, ip }, reply, next) => {
     // Neither the path nor the query: someone may have put a token there. Probes and scrapes would drown the rest.
     const { statusCode: status, elapsedTime } = reply;

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import type { FastifyReply } from 'fastify';
+import { resultFor } from '../../model/wording.js';
+import { audienceOf } from './audience.js';
 
 export const EVENT_STREAM = 'text/event-stream';
 
@@ -18,8 +20,9 @@ export class EventStream {
 
   /** Waits for a slow reader, so that nothing piles up for it. */
   async send(event: string, data: object, id?: string): Promise<void> {
+    const worded = event === 'history' ? data : resultFor(audienceOf(this.reply.request), data);
     // JSON has no line breaks, so no text in it can pass for a field.
-    if (this.write(`event: ${event}\n${id ? `id: ${id}\n` : ''}data: ${JSON.stringify(data)}\n\n`)) return;
+    if (this.write(`event: ${event}\n${id ? `id: ${id}\n` : ''}data: ${JSON.stringify(worded)}\n\n`)) return;
     await once(this.reply.raw, 'drain', { signal: this.signal }).catch(() => undefined);
   }
 

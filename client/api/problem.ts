@@ -3,6 +3,8 @@ import { isGrpcServiceError } from '@temporalio/client';
 import type { FastifyError, FastifyReply } from 'fastify';
 import type { Reason } from '../../model/reasons.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
+import { sentenceFor } from '../../model/wording.js';
+import { audienceOf } from './audience.js';
 
 /** An error that a caller is meant to read. Any other is logged, and answered with a bare 500. */
 export class Problem extends Error {
@@ -61,5 +63,9 @@ export const PROBLEM_TYPE = 'application/problem+json';
 export function sendProblem(reply: FastifyReply, problem: Problem): FastifyReply {
   if (problem.status === 401) reply.header('www-authenticate', 'Bearer realm="unmoor"');
   if (problem.retryAfterSeconds) reply.header('retry-after', problem.retryAfterSeconds);
-  return reply.code(problem.status).type(PROBLEM_TYPE).send(documentOf(problem));
+  const message = sentenceFor(audienceOf(reply.request), problem.message);
+  return reply
+    .code(problem.status)
+    .type(PROBLEM_TYPE)
+    .send(documentOf({ ...problem, message }));
 }

@@ -79,7 +79,8 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   if (stray) throw new Refusal('BadConfig', `api gives roles on the hub "${stray}", and there is none of that name.`);
 
   const notes = new Notes(log);
-  const unmoor = new Unmoor({ stateDir, config: config?.file, worker, logWithLevel: notes.log });
+  // Each answer is worded for its caller, from the sentences as they are stored.
+  const unmoor = new Unmoor({ stateDir, config: config?.file, worker, logWithLevel: notes.log, wording: 'cli' });
   const temporal = new TemporalLink(unmoor, { stateDir, worker, log });
   const stopping = new AbortController();
   async function stop(): Promise<void> {

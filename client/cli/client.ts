@@ -10,8 +10,7 @@ export async function clientFor(command: string, flags: Flags, log: Log): Promis
   const { server, stateDir, config, worker } = flags;
   if (server === undefined) {
     const { Unmoor } = await import('../unmoor.js');
-    // The server's files mean nothing to its callers.
-    return new Unmoor({ stateDir, config, worker, logWithLevel: log, locateCommands: command !== 'serve' });
+    return new Unmoor({ stateDir, config, worker, logWithLevel: log, locateCommands: true });
   }
   const local = LOCAL_COMMANDS.includes(command) ? command : (stateDir && '--state-dir') || (worker && '--worker');
   if (local) throw new Refusal('BadUsage', `${local} does not go with --server, which uses only the HTTP API.`);

@@ -1,5 +1,4 @@
 import { Refusal } from '../../model/refusal.js';
-import { shellWord } from '../../model/shell.js';
 import { isOpen, type Teardown } from '../../model/teardown.js';
 import { withWaiversOf } from '../inputs.js';
 import { VERBS } from '../verbs/index.js';
@@ -13,7 +12,7 @@ import { inputOf } from './verb-flags.js';
 
 /** Follows the teardown unless told not to, and prints where it stands. */
 export async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
-  const { full = false, detach, reason, stateDir, server } = flags;
+  const { full = false, detach, reason } = flags;
   terminal.note(...linkTo(id, await unmoor.location()));
   const latest = detach ? unmoor.status(id, { full }) : follow(unmoor, terminal, id, { full, signal, reason });
   const recorded = await latest.catch((error: unknown) => {
@@ -23,12 +22,8 @@ export async function conclude({ unmoor, terminal, flags, signal }: Invocation, 
   const teardown = withWaiversOf(inputOf(VERBS.resume, flags), recorded);
   terminal.result(teardown, renderAs(flags.output, teardown, full));
   if (teardown !== recorded) terminal.note(`${id} had ended, so its stored receipt does not have this waiver.`);
-  const onServer = (line: string): string =>
-    server && /^ +\w+: +unmoor /.test(line) ? `${line} --server ${shellWord(server)}` : line;
   terminal.note(
-    ...(isOpen(teardown)
-      ? nextSteps(teardown, await unmoor.location(), stateDir).map(onServer)
-      : leftoverWarnings(teardown)),
+    ...(isOpen(teardown) ? nextSteps(teardown, await unmoor.location(), flags) : leftoverWarnings(teardown)),
   );
   return teardown;
 }

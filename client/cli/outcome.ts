@@ -64,9 +64,13 @@ export function linkTo(id: string, { uiUrl }: Pick<Location, 'uiUrl'>): string[]
 }
 
 /** How to go on with a teardown that is left open. */
-export function nextSteps({ id, gate, paused }: Teardown, { embedded }: Location, stateDirFlag?: string): string[] {
-  const command = (words: string): string =>
-    `unmoor ${words}${stateDirFlag ? ` --state-dir ${shellWord(stateDirFlag)}` : ''}`;
+export function nextSteps(
+  { id, gate, paused }: Teardown,
+  { embedded }: Location,
+  { stateDir, server }: { stateDir?: string; server?: string } = {},
+): string[] {
+  const where = server ? ` --server ${shellWord(server)}` : stateDir ? ` --state-dir ${shellWord(stateDir)}` : '';
+  const command = (words: string): string => `unmoor ${words}${where}`;
   const answers = gate
     ? [`  Approve: ${command(`approve ${id} --digest ${gate.digest}`)}`, `  Reject:  ${command(`reject ${id}`)}`]
     : [];

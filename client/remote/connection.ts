@@ -3,6 +3,7 @@ import type { Log } from '../../io/log.js';
 import { USER_AGENT } from '../../io/user-agent.js';
 import type { Reason } from '../../model/reasons.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
+import { type Wording, WORDING_HEADER } from '../../model/wording.js';
 import { isLoopback } from '../../worker/ports.js';
 import { problemSchema } from '../api/schemas/responses.js';
 
@@ -47,6 +48,7 @@ export class ApiConnection {
     server: string,
     givenToken: string | undefined,
     readonly log: Log,
+    wording: Wording = 'library',
   ) {
     // Neither is quoted, as either may hold a secret.
     const url = URL.canParse(server) ? new URL(server) : undefined;
@@ -60,7 +62,11 @@ export class ApiConnection {
     if (token && url.protocol === 'http:' && !isLoopback(url.hostname))
       log(`Warning: ${url.origin} is plain HTTP, so the token travels unencrypted.`);
     this.url = url.origin + url.pathname.replace(/\/+$/, '');
-    this.headers = { 'user-agent': USER_AGENT, ...(token && { authorization: `Bearer ${token}` }) };
+    this.headers = {
+      'user-agent': USER_AGENT,
+      [WORDING_HEADER]: wording,
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
   }
 
   async json<T>(method: string, path: string, call: Call = {}): Promise<T> {

@@ -27,6 +27,7 @@ import type {
   VerifyInput,
   WhyInput,
 } from '../verbs/index.js';
+import { worded } from '../worded.js';
 import { bodyOf, withFilesRead, withRulesRead } from './bodies.js';
 import { ApiConnection, route } from './connection.js';
 import { RemoteSchedules, type SchedulesClient } from './schedules.js';
@@ -44,7 +45,7 @@ export interface RemoteOptions {
   token?: string;
   /** Receives warnings and notes. */
   log?: Log;
-  /** Adds `--server` and `--hub` to the commands in remedies. */
+  /** Has remedies give the CLI's commands, with `--server` and `--hub`. */
   locateCommands?: boolean;
 }
 
@@ -62,8 +63,11 @@ export class RemoteUnmoor implements UnmoorClient {
 
   constructor({ server, token = process.env.UNMOOR_TOKEN, log = () => undefined, locateCommands }: RemoteOptions) {
     this.server = locateCommands ? server : undefined;
-    this.api = new ApiConnection(server, token, log);
-    this.schedules = new RemoteSchedules(this.api);
+    const wording = locateCommands ? 'cli' : 'library';
+    this.api = new ApiConnection(server, token, log, wording);
+    this.schedules = worded(new RemoteSchedules(this.api), { wording });
+    // For what is refused before it is sent.
+    return worded(this, { wording });
   }
 
   planUnjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {

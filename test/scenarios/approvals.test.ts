@@ -174,7 +174,7 @@ test('an expired gate rejects, and a teardown leaves a receipt however it ends',
 test('a protected object is deleted only by name, with a reason and the final gate answered then', async () => {
   const where = await configured(d.cluster, { protect: ['env in (prod, live)'] });
   const [vault, late] = [await d.map('vault', PROD), await d.map('late')];
-  await expect(d.start('configmap/vault', where)).rejects.toThrow('say why, with --reason');
+  await expect(d.start('configmap/vault', where)).rejects.toThrow('say why, with `reason`');
   await expect(d.start(`namespace/${s.ns}`, { ...where, namespace: undefined, reason: 'tidy' })).rejects.toThrow(
     `ConfigMap ${s.ns}/vault: it is protected by env in (prod, live), and is taken only by name`,
   );

@@ -167,7 +167,7 @@ test("a copy with no record on the hub is found by its vanished template's name,
   for (const object of ['cluster/member1', 'ns/karmada-es-member1']) {
     await expect(d.start(object)).rejects.toMatchObject({
       code: 'Protected',
-      message: expect.stringContaining('unmoor unjoin'),
+      message: expect.stringContaining('unjoin()'),
     });
   }
 });

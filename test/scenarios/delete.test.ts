@@ -304,7 +304,7 @@ test('what must not be deleted, or is not meant, is refused before anything chan
   const cases: [string, object, string, RegExp][] = [
     ['ns/kube-system', {}, 'Protected', /system namespace/],
     ['cm/root', {}, 'Protected', /precious.*unmoor.io\/protected/],
-    ['cm/claimed', {}, 'Claimed', /--take-over/],
+    ['cm/claimed', {}, 'Claimed', /`takeOver`/],
     ['cm/rooot', {}, 'UnknownTarget', /Did you mean root/],
     ['cm/root', { uid: 'another' }, 'UnknownTarget', /UID another/],
     ['crd/deployments.apps', {}, 'UnknownTarget', /deployments.apps/],

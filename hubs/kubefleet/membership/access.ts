@@ -40,7 +40,7 @@ export function remedyFor(refusal: string): string | undefined {
   const user = /user: '([^']*)'/.exec(refusal)?.[1] ?? 'this identity';
   return (
     `KubeFleet's guard rail refuses ${user}, whatever its roles. It admits any ServiceAccount, system:masters and ` +
-    'kubeadm:cluster-admins. Apply deploy/kubefleet-rbac.yaml, and repeat the command with a --kubeconfig for that ServiceAccount.'
+    'kubeadm:cluster-admins. Apply deploy/kubefleet-rbac.yaml, and repeat the command as that ServiceAccount, with --kubeconfig.'
   );
 }
 
