@@ -9,6 +9,7 @@ import { type Payload, tsToDate } from '@temporalio/common';
 import { type Claims, isSignable, NOT_SIGNED, SIGNATURE } from '../model/key.js';
 import { Ledger } from '../model/ledger.js';
 import { type Page, pageSchema } from '../model/report.js';
+import { withStandingMarked } from '../model/stored-sentences.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { keyOf } from './keys.js';
 
@@ -47,13 +48,6 @@ export function decode(payload?: Payload | null): unknown {
     // unmoor sends only JSON, so this is somebody else's.
     return undefined;
   }
-}
-
-/** Earlier releases stored only in words that an approval was a standing one. */
-function withCodes(summary: Summary): Summary {
-  for (const approval of summary.approvals)
-    if (approval.inAdvance && approval.authenticatedBy === 'approvals.standing in the config') approval.standing = true;
-  return summary;
 }
 
 /** Folds one run's history, and goes on from where it has got to when the run has grown. */
@@ -125,7 +119,7 @@ export class RunReader {
     const places = started ? [{}, { previousRun: record.previousRunId }] : [{ run: this.originalRun }];
     if (published === undefined || !this.isSignedSummary(published, decode(memo?.fields?.[SIGNATURE]), places, at))
       return;
-    const summary = withCodes(summarySchema.parse(published));
+    const summary = withStandingMarked(summarySchema.parse(published));
     record.summaries.push({ at: at.toISOString(), summary });
     // A page counts once the workflow has taken it in.
     const confirmed = this.unconfirmed.get(summary.revision);

@@ -1,19 +1,15 @@
-/** Histories, receipts and marks store why an object stays as a sentence, so these openings are a stored format. */
-const OPENINGS = {
-  KeepWorkloads: '--keep-workloads',
-  KeepSelector: '--keep ',
-  Protected: 'protected by ',
-  Namesake: 'another hub has joined this cluster under the same name, and uses it too',
-  Successor: 'a new cluster of that name, which may be this member, has it placed',
-};
+import { z } from 'zod';
 
 /** The causes for keeping an object on which later decisions depend. */
-export type KeptCause = keyof typeof OPENINGS;
+export const keptCodeSchema = z.enum(['KeepWorkloads', 'KeepSelector', 'Protected', 'Namesake', 'Successor']);
+export type KeptCode = z.infer<typeof keptCodeSchema>;
 
-export function keptBecause(cause: KeptCause, detail = ''): string {
-  return OPENINGS[cause] + detail;
+/** Why an object stays: a sentence for people, and a code if a decision depends on it. */
+export interface Keeping {
+  reason: string;
+  code?: KeptCode;
 }
 
-export function causeOfKept(reason = ''): KeptCause | undefined {
-  return (Object.keys(OPENINGS) as KeptCause[]).find((cause) => reason.startsWith(OPENINGS[cause]));
+export function protectedBy(mark: string): Keeping {
+  return { reason: `protected by ${mark}`, code: 'Protected' };
 }

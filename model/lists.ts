@@ -5,6 +5,7 @@ import { ruleSchema } from './cascade/rules.js';
 import { digestOf } from './digest.js';
 import { proofSchema } from './evidence/proof.js';
 import { formerPlaceSchema } from './former-place.js';
+import { keptCodeSchema } from './kept.js';
 import type { Reason } from './reasons.js';
 import { addressOf, referenceSchema } from './reference.js';
 import { commandSchema } from './remedy.js';
@@ -20,12 +21,17 @@ const entrySchema = referenceSchema.extend({
   /** In a receipt: why its old copy could go. */
   proof: proofSchema.optional(),
 });
+const keptSchema = entrySchema.extend({ code: keptCodeSchema.optional() });
 /** For what costs replicas: how many are ready over all clusters, and how many would be. */
 export const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
 /** A stored list may have a code that has since been retired, so only the type is narrow. */
 const reasonSchema = z.string() as z.ZodType<string> as z.ZodType<Reason>;
 const riskSchema = z.object({ object: referenceSchema, reason: reasonSchema, message: z.string(), ...costShape });
-const blockerSchema = riskSchema.extend({ remedy: z.string(), command: commandSchema.optional(), since: z.string() });
+export const blockerSchema = riskSchema.extend({
+  remedy: z.string(),
+  command: commandSchema.optional(),
+  since: z.string(),
+});
 const damageSchema = entrySchema.extend({ reason: reasonSchema, message: z.string(), ...costShape, round: z.number() });
 const seriesSchema = z.object({ source: z.string(), metric: z.string(), count: z.number() });
 const placedSchema = referenceSchema.extend({
@@ -33,6 +39,7 @@ const placedSchema = referenceSchema.extend({
   placedBy: z.string().optional(),
   /** Why it stays, if it does. */
   keep: z.string().optional(),
+  code: keptCodeSchema.optional(),
   /** The hub's own record in the member. It owns other objects, so it goes last. */
   bookkeeping: z.boolean().optional(),
 });
@@ -59,6 +66,8 @@ const outcomeSchema = z.object({
 
 /** A line of a plan or receipt. */
 export type Entry = z.infer<typeof entrySchema>;
+/** A line for what stays. Its `code` is stored, and not shown. */
+export type Kept = z.infer<typeof keptSchema>;
 export type Risk = z.infer<typeof riskSchema>;
 export type Blocker = z.infer<typeof blockerSchema>;
 /** Something that needs approval, and the round in which it was found. */
@@ -82,6 +91,7 @@ const list = <T>(schema: z.ZodType<T>, keyOf: (item: T) => string): ListDefiniti
 const causeKey = ({ object, reason }: Risk): string => `${addressOf(object)}#${reason}`;
 const entryKey = (entry: Entry): string => addressOf(entry) + (entry.finalizer ? `#${entry.finalizer}` : '');
 const entries = list(entrySchema, entryKey);
+const kept = list(keptSchema, entryKey);
 const damages = list(damageSchema, (damage) => {
   const cost = damage.readyAfter === undefined ? '' : `#${damage.readyAfter}`;
   return `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}${cost}`;
@@ -90,17 +100,18 @@ const damages = list(damageSchema, (damage) => {
 const definitions = {
   'plan.move': entries,
   'plan.delete': entries,
-  'plan.keep': entries,
+  'plan.keep': kept,
   'plan.risks': list(riskSchema, causeKey),
   'receipt.moved': entries,
   'receipt.deleted': entries,
-  'receipt.kept': entries,
+  'receipt.kept': kept,
   'receipt.abandoned': entries,
   'receipt.recreated': entries,
   'receipt.held': list(entrySchema, (entry) => `${entryKey(entry)}#${entry.cluster ? '' : entry.reason}`),
   'receipt.staleSeries': list(seriesSchema, ({ source, metric }) => `${source} ${metric}`),
   'receipt.warnings': list(riskSchema, (warning) => `${causeKey(warning)}#${warning.message}`),
-  blockers: list(blockerSchema, causeKey),
+  /** `code` tells apart what shares an object and a reason. It is not shown. */
+  blockers: list(blockerSchema.extend({ code: z.string().optional() }), causeKey),
   'damage.plan': damages,
   'damage.outage': damages,
   'damage.abandon': damages,
@@ -115,7 +126,7 @@ const definitions = {
   members: list(z.object({ name: z.string(), id: z.string() }), ({ name }) => name),
   inventory: list(placedSchema, addressOf),
   /** What of the inventory stays, as someone else needs it. If it is `theirs`, so are the marks on it. */
-  shared: list(entrySchema.extend({ theirs: z.boolean().optional(), unsure: z.boolean().optional() }), addressOf),
+  shared: list(keptSchema.extend({ theirs: z.boolean().optional(), unsure: z.boolean().optional() }), addressOf),
   /** The hub's claims, volumes and StatefulSets in the member, also once they have gone. */
   volumeSources: entries,
   formerPlaces: list(formerPlaceSchema, ({ binding }) => addressOf(binding)),

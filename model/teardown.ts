@@ -122,6 +122,10 @@ export function shortenLists(teardown: Teardown, limit: number): Teardown {
   };
 }
 
+function withoutCode<T extends { code?: string }>({ code: _code, ...shown }: T): Omit<T, 'code'> {
+  return shown;
+}
+
 /** Each list stops at `limit` items. */
 export function present(summary: Summary, ledger: Ledger, limit: number): Teardown {
   const { request, gate, cancel, facts } = summary;
@@ -156,7 +160,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       digest: summary.planDigest,
       move: list('plan.move'),
       delete: list('plan.delete'),
-      keep: list('plan.keep'),
+      keep: list('plan.keep').map(withoutCode),
       risks: list('plan.risks'),
     },
     gate: gate && {
@@ -169,7 +173,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     ...(summary.protected && { protected: true }),
     ...(isPaused(summary) && { paused: summary.pause }),
     ...(request.each && { each: request.each }),
-    blockers: cut('blockers', [...pauseBlockers(summary), ...ledger.sorted('blockers')]),
+    blockers: cut('blockers', [...pauseBlockers(summary), ...ledger.sorted('blockers').map(withoutCode)]),
     counts,
     failure: summary.failure ?? null,
     calledOff: summary.calledOff ?? null,
@@ -189,7 +193,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     receipt: {
       moved: list('receipt.moved'),
       deleted: list('receipt.deleted'),
-      kept: list('receipt.kept'),
+      kept: list('receipt.kept').map(withoutCode),
       abandoned: list('receipt.abandoned'),
       ...(findsOrphans && { repaired: list('receipt.repaired') }),
       recreated: list('receipt.recreated'),

@@ -10,6 +10,7 @@ import { ApprovalTracker } from './approval-tracker.js';
 /** Something a step waits for. It becomes a blocker after a while, or at once if waiting alone will not end it. */
 export interface Wait extends Omit<Blocker, 'since'> {
   since?: string;
+  code?: string;
   atOnce?: boolean;
   /** It ends by itself, and soon, so the teardown does not count as stuck. */
   imminent?: boolean;

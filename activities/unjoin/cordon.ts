@@ -4,7 +4,7 @@ import { confirmTarget, findTarget } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { type Edit, hasHeld, isContested, makeEdit } from '../../reconcile/writers/reverts.js';
 
-const THE_CORDON: Edit = { name: 'the cordon', field: 'taints' };
+const THE_CORDON: Edit = { code: 'Cordon', name: 'the cordon', field: 'taints' };
 
 /** Claims the cluster and taints it, in one write. Every later step checks that both still stand. */
 export async function cordon(pass: MemberPass): Promise<boolean> {

@@ -1,10 +1,10 @@
 import { Context } from '@temporalio/activity';
 import { readRun } from '../../history/read.js';
-import { causeOfKept, keptBecause } from '../../model/kept.js';
 import { kindOf } from '../../model/kinds.js';
 import type { Risk } from '../../model/lists.js';
 import { addressOf, toReference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
+import { keptCodeOf } from '../../model/stored-sentences.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import { mayHaveRejoined } from '../../reconcile/cluster/target.js';
 import { forecastMember } from '../../reconcile/member/forecast.js';
@@ -61,7 +61,8 @@ async function keepSuccessors(pass: MemberPass, member: MemberView): Promise<voi
   const stillPlaced = new Set((await pass.hub.placed(pass)).map(addressOf));
   for (const placed of pass.ledger.items('inventory')) {
     if (!stillPlaced.has(addressOf(placed)) || !(await member.find(placed))) continue;
-    pass.ledger.put('plan.keep', { ...toReference(placed), reason: keptBecause('Successor') });
+    const reason = 'a new cluster of that name, which may be this member, has it placed';
+    pass.ledger.put('plan.keep', { ...toReference(placed), reason, code: 'Successor' });
   }
 }
 
@@ -85,7 +86,7 @@ export async function verifyAbandoned(pass: MemberPass): Promise<boolean> {
   const undecided =
     ledger.items('shared').some(({ unsure }) => unsure) ||
     (!(await pass.hub.cluster())?.memberId &&
-      ledger.items('plan.keep').some(({ reason }) => causeOfKept(reason) === 'Successor'));
+      ledger.items('plan.keep').some((kept) => keptCodeOf(kept) === 'Successor'));
   facts.verification = ledger.size('receipt.abandoned') > 0 || unread || undecided ? 'unverified' : 'verified';
   return true;
 }

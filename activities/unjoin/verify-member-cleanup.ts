@@ -46,10 +46,10 @@ function takeAgentsWord(pass: MemberPass, stillPlaced: Set<string>): void {
   for (const placed of pass.ledger.items('inventory')) {
     const spared =
       (isContainer(placed) && pass.hub.sparesContainers) || (placed.bookkeeping && owning.has(placed.name));
-    const shared = pass.ledger.find('shared', placed)?.reason;
-    const reason = shared ?? placed.keep ?? (spared ? 'it cannot be seen to be empty' : undefined);
+    const shared = pass.ledger.find('shared', placed);
+    const reason = shared?.reason ?? placed.keep ?? (spared ? 'it cannot be seen to be empty' : undefined);
     if (reason && !stillPlaced.has(addressOf(placed)))
-      pass.ledger.put('receipt.kept', { ...toReference(placed), reason });
+      pass.ledger.put('receipt.kept', { ...toReference(placed), reason, code: (shared ?? placed).code });
   }
   for (const outcome of pass.expected(IN_MEMBER)) {
     if (pass.ledger.find('receipt.abandoned', outcome.object)) pass.forget(outcome);

@@ -2,7 +2,7 @@ import type { KubeClient } from '../../kube/client.js';
 import type { PartialObject } from '../../kube/objects.js';
 import type { Permission } from '../../kube/permissions.js';
 import type { Ledger } from '../../model/ledger.js';
-import type { Entry, Placed, Risk } from '../../model/lists.js';
+import type { Entry, Kept, Placed, Risk } from '../../model/lists.js';
 import type { Reason } from '../../model/reasons.js';
 import { type Kind, type Reference, toReference } from '../../model/reference.js';
 import { TIMINGS } from '../../model/timings.js';
@@ -81,7 +81,7 @@ export interface MemberOperations {
 }
 
 /** With `unsure`, the claim could only not be ruled out. */
-export type Claimed = Entry & { unsure?: boolean };
+export type Claimed = Kept & { unsure?: boolean };
 
 /** What a hub knows of who else has a stake in a member. */
 export interface Sharing {

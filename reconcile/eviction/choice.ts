@@ -1,5 +1,5 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
-import { causeOfKept, keptBecause } from '../../model/kept.js';
+import type { KeptCode } from '../../model/kept.js';
 import { matcherOf } from '../../model/label-selector.js';
 import type { Entry, Risk } from '../../model/lists.js';
 import type { Reason } from '../../model/reasons.js';
@@ -7,6 +7,7 @@ import { addressOf, describe, type Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import type { UnjoinOptions } from '../../model/request.js';
 import { isContainer, isCustom, roleOf } from '../../model/roles.js';
+import { keptCodeOf } from '../../model/stored-sentences.js';
 import { TIMINGS } from '../../model/timings.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Manifest } from '../adapter/manifest.js';
@@ -24,7 +25,8 @@ export function wishesOf({ options, ledger, summary }: MemberPass): Wishes {
   if (!options.keep || summary.steps[0]?.state !== 'done') return options;
   const keptBefore = ledger
     .items('inventory')
-    .flatMap(({ keep, ...object }) => (causeOfKept(keep) === 'KeepSelector' ? [{ ...object, reason: keep }] : []));
+    .filter((placed) => keptCodeOf(placed) === 'KeepSelector')
+    .map(({ keep, ...object }) => ({ ...object, reason: keep }));
   return { ...options, keptBefore, moving: ledger.items('plan.move') };
 }
 
@@ -55,10 +57,9 @@ export class Choice {
     [this.matchesKeep, this.matchesStopFirst] = [matcher(keep), matcher(stopFirst)];
     if (keep === undefined && keptBefore.length === 0) return;
 
-    for (const { reason = keptBecause('KeepSelector'), ...object } of keptBefore)
-      this.reasons.set(onHub(object), reason);
+    for (const { reason = '--keep matched it', ...object } of keptBefore) this.reasons.set(onHub(object), reason);
     const choose = (address: string, reason: string): void =>
-      void this.reasons.set(address, this.reasons.get(address) ?? keptBecause('KeepSelector', reason));
+      void this.reasons.set(address, this.reasons.get(address) ?? `--keep ${reason}`);
     for (const manifest of manifests.filter((it) => !isContainer(it.object) && this.matchesKeep(it)))
       choose(onHub(manifest.object), `${keep} matches it`);
 
@@ -72,8 +73,13 @@ export class Choice {
 
   /** Why it stays running in the member, if it does. */
   reasonToKeep(object: Reference): string | undefined {
-    if (this.wishes.keepWorkloads) return keptBecause('KeepWorkloads');
+    if (this.wishes.keepWorkloads) return '--keep-workloads';
     return this.reasons.size > 0 ? this.reasons.get(onHub(object)) : undefined;
+  }
+
+  codeToKeep(object: Reference): KeptCode | undefined {
+    if (this.reasonToKeep(object) === undefined) return undefined;
+    return this.wishes.keepWorkloads ? 'KeepWorkloads' : 'KeepSelector';
   }
 
   /** It stays, and nothing that moves needs it, so no replacement is waited for. */

@@ -33,7 +33,7 @@ export async function cleanMember(
   const inMember = (object: PartialObject): Placed => referenceTo(object, member.name);
 
   for (const entry of spared) pass.ledger.put('receipt.kept', entry);
-  for (const { object, reason } of handedOver) pass.ledger.put('receipt.kept', { ...inMember(object), reason });
+  for (const { object, ...why } of handedOver) pass.ledger.put('receipt.kept', { ...inMember(object), ...why });
   // The hub let go of it, which is all that its release shows.
   for (const entry of pass.ledger.items('shared')) pass.ledger.drop('receipt.deleted', entry);
   const staying = handedOver.map(({ object }) => object);

@@ -1,4 +1,5 @@
 import { NAMESPACE, type PartialObject, referenceTo } from '../../kube/objects.js';
+import { protectedBy } from '../../model/kept.js';
 import { kindOf } from '../../model/kinds.js';
 import type { Entry } from '../../model/lists.js';
 import { deletionMarkOf } from '../../model/protection.js';
@@ -57,7 +58,7 @@ export async function forecastMember(pass: MemberPass, member: MemberView): Prom
   const entryOf = (object: PartialObject, reason: string): Entry => ({ ...referenceTo(object, member.name), reason });
 
   for (const object of doomed) ledger.put('plan.delete', entryOf(object, "it has the hub's marks, but no Work"));
-  const staying = handedOver.map(({ object, reason }) => entryOf(object, reason));
+  const staying = handedOver.map(({ object, reason, code }) => ({ ...entryOf(object, reason), code }));
   for (const entry of [
     ...staying,
     ...spared,
@@ -74,7 +75,7 @@ export async function forecastMember(pass: MemberPass, member: MemberView): Prom
     const protection = deletionMarkOf(container.metadata) ?? hub.marks.protectionOf(container);
     // The hub's own record goes once what it holds has gone or been handed over.
     const kept = isContainer(container) ? await reasonToKeep(container, member, scan, going) : undefined;
-    const reason = protection ? `protected by ${protection}` : kept;
+    const reason = protection ? protectedBy(protection).reason : kept;
     ledger.put(reason ? 'plan.keep' : 'plan.delete', entryOf(container, reason ?? "it holds nothing but the hub's"));
   }
   const [gap] = scan.gaps;

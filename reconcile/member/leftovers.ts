@@ -1,10 +1,11 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
-import { keptBecause } from '../../model/kept.js';
+import { type Keeping, protectedBy } from '../../model/kept.js';
 import { matcherOf } from '../../model/label-selector.js';
-import type { Entry, Placed } from '../../model/lists.js';
+import type { Kept, Placed } from '../../model/lists.js';
 import { deletionMarkOf } from '../../model/protection.js';
 import { addressOf, describe, type Reference } from '../../model/reference.js';
 import { isContainer } from '../../model/roles.js';
+import { keptCodeOf } from '../../model/stored-sentences.js';
 import type { Marks } from '../adapter/facts.js';
 import type { Scan } from './view.js';
 
@@ -18,7 +19,7 @@ export interface Evidence {
   keepWorkloads: boolean;
   keep?: string;
   /** What someone else needs. It loses the hub's marks only if they are not `theirs` too. */
-  shared?: (Entry & { theirs?: boolean })[];
+  shared?: (Kept & { theirs?: boolean })[];
 }
 
 export interface Leftovers {
@@ -27,9 +28,9 @@ export interface Leftovers {
   /** The same, but they go only if they are empty. */
   containers: PartialObject[];
   /** The hub's, and meant to stay without its marks. */
-  handedOver: { object: PartialObject; reason: string }[];
+  handedOver: (Keeping & { object: PartialObject })[];
   /** They look like the hub's, or stand where it placed something, but are not provably its own. */
-  spared: Entry[];
+  spared: Kept[];
   /** Those of the hub's that are not in the inventory. */
   strays: Set<PartialObject>;
 }
@@ -59,9 +60,9 @@ export function sortLeftovers({ objects }: Scan, evidence: Evidence): Leftovers 
 
     const need = shared.get(addressOf(reference));
     if (need) {
-      const { reason = 'someone else needs it', theirs } = need;
-      if (theirs) spare(reason);
-      else leftovers.handedOver.push({ object, reason });
+      const { reason = 'someone else needs it', code, theirs } = need;
+      if (theirs) leftovers.spared.push({ ...reference, reason, code });
+      else leftovers.handedOver.push({ object, reason, code });
       continue;
     }
     if (!placed) {
@@ -78,12 +79,13 @@ export function sortLeftovers({ objects }: Scan, evidence: Evidence): Leftovers 
     const protection =
       (placed?.bookkeeping ? undefined : shielded.get(object.metadata.uid)) ??
       (!placed || isContainer(object) ? marks.protectionOf(object) : undefined);
-    const request = evidence.keepWorkloads
-      ? keptBecause('KeepWorkloads')
-      : keptBecause('KeepSelector', `${evidence.keep} matches it`);
-    const wish = placed ? placed.keep : isStrayKept(object, evidence) ? request : undefined;
-    const reason = wish ?? (protection && keptBecause('Protected', protection));
-    if (reason) leftovers.handedOver.push({ object, reason });
+    const request: Keeping = evidence.keepWorkloads
+      ? { reason: '--keep-workloads', code: 'KeepWorkloads' }
+      : { reason: `--keep ${evidence.keep} matches it`, code: 'KeepSelector' };
+    const recorded = placed?.keep ? { reason: placed.keep, code: keptCodeOf(placed) } : undefined;
+    const wish = !placed && isStrayKept(object, evidence) ? request : recorded;
+    const keeping = wish ?? (protection ? protectedBy(protection) : undefined);
+    if (keeping) leftovers.handedOver.push({ object, ...keeping });
     else (isContainer(object) || placed?.bookkeeping ? leftovers.containers : leftovers.doomed).push(object);
   }
   return leftovers;

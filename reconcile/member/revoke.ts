@@ -1,6 +1,6 @@
 import { hasCode, KubeError } from '../../kube/errors.js';
 import { DEPLOYMENT, type PartialObject, referenceTo } from '../../kube/objects.js';
-import { keptBecause } from '../../model/kept.js';
+import { protectedBy } from '../../model/kept.js';
 import type { Entry, Outcome } from '../../model/lists.js';
 import { deletionMarkOf } from '../../model/protection.js';
 import type { MemberPass } from '../adapter/contract.js';
@@ -15,7 +15,7 @@ const [INDEPENDENT, CHAINED, LAST] = ['grant', 'grant-chained', 'grant-last'];
 export function sparingMarked({ target }: MemberPass, { independent, chain, kept }: Grant): Grant {
   const ofChain = chain.map(({ metadata }) => deletionMarkOf(metadata)).find(Boolean);
   const keep = (object: PartialObject, mark?: string): Entry[] =>
-    mark ? [{ ...referenceTo(object, target.name), reason: keptBecause('Protected', mark) }] : [];
+    mark ? [{ ...referenceTo(object, target.name), ...protectedBy(mark) }] : [];
   return {
     independent: independent.filter(({ metadata }) => !deletionMarkOf(metadata)),
     chain: ofChain ? [] : chain,

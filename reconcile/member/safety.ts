@@ -1,10 +1,11 @@
 import { hasCode, KubeError } from '../../kube/errors.js';
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
-import { causeOfKept, type KeptCause } from '../../model/kept.js';
+import type { KeptCode } from '../../model/kept.js';
 import type { Entry, Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
 import { isContainer, isVolume } from '../../model/roles.js';
 import { UNVERIFIED, type Waivable } from '../../model/safety.js';
+import { keptCodeOf } from '../../model/stored-sentences.js';
 import type { MemberPass } from '../adapter/contract.js';
 import { JOINED_TWICE, MEMBER_IS_HUB } from '../adapter/facts.js';
 import { abandonedEarlier } from './abandoned-earlier.js';
@@ -13,7 +14,7 @@ import { otherStakes } from './memberships.js';
 import type { MemberView } from './view.js';
 import { readVolumes, type Volume } from './volumes.js';
 
-const ON_PURPOSE = new Set<KeptCause | undefined>(['KeepWorkloads', 'KeepSelector', 'Protected']);
+const ON_PURPOSE = new Set<KeptCode | undefined>(['KeepWorkloads', 'KeepSelector', 'Protected']);
 /** How long a provisioner gets to delete a volume whose claim has gone. */
 const RELEASE_WITHIN_MS = 60_000;
 
@@ -72,7 +73,7 @@ function holdsInfrastructure(object: Reference): boolean {
 
 async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> {
   const { ledger, target } = pass;
-  const keptOnPurpose = ledger.items('receipt.kept').filter(({ reason }) => ON_PURPOSE.has(causeOfKept(reason)));
+  const keptOnPurpose = ledger.items('receipt.kept').filter((kept) => ON_PURPOSE.has(keptCodeOf(kept)));
   const held: Held[] = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose]
     .filter((object) => !isContainer(object))
     .map((object) => ({

@@ -1,6 +1,7 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { Blocker } from '../../model/lists.js';
 import type { Intent } from '../../model/report.js';
+import { revertedEditOf } from '../../model/stored-sentences.js';
 import { TIMINGS } from '../../model/timings.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Contest } from '../wait-tracker.js';
@@ -8,6 +9,8 @@ import { managerOf } from './managers.js';
 
 /** A change to an object's spec that has to last while the teardown runs. */
 export interface Edit {
+  /** It is stored in its blocker. */
+  code: string;
   /** As a message names it. */
   name: string;
   /** The top-level field of the spec that it is in. */
@@ -29,7 +32,7 @@ export function isContested(pass: MemberPass, object: PartialObject, edit: Edit)
   }
   // Whoever repeats the command may have stopped the reverter.
   if (pass.now >= contest.retryAt || contest.amendments !== pass.summary.amendments) return false;
-  block(pass, object, contest);
+  block(pass, object, edit, contest);
   return true;
 }
 
@@ -42,7 +45,7 @@ export function makeEdit(
   const contest = contestOver(pass, object, edit);
   // A quick reverter leaves nothing to see but the generation: one for this write, and one for its own.
   contest.revertedFrom = (object.metadata.generation ?? Infinity) + 2;
-  if (contest.reverts > 0) block(pass, object, contest);
+  if (contest.reverts > 0) block(pass, object, edit, contest);
   pass.patch(object, patch);
 }
 
@@ -53,27 +56,27 @@ export function hasHeld(pass: MemberPass, object: PartialObject, edit: Edit): bo
   if (contest.reverts === 0) return true;
   contest.standsSince ??= pass.now;
   if (pass.now - contest.standsSince >= TIMINGS.probationMs) return true;
-  block(pass, object, contest);
+  block(pass, object, edit, contest);
   return false;
 }
 
 function contestOver({ session, ledger }: MemberPass, object: PartialObject, edit: Edit): Contest {
-  const key = `${object.metadata.uid} ${edit.name}`;
+  const key = `${object.metadata.uid} ${edit.code}`;
   const known = session.waitTracker.contests.get(key);
   if (known) return known;
   // What an earlier worker saw is known only by its blocker.
   const shown = ledger.find('blockers', { object: referenceTo(object), reason: REVERTED } as Blocker);
-  const message = shown?.message.startsWith(edit.name) ? shown.message : '';
+  const message = shown && revertedEditOf(shown) === edit.code ? shown.message : '';
   const contest = { reverts: message ? 1 : 0, message, revertedFrom: Infinity, retryAt: 0 };
   session.waitTracker.contests.set(key, contest);
   return contest;
 }
 
-function block(pass: MemberPass, object: PartialObject, { message }: Contest): void {
+function block(pass: MemberPass, object: PartialObject, { code }: Edit, { message }: Contest): void {
   const manager = managerOf(object);
   const stop = manager ? `${manager.name} manages it: ${manager.suspend}.` : 'Stop that writer.';
   const remedy = `${stop} The edit is made again within a minute, and this clears once it has stood for ${TIMINGS.probationMs / 1000} s.`;
-  pass.wait({ object: referenceTo(object), reason: REVERTED, message, remedy, atOnce: true });
+  pass.wait({ object: referenceTo(object), reason: REVERTED, code, message, remedy, atOnce: true });
 }
 
 /** Whoever owns the field now. A write that only removes a field is not recorded, so there may be nobody. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { API_ROLES } from '../../../model/api-config.js';
 import { kindSchema } from '../../../model/kinds.js';
-import { costShape, LISTS } from '../../../model/lists.js';
+import { blockerSchema, costShape, LISTS } from '../../../model/lists.js';
 import { referenceSchema } from '../../../model/reference.js';
 import { gateNameSchema, unjoinOptionsSchema } from '../../../model/request.js';
 import { waiverSchema } from '../../../model/safety.js';
@@ -14,7 +14,6 @@ import { STATES } from './requests.js';
 
 const entrySchema = LISTS['plan.move'].schema;
 const riskSchema = LISTS['plan.risks'].schema;
-const blockerSchema = LISTS.blockers.schema;
 const [entries, risks] = [z.array(entrySchema), z.array(riskSchema)];
 const gateObjects = z.array(
   referenceSchema.extend({ finalizer: z.string().optional(), reason: z.string(), message: z.string(), ...costShape }),

@@ -1,8 +1,9 @@
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, type PartialObject, referenceTo } from '../../../kube/objects.js';
-import { causeOfKept, keptBecause } from '../../../model/kept.js';
-import type { Entry, Risk } from '../../../model/lists.js';
+import type { Keeping } from '../../../model/kept.js';
+import type { Entry, Kept, Risk } from '../../../model/lists.js';
 import type { Reason } from '../../../model/reasons.js';
 import { addressOf, describe, type Kind, toReference } from '../../../model/reference.js';
+import { keptCodeOf } from '../../../model/stored-sentences.js';
 import type { MemberPass, Sharing } from '../../../reconcile/adapter/contract.js';
 import { JOINED_TWICE, OTHER_HUB } from '../../../reconcile/adapter/facts.js';
 import { BINDING_KINDS, readUsers, unlessForbidden, type User } from '../../../reconcile/member/uses.js';
@@ -16,6 +17,11 @@ import { parseWork } from '../api/work.js';
 import { findAgents } from './agent.js';
 import { IMPERSONATOR, impersonatorAccount, JOIN_ROLE_PREFIX, joinObjects } from './grant.js';
 import { findAll, handOverPermissions, handOverSecrets, secretsOf, usersOfSecret } from './registration.js';
+
+const NAMESAKE: Keeping = {
+  reason: 'another hub has joined this cluster under the same name, and uses it too',
+  code: 'Namesake',
+};
 
 const isMachinery: Sharing['isMachinery'] = ({ kind, metadata }) =>
   metadata.name === IMPERSONATOR && [CLUSTER_ROLE.kind, CLUSTER_ROLE_BINDING.kind].includes(kind);
@@ -124,17 +130,17 @@ class Stakes {
     ];
   }
 
-  async claims(present: PartialObject[]): Promise<Entry[]> {
+  async claims(present: PartialObject[]): Promise<Kept[]> {
     const placedByTwins = await this.placedByTwins();
-    const claim = (object: PartialObject, reason?: string): Entry[] =>
-      reason ? [{ ...referenceTo(object, this.member.name), reason }] : [];
+    const claim = (object: PartialObject, why?: string | Keeping): Kept[] =>
+      why ? [{ ...referenceTo(object, this.member.name), ...(typeof why === 'string' ? { reason: why } : why) }] : [];
     const own = ownIn(this.pass, this.snapshot);
     const [borrower] = [
       ...(own.spec.secretRef ? usersOfSecret(own.spec.secretRef, own, this.snapshot.clusters) : []),
       ...this.twins.filter(({ hasAgent, metadata }) => !hasAgent && !this.otherNames.includes(metadata.name)),
     ];
     const forAccount = this.hasNamesake
-      ? keptBecause('Namesake')
+      ? NAMESAKE
       : borrower && `the Cluster ${borrower.metadata.name} may reach the member with it`;
     const forImpersonator = forAccount ?? (this.twins[0] && `the Cluster ${this.twins[0].metadata.name} uses it too`);
     const joined = await findAll(this.member.api, forAccount ? joinObjects(own) : []);
@@ -152,12 +158,11 @@ class Stakes {
   }
 
   /** Karmada deletes whatever is labelled as managed, whichever hub or name that is for. */
-  private whoseElse(object: PartialObject): string | undefined {
+  private whoseElse(object: PartialObject): string | Keeping | undefined {
     const { pass, snapshot, member } = this;
     const writer = clusterOfNamespace(linkOf(object, 'work.karmada.io/namespace'));
     if (writer && writer !== snapshot.name) return `it is placed under the name ${writer} too`;
-    if (this.hasNamesake && (isMachinery(object) || isFromUnknownWork(pass, snapshot, object)))
-      return keptBecause('Namesake');
+    if (this.hasNamesake && (isMachinery(object) || isFromUnknownWork(pass, snapshot, object))) return NAMESAKE;
     if (!isMachinery(object))
       return member.id === pass.summary.request.hub.id ? "it is the hub's own template" : undefined;
     const [other] = [...this.twins.map(({ metadata }) => metadata.name), ...this.otherNames];
@@ -183,7 +188,7 @@ class Stakes {
  * turns at that, so having seen the other's once is remembered.
  */
 async function showsNamesake(pass: MemberPass, snapshot: HubSnapshot, member: MemberView): Promise<boolean> {
-  if (pass.ledger.items('shared').some(({ reason }) => causeOfKept(reason) === 'Namesake')) return true;
+  if (pass.ledger.items('shared').some((kept) => keptCodeOf(kept) === 'Namesake')) return true;
   const kinds: Kind[] = [CLUSTER_ROLE, CLUSTER_ROLE_BINDING];
   const written = await findAll(
     member.api,

@@ -5,6 +5,7 @@ import { roleOf } from '../../../model/roles.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { dataLossOf } from '../../../reconcile/adapter/manifest.js';
 import { IN_MEMBER } from '../../../reconcile/member/clean.js';
+import { Memo } from '../../../reconcile/memo.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import type { Work } from '../api/work.js';
 import { awaitWork, disarm, mustDetach, mustSpare, removeWork } from './remove-work.js';
@@ -14,17 +15,17 @@ const PLUMBING = 'plumbing-work';
 const ORPHAN_REASON = 'its binding is gone';
 
 /** One pass asks several times. */
-const placedAt = new WeakMap<HubSnapshot, Placed[]>();
+const placedAt = new Memo<Placed[]>();
 
 export function placedBy(snapshot: HubSnapshot): Placed[] {
-  const placed =
-    placedAt.get(snapshot) ??
+  return placedAt.get(snapshot, placedBy, () =>
     snapshot.works.flatMap((work) => {
-      const placing = { cluster: snapshot.name, placedBy: work.id, keep: snapshot.reasonToKeep(work) };
+      const keep = snapshot.reasonToKeep(work);
+      const codes = keep ? work.manifests.map(({ object }) => snapshot.choice.codeToKeep(object)) : [];
+      const placing = { cluster: snapshot.name, placedBy: work.id, keep, code: codes.find(Boolean) };
       return work.manifests.map(({ object }) => Object.assign(toReference(object), placing));
-    });
-  placedAt.set(snapshot, placed);
-  return placed;
+    }),
+  );
 }
 
 /** Karmada sweeps Works only from a living binding, so nothing else removes these. */

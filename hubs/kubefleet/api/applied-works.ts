@@ -44,6 +44,7 @@ export function placedBy(cluster: string, work: string, objects: Placed[], choic
       ...toReference({ ...object, cluster }),
       placedBy: work,
       keep: choice?.reasonToKeep(object),
+      code: choice?.codeToKeep(object),
     })),
     { ...APPLIED_WORK, name: work, cluster, bookkeeping: true },
   ];

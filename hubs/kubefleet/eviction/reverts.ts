@@ -6,8 +6,8 @@ import type { HubSnapshot } from '../api/snapshot.js';
 import { editsOf } from './edits.js';
 import { surgeOf } from './surge.js';
 
-export const SURGE: Edit = { name: 'the raised numberOfClusters', field: 'policy' };
-export const AVOIDANCE: Edit = { name: 'the exclusion of the cluster', field: 'policy' };
+export const SURGE: Edit = { code: 'Surge', name: 'the raised numberOfClusters', field: 'policy' };
+export const AVOIDANCE: Edit = { code: 'Avoidance', name: 'the exclusion of the cluster', field: 'policy' };
 
 /** By its policy too: a tool that reverts the policy leaves the annotation. */
 export function avoids(placement: Placement, cluster: string): boolean {
