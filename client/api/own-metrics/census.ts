@@ -67,14 +67,19 @@ export class Census {
   /** The open first: one that ends meanwhile is then in both listings, and not in neither. */
   private async count(): Promise<void> {
     const running = new Map<string, { summary: Summary; runId: string }>();
-    for await (const { summary, info } of this.list(`ExecutionStatus = 'Running'`))
-      running.set(keyOf(summary), { summary, runId: info.runId });
+    for await (const { summary, info } of this.list(`ExecutionStatus = 'Running'`)) {
+      // An id has one open run. The listing may still show the one before it, too.
+      if (summary.startedAt > (running.get(summary.id)?.summary.startedAt ?? ''))
+        running.set(summary.id, { summary, runId: info.runId });
+    }
 
     const since =
       this.closedSince === undefined ? '' : ` AND CloseTime >= '${new Date(this.closedSince).toISOString()}'`;
     for await (const { summary, info } of this.list(`ExecutionStatus != 'Running'${since}`)) {
       if (info.status.name === 'CONTINUED_AS_NEW') continue;
-      running.delete(keyOf(summary));
+      // An id comes again when a cancelled teardown is asked for anew. Until a run begins, its `startedAt` is its starter's.
+      const listed = running.get(summary.id);
+      if (listed?.runId === info.runId || listed?.summary.startedAt === summary.startedAt) running.delete(summary.id);
       if (this.counted.has(info.runId)) continue;
       this.counted.set(info.runId, info.closeTime?.getTime() ?? 0);
       this.ended.add(summary);
@@ -89,7 +94,8 @@ export class Census {
 
     const open = await pLimit(4).map(running, async ([key, { summary, runId }]): Promise<[string, OpenTeardown]> => {
       const known = this.open.get(key);
-      const unchanged = known && standingOf(known.summary) === standingOf(summary);
+      const unchanged =
+        known?.summary.startedAt === summary.startedAt && standingOf(known.summary) === standingOf(summary);
       return [key, { summary, timings: unchanged ? known.timings : await readTimings(this.client, summary.id, runId) }];
     });
     this.open = new Map(open);
@@ -120,6 +126,3 @@ export class Census {
     this.trouble = messageOf(error);
   }
 }
-
-/** An id comes again when a cancelled teardown is asked for anew. */
-const keyOf = ({ id, startedAt }: Summary): string => `${id} ${startedAt}`;
