@@ -65,5 +65,8 @@ test('a leftover stays if something that it owns is protected', () => {
     { objects: [marked, child], kinds: new Set(), gaps: [] },
     { ...evidence, ...placed(marked) },
   );
-  expect([doomed, handedOver]).toEqual([[], [{ object: marked, reason: expect.stringContaining('/data') }]]);
+  expect([doomed, handedOver]).toEqual([
+    [],
+    [{ object: marked, code: 'Protected', reason: expect.stringContaining('/data') }],
+  ]);
 });
