@@ -71,6 +71,7 @@ export class TeardownReader {
   async *watch(id: string, { signal, full }: ReadOptions & { signal?: AbortSignal } = {}): AsyncGenerator<Update> {
     const { records, epilogues } = await this.backend();
     const follower = new Follower();
+    const watchedSince = Date.now();
     for (let seen = '', unreachable = false; !signal?.aborted;) {
       const began = Date.now();
       try {
@@ -91,8 +92,9 @@ export class TeardownReader {
         if (!unreachable) this.log('Temporal does not answer. Still trying.');
         unreachable = true;
       }
-      // A long history takes long to read, so it is read less often.
-      await sleep(Math.min(3000, Math.max(POLL_MS, 4 * (Date.now() - began))), undefined, { signal }).catch(
+      // A long history takes long to read, so it is read less often. Nor does a long wait need each moment.
+      const usualMs = Math.max(POLL_MS, Math.min(1000, (began - watchedSince) / 100));
+      await sleep(Math.min(3000, Math.max(usualMs, 4 * (Date.now() - began))), undefined, { signal }).catch(
         () => undefined,
       );
     }

@@ -25,7 +25,7 @@ export type WatchEvent =
 const PAGE_SIZE = 500;
 /** So many of the largest objects that etcd takes are within the limit of a reply. */
 const SMALL_PAGE_SIZE = 50;
-const WATCH_SECONDS = 60;
+const WATCH_SECONDS = 300;
 const accepting = (kind: string): Record<string, string> => ({
   accept: `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`,
 });
@@ -102,7 +102,7 @@ export class KubeClient {
     }
   }
 
-  /** Changes after `since`, for about a minute. Throws code 410 once `since` is too old. */
+  /** Changes after `since`, for some minutes. Throws code 410 once `since` is too old. */
   async *watch(kind: Kind, since: string, options: ListOptions = {}): AsyncGenerator<WatchEvent> {
     const query = { watch: '1', resourceVersion: since, allowWatchBookmarks: '1', timeoutSeconds: `${WATCH_SECONDS}` };
     const path = await this.collectionPath(kind, options, query);

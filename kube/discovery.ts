@@ -58,7 +58,8 @@ export class Discovery {
 
   async resourceOf({ apiVersion, kind }: Kind): Promise<Resource> {
     const pick = (resources?: Resource[]): Resource | undefined => resources?.find((entry) => entry.kind === kind);
-    const resource = pick(await this.known.get(apiVersion)) ?? pick(await this.read(apiVersion));
+    const known = this.known.get(apiVersion);
+    const resource = (known && pick(await known)) ?? pick(await this.read(apiVersion));
     if (!resource) throw new KubeError(404, 'KindNotServed', `The server has no ${kind} in ${apiVersion}`);
     return resource;
   }

@@ -55,8 +55,16 @@ export class Informer<T> {
   }
 
   private async list(): Promise<void> {
+    const { items, resourceVersion } = await this.api
+      .snapshot(this.kind, this.options, (it) => this.entryOf(it))
+      .catch((error: unknown) => {
+        this.stopWatching();
+        throw error;
+      });
+    // A watch that has missed nothing goes on.
+    const isKnown = ([uid, { version }]: [string, Entry<T>]): boolean => this.byUid.get(uid)?.version === version;
+    if (this.watching && items.length === this.byUid.size && items.every(isKnown)) return;
     this.stopWatching();
-    const { items, resourceVersion } = await this.api.snapshot(this.kind, this.options, (it) => this.entryOf(it));
     this.byUid = new Map(items);
     if (this.closed) return;
     const watching = (this.watching = new AbortController());

@@ -39,17 +39,17 @@ export async function reconcileUntilNews<L extends Pass>(
   if (session.restsUntil > began) await sleep(session.restsUntil - began, undefined, { signal });
   for (let fresh = false, readAt = began; ;) {
     const [passBegan, changes] = [Date.now(), session.changes];
-    const { pauseMs, ...observation } = await reconcileOnce(session, step, known, fresh);
+    const { pauseMs, restMs, ...observation } = await reconcileOnce(session, step, known, fresh);
     const waited = Date.now() - began;
     if (fresh) readAt = passBegan;
     if ((fresh && waited > quietMs) || isNews(session, known, observation)) {
       // Without a rest, a large fleet would be looked over again for every few replacements that turn ready.
       if (!observation.findings.done)
-        session.restsUntil = Date.now() + Math.min(LONGEST_REST_MS, Date.now() - passBegan);
+        session.restsUntil = Date.now() + Math.max(restMs, Math.min(LONGEST_REST_MS, Date.now() - passBegan));
       return observation;
     }
     // Resting for longer than a pass takes keeps a large fleet from using up the worker.
-    await sleep(Math.max(150, pauseMs, Math.min(5000, 2 * (Date.now() - passBegan))), undefined, { signal });
+    await sleep(Math.max(150, pauseMs, restMs, Math.min(5000, 2 * (Date.now() - passBegan))), undefined, { signal });
     const pollAt = Date.now() + Math.min(3000, waited / 4);
     while (session.changes === changes && Date.now() < pollAt) await sleep(50, undefined, { signal });
     fresh = Date.now() - readAt > FRESH_READ_MS;
@@ -95,7 +95,7 @@ async function reconcileOnce<L extends Pass>(
   step: Reconciler<L>,
   known: Ledger,
   fresh: boolean,
-): Promise<Observation & { pauseMs: number }> {
+): Promise<Observation & Pick<Pass, 'pauseMs' | 'restMs'>> {
   const { waitTracker, summary } = session;
   const record = (ledger: Ledger, waits: Wait[]): boolean => {
     const { blockers, allBlocked } = waitTracker.blockersAmong(waits, known);
@@ -116,7 +116,7 @@ async function reconcileOnce<L extends Pass>(
     const { facts, progress, skipped, orders } = pass;
     const asks = (isStopping(summary) && pass.damage.hasOutage) || undefined;
     const findings = { done, idle, intents, facts, progress, skipped, asks, ...(orders.length > 0 && { orders }) };
-    return { ledger: pass.ledger, findings, backlog, pauseMs: pass.pauseMs };
+    return { ledger: pass.ledger, findings, backlog, pauseMs: pass.pauseMs, restMs: pass.restMs };
   } catch (error) {
     const ending = error instanceof Refusal ? { code: error.code, message: error.message } : undefined;
     const failure = error instanceof TeardownFailure ? ending : undefined;
@@ -127,6 +127,7 @@ async function reconcileOnce<L extends Pass>(
       ledger,
       findings: { done: false, idle: true, intents: [], facts: summary.facts, failure, calledOff },
       pauseMs: 1000,
+      restMs: 0,
     };
   }
 }

@@ -28,6 +28,8 @@ export class Pass {
   progress?: Progress;
   /** How long to leave between passes while nothing happens, if longer than usual. */
   pauseMs = 0;
+  /** How long to leave between passes whatever happens. */
+  restMs = 0;
   wantsFreshRead = false;
   skipped = false;
   readonly damage: ApprovalTracker;

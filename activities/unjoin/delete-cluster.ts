@@ -29,7 +29,8 @@ export async function deleteCluster(pass: MemberPass): Promise<boolean> {
   if (!pass.facts.memberClean) {
     await takeInventory(pass);
     if (!(await weighAbandonment(pass))) return false;
-    await recordDeletions(pass, cluster);
+    // It is read again by the fresh pass that ends this wait.
+    if (pass.fresh || pass.health.abandoned || pass.expected(OWNED).length === 0) await recordDeletions(pass, cluster);
     return (await pass.hub.forget(pass)) && closeMember(pass);
   }
   if (!(await pass.hub.forget(pass)) || !(await revokeOrAbandon(pass))) return false;

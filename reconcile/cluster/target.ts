@@ -5,7 +5,11 @@ import type { Reference } from '../../model/reference.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Fleet, MemberCluster } from '../adapter/facts.js';
 import { TeardownFailure } from '../endings.js';
+import { Recent } from '../member/recent.js';
 import { isCordoned } from './claim.js';
+
+const NAMESPACE_AGE_MS = 1000;
+const ownNamespace = new Recent<PartialObject | undefined>();
 
 /** The very cluster that the teardown began with, if the hub still has it. */
 export async function findTarget({ hub, target }: MemberPass): Promise<MemberCluster | undefined> {
@@ -27,7 +31,9 @@ export function isIntact(cluster?: MemberCluster): boolean {
 /** The namespace of the target's Works, unless it is gone or is a successor's by now. */
 export async function findOwnNamespace(pass: MemberPass): Promise<PartialObject | undefined> {
   const { hub, facts, target } = pass;
-  const namespace = await hub.api.get({ ...NAMESPACE, name: hub.namespace, uid: facts.hubNamespaceUid });
+  // While the target has its name, no other cluster's Works can be there, so news of the namespace's going may wait.
+  const mayWait = !pass.fresh && facts.hubNamespaceUid && (await findTarget(pass));
+  const namespace = await ownNamespace.read(pass, mayWait ? NAMESPACE_AGE_MS : 0, () => hub.api.get({ ...NAMESPACE, name: hub.namespace, uid: facts.hubNamespaceUid }));
   // Both hubs give a new cluster the namespace that they find, unless it is on its way out.
   if (!namespace?.metadata.deletionTimestamp && (await findSuccessor(pass))) return undefined;
   if (!namespace || facts.hubNamespaceUid) return namespace;

@@ -122,6 +122,23 @@ afterAll(async () => {
   await fleet.stop();
 });
 
+test('an Informer whose watch has missed a change takes the list, and watches from there', async () => {
+  const client = clientFor({ token });
+  const watch = jest.spyOn(client, 'watch').mockImplementationOnce(async function* () {
+    yield await new Promise<never>(() => undefined);
+  });
+  const parse = ({ metadata, data }: kinds.KubeObject) => `${metadata.name}=${(data as any)?.a}`;
+  const informer = new Informer(client, CONFIG_MAP, { namespace, parse });
+  cleanups.push(() => informer.close());
+  const object = await create(CONFIG_MAP, 't-missed', { data: { a: '1' } });
+  expect(await informer.items()).toContain('t-missed=1');
+
+  await api.patch(referenceTo(object), { data: { a: '2' } });
+  await informer.refresh();
+  expect(await informer.items()).toContain('t-missed=2');
+  expect(watch).toHaveBeenCalledTimes(2);
+});
+
 describe('reading', () => {
   test('a list of custom resources goes past its first page, whole and as metadata', async () => {
     const { served } = await defineKind('Page');
@@ -251,6 +268,10 @@ test('an Informer follows changes, fails while it cannot list, and catches up', 
   await api.delete(referenceTo(object), { uid: object.metadata.uid });
   await shows('');
   expect(changes).toBeGreaterThanOrEqual(3);
+
+  const watch = jest.spyOn(client, 'watch');
+  await informer.refresh();
+  expect(watch).not.toHaveBeenCalled();
 
   const before = changes;
   proxy.state.mode = 'refusing';

@@ -4,7 +4,7 @@ import { answerSchema, unjoinOptionsSchema } from '../../model/request.js';
 import { Occupancy, roleOf } from '../../model/roles.js';
 import { type Selector, selects } from '../../model/selector.js';
 import { TIMINGS } from '../../model/timings.js';
-import { freeSlots, waveSize } from '../../model/waves.js';
+import { freeSlots, restBetweenPasses, waveSize } from '../../model/waves.js';
 
 test.each([
   ['7', 3, 7],
@@ -122,4 +122,15 @@ describe('requests', () => {
   ])('an answer with %j is valid: %s', (fields, valid) => {
     expect(answerSchema.safeParse({ gate: 'plan', digest: 'd', by: 'ann', ...fields }).success).toBe(valid);
   });
+});
+
+test.each([
+  ['nothing is in flight', 1000, [], 0],
+  ['the moves have just begun', 1000, [0, 500, 60_000], 50],
+  ['the moves are slow', 1000, [1000, 20_000, 40_000], 2000],
+  ['few copies remain', 10, [20_000], 60],
+  ['the moves are stuck', 10_000, [3_600_000], 3000],
+  ["the hub's clock is ahead", 1000, [-5000], 0],
+])('the rest between passes when %s', (_, remaining, ages, expected) => {
+  expect(restBetweenPasses(remaining, ages)).toBe(expected);
 });

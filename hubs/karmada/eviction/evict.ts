@@ -2,7 +2,7 @@ import { isStuck } from '../../../model/evidence/judge.js';
 import type { Proof } from '../../../model/evidence/proof.js';
 import { kindOf } from '../../../model/kinds.js';
 import { Occupancy, roleOf, ROLES } from '../../../model/roles.js';
-import { freeSlots, waveSize } from '../../../model/waves.js';
+import { freeSlots, restBetweenPasses, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { findTarget, isIntact } from '../../../reconcile/cluster/target.js';
 import { awaitResolution, awaitsLabels } from '../../../reconcile/eviction/choice.js';
@@ -183,6 +183,7 @@ function admit(
     if (copy.hold && (copy.stopFirst || takesPlace(copy))) return [pass.now - Date.parse(copy.hold.since)];
     return copy.stopping ? [pass.session.waitTracker.ageOf(`stop ${copy.binding.metadata.uid}`)] : [];
   });
+  pass.restMs = restBetweenPasses(cleared.length, ages);
   let slots = freeSlots(waveSize(pass.options.wave, total), ages);
   for (const { work } of stoppable) if (work && slots-- > 0) pass.delete(work);
   // Karmada takes a dependency away the moment its workload is evicted, unless it is held by then.
