@@ -16,7 +16,7 @@ import { findProgram } from '../worker/programs/index.js';
 import { inOwnProcess, type Rig, runBenchmark, startServers } from './rig.js';
 
 const CHILDREN_EACH = 99;
-const LIMITS = { mebibytes: 512, ratio: 1.5, requestsPerObject: 0.01, requestsAnyway: 100 };
+const LIMITS = { mebibytes: 400, ratio: 1.5, requestsPerObject: 0.01, requestsAnyway: 100 };
 const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 const { values: flags, positionals } = parseArgs({
   options: { 'controller-qps': { type: 'string', default: '200' }, parents: { type: 'string', default: '100' } },

@@ -15,7 +15,7 @@ import { keepHeapTight } from '../worker/memory.js';
 import { inOwnProcess, type Rig, runBenchmark, startServers } from './rig.js';
 
 const [SMALL, LARGE, RUNS] = [1000, 10_000, 3];
-const LIMITS = { mebibytes: 512, ratio: 12, moreRequestsPerWork: 0.02 };
+const LIMITS = { mebibytes: 400, ratio: 12, moreRequestsPerWork: 0.02 };
 const [MEMBER, SHOP] = ['member1', 'shop'];
 const SPACE = executionNamespace(MEMBER);
 /** `list` is `unmoor sweep`; `delete` is `unmoor sweep --delete`, with its worker in the process. */

@@ -18,8 +18,10 @@ export function judge(results: Result[]): Verdict[] {
   const latest = [...new Map(results.map((it) => [`${it.fleet} ${it.bindings} ${it.contender}`, it])).values()];
   const find = (fleet: Fleet, bindings: number, contender: Contender = 'unmoor'): Result | undefined =>
     latest.find((it) => it.fleet === fleet && it.bindings === bindings && it.contender === contender);
-  const ratio = (figure: 'seconds' | 'statusSeconds', a?: Result, b?: Result): number =>
+  const ratio = (figure: 'seconds' | 'cpuSeconds' | 'statusSeconds', a?: Result, b?: Result): number =>
     a?.wave === b?.wave ? (a?.[figure] ?? NaN) / (b?.[figure] ?? NaN) : NaN;
+  const againstFloor = (figure: 'seconds' | 'cpuSeconds', size: number): number =>
+    ratio(figure, find('real', size), find('real', size, 'floor'));
   const all = latest.filter(({ contender }) => contender === 'unmoor');
   const perBinding = (figure: 'hubWrites' | 'hubReads', runs: Result[]): number =>
     worst(runs.map((run) => (run[figure] ?? NaN) / run.bindings));
@@ -32,12 +34,9 @@ export function judge(results: Result[]): Verdict[] {
       0,
       0,
     ],
-    [
-      'Wall time against the floor, 1,000 bindings, real Karmada',
-      ratio('seconds', find('real', 1000), find('real', 1000, 'floor')),
-      2,
-      1.15,
-    ],
+    ['Wall time against the floor, 100 bindings, real Karmada', againstFloor('seconds', 100), 2, 1.1],
+    ['Wall time against the floor, 1,000 bindings, real Karmada', againstFloor('seconds', 1000), 2, 1.03],
+    ['CPU against the floor, 1,000 bindings, real Karmada', againstFloor('cpuSeconds', 1000), 1, 3],
     ['Writes to the hub per binding', perBinding('hubWrites', all), 2, 2.2],
     ['Reads of the hub per binding, 1,000 bindings', perBinding('hubReads', sized(1000)), 3, 0.2, true],
     ['Reads of the hub per binding, 10,000 bindings', perBinding('hubReads', sized(10_000)), 3, 0.2, true],
@@ -47,7 +46,7 @@ export function judge(results: Result[]): Verdict[] {
       1,
       11,
     ],
-    ["The worker's MiB at 10,000 bindings", find('lean', 10_000)?.mebibytes ?? NaN, 0, 512],
+    ["The worker's MiB at 10,000 bindings", find('lean', 10_000)?.mebibytes ?? NaN, 0, 400],
     ['Events in the longest run', worst(all.map(({ history }) => history?.events)), 0, 5000, true],
     ['KiB in the largest payload', worst(all.map(({ history }) => history?.payloadKibibytes)), 0, 512],
     ['`status` on 10,000 bindings against 100', ratio('statusSeconds', find('lean', 10_000), find('lean', 100)), 2, 2],

@@ -19,5 +19,7 @@ const { code } = await bundleWorkflowCode({
   workflowsPath,
   workflowInterceptorModules,
   logger: new DefaultLogger('ERROR'),
+  // Stack traces need only the positions, and a worker holds several copies of the bundle.
+  webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
 });
 writeFileSync('dist/workflows/bundle.js', code);
