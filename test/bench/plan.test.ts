@@ -24,7 +24,7 @@ test('a target is met, missed, or not measured', () => {
     seconds,
     ...rest,
   });
-  const ours = run('unmoor', 116, { lostCapacity: 0, hubWrites: 2200, hubReads: 200 });
-  const verdicts = judge([ours, run('floor', 100)] as any).map(({ met }) => met);
-  expect(verdicts.slice(0, 5)).toEqual([undefined, false, true, false, undefined]);
+  const ours = run('unmoor', 104, { cpuSeconds: 30, lostCapacity: 0, hubWrites: 2200, hubReads: 200 });
+  const verdicts = judge([ours, run('floor', 100, { cpuSeconds: 10 })] as any).map(({ met }) => met);
+  expect(verdicts.slice(0, 7)).toEqual([undefined, undefined, false, true, true, false, undefined]);
 });
