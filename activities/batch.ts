@@ -1,8 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
-import type { Client } from '@temporalio/client';
-import pLimit from 'p-limit';
 import type { TeardownRecord } from '../history/read.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Item, ListName, Roster } from '../model/lists.js';
@@ -11,26 +7,16 @@ import type { Findings, Order, Page } from '../model/report.js';
 import { type GateName, GATES } from '../model/request.js';
 import { isStopping, type Summary } from '../model/summary.js';
 import { ApprovalTracker } from '../reconcile/approval-tracker.js';
-import type { Observation, Watch } from '../reconcile/loop.js';
+import type { Observation } from '../reconcile/loop.js';
+import type { SessionState } from '../reconcile/session-state.js';
 import { sum } from './metrics/gone.js';
-import { approvalFor, cancelOrders, Children } from './supervisor.js';
+import { approvalFor, cancelOrders, gather, isOwn, readChildren, RECEIPT_LISTS } from './supervisor.js';
 
 export type BatchStage = 'plan' | 'cordon' | 'unjoin' | 'rollBack';
 type Child = TeardownRecord & { item: Item };
 
-const MERGED: ListName[] = [
-  'plan.move',
-  'plan.delete',
-  'plan.keep',
-  'plan.risks',
-  'blockers',
-  'receipt.moved',
-  'receipt.deleted',
-  'receipt.kept',
-  'receipt.abandoned',
-  'receipt.held',
-  'receipt.warnings',
-];
+const MERGED: ListName[] = ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'blockers', 'receipt.held', ...RECEIPT_LISTS];
+const POLL_MS = 300;
 
 const hasPassed = ({ summary }: Child, step: string): boolean =>
   !!summary.ended || summary.steps.some(({ name, state }) => name === step && ['done', 'skipped'].includes(state));
@@ -50,50 +36,26 @@ export function enlist({ items, passedOver }: Roster): Page {
   };
 }
 
-/** Follows a batch's teardowns: gathers their lists and gates into one, and tells each when it may go on. */
-export class BatchObserver {
-  private readonly children = new Children({ keepsEnded: true });
-
-  async reconcileUntilNews(
-    client: Client,
-    stage: BatchStage,
-    summary: Summary,
-    known: Ledger,
-    { signal, quietMs }: Watch,
-  ): Promise<Observation> {
-    for (const began = Date.now(); ;) {
-      const passBegan = Date.now();
-      const observation = decide(stage, summary, known, await this.read(client, known));
-      const { done, idle, orders, progress, facts } = observation.findings;
-      const shown = summary.steps.find(({ state }) => state === 'running')?.progress;
-      const changed =
-        !isDeepStrictEqual(facts.inPerson, summary.facts.inPerson) ||
-        idle !== summary.idle ||
-        (shown && !isDeepStrictEqual(progress, shown)) ||
-        observation.ledger.pagesSince(known).length > 0;
-      if (done || orders?.length || changed || Date.now() - began > quietMs) return observation;
-      await sleep(Math.min(3000, Math.max(300, 2 * (Date.now() - passBegan))), undefined, { signal });
-    }
-  }
-
-  private read(client: Client, known: Ledger): Promise<Child[]> {
-    return pLimit(4).map(known.sorted('items'), async (item) => ({
-      ...(await this.children.read(client, item.id, item.runId)),
-      item,
-    }));
-  }
+/** One pass over a batch's teardowns: gathers their lists and gates into one, and tells each when it may go on. */
+export async function observeBatch(session: SessionState, stage: BatchStage, known: Ledger): Promise<Observation> {
+  const items = known.sorted('items');
+  const records = await readChildren(session, items);
+  const children = items.map((item, index): Child => {
+    const record = records[index];
+    if (!record) throw new Error(`Temporal has no teardown ${item.id}.`);
+    return { ...record, item };
+  });
+  return { ...decide(stage, session.summary, known, children), pauseMs: POLL_MS };
 }
 
 function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Child[]): Observation {
   const ledger = merge(known, children);
-  // A teardown that was already open is followed, but is not the batch's to call off or to hold back.
-  const isOwn = (child: Child): boolean => child.summary.request.batch?.id === summary.id;
-  const open = children.filter((child) => !child.summary.ended && (stage !== 'rollBack' || isOwn(child)));
+  const open = children.filter((child) => !child.summary.ended && (stage !== 'rollBack' || isOwn(summary, child)));
   const asking = stage === 'rollBack' ? open.filter((child) => isStopping(child.summary) && child.summary.gate) : [];
   const orders =
     stage === 'rollBack'
       ? [...open.flatMap(cancelOrders), ...(asking.length > 0 ? answerGates(summary, ledger, asking) : [])]
-      : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open.filter(isOwn)) : [])];
+      : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open.filter((child) => isOwn(summary, child))) : [])];
   // Whoever repeats the command may have fixed something for any of them.
   const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments, inPerson: inPersonAmong(children) };
   const { by, protect } = summary.request;
@@ -110,7 +72,7 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
     done,
     idle: !done && orders.length === 0 && !open.some(isBusy),
     intents: [],
-    orders,
+    ...(orders.length > 0 && { orders }),
     facts,
     progress,
     asks: asking.length > 0 || undefined,
@@ -120,10 +82,8 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
 
 function merge(known: Ledger, children: Child[]): Ledger {
   const ledger = known.copy();
-  for (const list of MERGED) {
-    ledger.clear(list);
-    for (const child of children) for (const item of child.ledger.items(list)) ledger.put(list, item);
-  }
+  for (const list of MERGED) ledger.clear(list);
+  for (const child of children) gather(ledger, child, MERGED);
   ledger.clear('receipt.staleSeries');
   for (const stale of sum(children.flatMap((child) => child.ledger.items('receipt.staleSeries'))))
     ledger.put('receipt.staleSeries', stale);

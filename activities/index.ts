@@ -18,14 +18,14 @@ import type { Summary } from '../model/summary.js';
 import type { Reconciler } from '../reconcile/adapter/contract.js';
 import type { Adapters } from '../reconcile/adapter/hub.js';
 import { HubPool } from '../reconcile/hub-pool.js';
-import { type Observation, reconcileUntilNews, type Watch } from '../reconcile/loop.js';
+import { type Observation, reconcileOnce, reconcileUntilNews } from '../reconcile/loop.js';
 import { MemberSession } from '../reconcile/member-session.js';
 import type { Pass } from '../reconcile/pass.js';
 import type { Dependencies } from '../reconcile/session-state.js';
 import type { Session } from '../reconcile/session.js';
 import { attemptGuard, heartbeating, isResting } from './attempt.js';
 import { type AuditActivities, createAuditActivities } from './audit/index.js';
-import { enlist } from './batch.js';
+import { enlist, observeBatch } from './batch.js';
 import { keepGuard, liftGuard, placeGuard } from './cascade/guard.js';
 import { type CascadePass, CascadeSession } from './cascade/pass.js';
 import { planCascade } from './cascade/plan.js';
@@ -39,8 +39,9 @@ import { protectedCluster, protecting } from './protect.js';
 import { type CopyInput, Reporter } from './reporter.js';
 import { Rests } from './rests.js';
 import { checkSchedule } from './sweep/check-schedule.js';
-import { awaitRest, SWEEP_STEPS, SweepSession } from './sweep/index.js';
+import { awaitRest, SWEEP_STEPS } from './sweep/index.js';
 import { checkingOrphan } from './sweep/last-check.js';
+import { SweepSession } from './sweep/pass.js';
 import { awaitWorkFinalization } from './unjoin/await-work-finalization.js';
 import { clearMetrics } from './unjoin/clear-metrics.js';
 import { cordon } from './unjoin/cordon.js';
@@ -159,7 +160,7 @@ export function createActivities(
 
   const reconcile = (
     name: string,
-    watch: (reporter: Reporter, known: Ledger, until: Watch) => Promise<Observation>,
+    observe: (session: Session, known: Ledger, fresh: boolean) => Promise<Observation>,
   ): unknown[] => [
     name,
     (input: ReconcileInput) =>
@@ -168,20 +169,20 @@ export function createActivities(
         const policy = await audit.readPolicy(input.summary.request.hub.id).catch(() => undefined);
         const isKnown = JSON.stringify(policy) === JSON.stringify(input.summary.policy);
         const quietMs = isKnown && isResting() ? RESTING.quietMs : QUIET_MS;
-        const report = await reporter.reconcile(name, input, (known) => watch(reporter, known, { signal, quietMs }));
+        const { session } = reporter;
+        const report = await reporter.reconcile(name, input, (known) =>
+ reconcileUntilNews(session, (fresh) => observe(session, known, fresh), known, { signal, quietMs }));
         return isKnown ? report : { ...report, policy };
       }),
   ];
   const reconciles = [
     // A kind of teardown runs only the passes that go with its kind of session.
     ...Object.entries({ ...CLUSTER_STEPS, ...CASCADE_STEPS, ...SWEEP_STEPS }).map(([name, step]) =>
-      reconcile(name, ({ session }, known, until) =>
-        reconcileUntilNews(session, step as Reconciler<Pass>, known, until),
+      reconcile(name, (session, known, fresh) => reconcileOnce(session, step as Reconciler<Pass>, known, fresh),
       ),
     ),
     ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
-      reconcile(name, ({ batch, session }, known, until) =>
-        batch.reconcileUntilNews(Context.current().client, stage, session.summary, known, until),
+      reconcile(name, (session, known) => observeBatch(session, stage, known),
       ),
     ),
   ];

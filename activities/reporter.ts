@@ -7,7 +7,6 @@ import type { Findings, Intent, Report, ReconcileInput } from '../model/report.j
 import type { Summary } from '../model/summary.js';
 import { batchOf, type Observation } from '../reconcile/loop.js';
 import type { Session } from '../reconcile/session.js';
-import { BatchObserver } from './batch.js';
 
 export interface CopyInput {
   summary: Summary;
@@ -29,7 +28,6 @@ const FINDINGS_KEEP_MS = 15_000;
 
 /** Turns observations into reports of a page each, and knows the teardown's lists between them. */
 export class Reporter {
-  readonly batch = new BatchObserver();
   private known = { revision: '', ledger: new Ledger() };
   private unreported?: Unreported;
   private copying?: { runId: string; pages: Change[][] };

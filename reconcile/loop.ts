@@ -10,7 +10,7 @@ import { CallOff, TeardownFailure } from './endings.js';
 import type { Pass, Wait } from './pass.js';
 import type { Session } from './session.js';
 
-export interface Observation {
+export interface Observation extends Partial<Pick<Pass, 'pauseMs' | 'restMs'>> {
   ledger: Ledger;
   findings: Findings;
   /** Deletions that did not fit into the findings. */
@@ -29,9 +29,9 @@ const LONGEST_REST_MS = 500;
 const INTENTS_PER_BATCH = 500;
 
 /** Runs one pass after another until there is something to report. */
-export async function reconcileUntilNews<L extends Pass>(
-  session: Session<L>,
-  step: Reconciler<L>,
+export async function reconcileUntilNews(
+  session: Session,
+  observe: (fresh: boolean) => Promise<Observation>,
   known: Ledger,
   { signal, quietMs }: Watch,
 ): Promise<Observation> {
@@ -39,7 +39,7 @@ export async function reconcileUntilNews<L extends Pass>(
   if (session.restsUntil > began) await sleep(session.restsUntil - began, undefined, { signal });
   for (let fresh = false, readAt = began; ;) {
     const [passBegan, changes] = [Date.now(), session.changes];
-    const { pauseMs, restMs, ...observation } = await reconcileOnce(session, step, known, fresh);
+    const { pauseMs = 0, restMs = 0, ...observation } = await observe(fresh);
     const waited = Date.now() - began;
     if (fresh) readAt = passBegan;
     if ((fresh && waited > quietMs) || isNews(session, known, observation)) {
@@ -90,12 +90,12 @@ export async function runPass<L extends Pass>(
   return { pass, done };
 }
 
-async function reconcileOnce<L extends Pass>(
+export async function reconcileOnce<L extends Pass>(
   session: Session<L>,
   step: Reconciler<L>,
   known: Ledger,
   fresh: boolean,
-): Promise<Observation & Pick<Pass, 'pauseMs' | 'restMs'>> {
+): Promise<Observation> {
   const { waitTracker, summary } = session;
   const record = (ledger: Ledger, waits: Wait[]): boolean => {
     const { blockers, allBlocked } = waitTracker.blockersAmong(waits, known);
@@ -127,7 +127,6 @@ async function reconcileOnce<L extends Pass>(
       ledger,
       findings: { done: false, idle: true, intents: [], facts: summary.facts, failure, calledOff },
       pauseMs: 1000,
-      restMs: 0,
     };
   }
 }

@@ -1,31 +1,19 @@
-import pLimit from 'p-limit';
-import { ifMissing, type TeardownRecord } from '../../history/read.js';
+import type { TeardownRecord } from '../../history/read.js';
 import type { Item } from '../../model/lists.js';
 import type { Amendment } from '../../model/request.js';
-import type { Summary } from '../../model/summary.js';
 import type { Orphan } from '../../model/sweep-orphans.js';
 import { MARKS_RELEASED, verificationWith } from '../../model/sweep.js';
-import { approvalFor, cancelOrders, signatureOf } from '../supervisor.js';
+import { approvalFor, cancelOrders, gather, isOwn, readChildren, RECEIPT_LISTS, signatureOf } from '../supervisor.js';
 import { abandonJob, type Job, jobsOf, noteRepaired } from './jobs.js';
 import type { SweepPass } from './pass.js';
-
-const RECEIPT = ['receipt.moved', 'receipt.deleted', 'receipt.kept', 'receipt.abandoned', 'receipt.warnings'] as const;
-
-function isOwn({ summary }: SweepPass, { request }: Summary): boolean {
-  return request.swept?.by === summary.id && request.swept.startedAt === summary.startedAt;
-}
-
-function read({ client, session }: SweepPass, id: string): Promise<TeardownRecord | undefined> {
-  return session.children.read(client, id).catch(ifMissing);
-}
 
 /** Returns those whose start was decided, but did not happen. */
 export async function follow(pass: SweepPass, jobs: Job[]): Promise<Job[]> {
   const begun = jobs.filter(({ orphans }) => orphans[0].state);
-  const records = await pLimit(4).map(begun, ({ id }) => read(pass, id));
+  const records = await readChildren(pass.session, begun);
   return begun.filter((job, index) => {
     const record = records[index];
-    if (!record || !isOwn(pass, record.summary)) {
+    if (!record || !isOwn(pass.summary, record)) {
       if (!record || record.summary.ended) return true;
       abandonJob(pass, job, `its teardown ${job.id} is open`);
     } else if (record.summary.ended) settle(pass, job, record);
@@ -35,9 +23,10 @@ export async function follow(pass: SweepPass, jobs: Job[]): Promise<Job[]> {
 }
 
 /** Takes an ended teardown's receipt into the sweep's. It is not read again. */
-function settle(pass: SweepPass, { id, target, orphans }: Job, { summary, ledger, runId }: TeardownRecord): void {
+function settle(pass: SweepPass, { id, target, orphans }: Job, record: TeardownRecord): void {
+  const { summary, runId } = record;
   const { ended, calledOff, failure } = summary;
-  for (const list of RECEIPT) for (const item of ledger.items(list)) pass.ledger.put(list, item);
+  gather(pass.ledger, record, RECEIPT_LISTS);
   // A later teardown may take the id, so an ended one is remembered by its run.
   const item: Item = { id, target, runId, ended: calledOff ? 'calledOff' : ended?.as };
   pass.ledger.put('items', item);
@@ -92,8 +81,8 @@ function grantFor(
 export async function rollBackSweep(pass: SweepPass): Promise<boolean> {
   let stopping = 0;
   for (const job of jobsOf(pass, pass.unfinished).filter(({ orphans }) => orphans[0].state)) {
-    const record = await read(pass, job.id);
-    if (!record || !isOwn(pass, record.summary)) abandonJob(pass, job, 'the sweep was stopped');
+    const [record] = await readChildren(pass.session, [job]);
+    if (!record || !isOwn(pass.summary, record)) abandonJob(pass, job, 'the sweep was stopped');
     else if (record.summary.ended) settle(pass, job, record);
     else if (record.summary.pastPointOfNoReturn) {
       const message = `${job.id} is past its point of no return, and goes on by itself`;

@@ -9,8 +9,6 @@ import { rollBackSweep } from './follow.js';
 import { planSweep } from './plan.js';
 import { tearDown } from './tear-down.js';
 
-export { SweepSession } from './pass.js';
-
 export const SWEEP_STEPS = { planSweep, tearDown, clearSeries, rollBackSweep };
 
 /** Resolves once the sweep has ended or been deleted, or only waits for a person or on a blocker. */

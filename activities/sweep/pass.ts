@@ -12,15 +12,12 @@ import { DirectReads } from '../../reconcile/orphans/reads.js';
 import { type SweepContext, OrphanScan } from '../../reconcile/orphans/scan.js';
 import { Pass } from '../../reconcile/pass.js';
 import { Session } from '../../reconcile/session.js';
-import { Children } from '../supervisor.js';
 import { contextOf } from './context.js';
 import { enterMember } from './members.js';
 import { Tally } from './tally.js';
 
 /** A worker's connections for one sweep. It keeps no watch, so every pass is fresh. */
 export class SweepSession extends Session<SweepPass> {
-  /** An ended one is taken into the receipt at once, and a sweep may have thousands. */
-  readonly children = new Children({ keepsEnded: false });
   /** When the plan was last compared with the hub. */
   checkedAt = 0;
   private readonly members = new Map<string, Promise<KubeClient>>();
