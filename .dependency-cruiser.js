@@ -28,6 +28,7 @@ export default {
     forbid('hubs-are-injected', { path: within('activities', 'workflows') }, { path: within('hubs') }),
     forbid('hubs-by-registry', { path: within('worker', 'client') }, { path: '^hubs/[^/]+/' }),
     forbid('hubs-stand-alone', { path: '^hubs/([^/]+)/' }, { path: within('hubs'), pathNot: '^hubs/$1/' }),
+    forbid('activities-by-preview', { path: within('client') }, { path: '^activities/(?!preview/)' }),
 
     // Workflow code is replayed, so it must do no I/O.
     forbid(

@@ -15,7 +15,15 @@ import { approvalFor, cancelOrders, gather, isOwn, readChildren, RECEIPT_LISTS }
 export type BatchStage = 'plan' | 'cordon' | 'unjoin' | 'rollBack';
 type Child = TeardownRecord & { item: Item };
 
-const MERGED: ListName[] = ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'blockers', 'receipt.held', ...RECEIPT_LISTS];
+const MERGED: ListName[] = [
+  'plan.move',
+  'plan.delete',
+  'plan.keep',
+  'plan.risks',
+  'blockers',
+  'receipt.held',
+  ...RECEIPT_LISTS,
+];
 const POLL_MS = 300;
 
 const hasPassed = ({ summary }: Child, step: string): boolean =>
@@ -55,7 +63,15 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
   const orders =
     stage === 'rollBack'
       ? [...open.flatMap(cancelOrders), ...(asking.length > 0 ? answerGates(summary, ledger, asking) : [])]
-      : [...answerGates(summary, ledger, open), ...(stage === 'unjoin' ? giveTurns(summary, open.filter((child) => isOwn(summary, child))) : [])];
+      : [
+          ...answerGates(summary, ledger, open),
+          ...(stage === 'unjoin'
+            ? giveTurns(
+                summary,
+                open.filter((child) => isOwn(summary, child)),
+              )
+            : []),
+        ];
   // Whoever repeats the command may have fixed something for any of them.
   const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments, inPerson: inPersonAmong(children) };
   const { by, protect } = summary.request;

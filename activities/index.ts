@@ -171,19 +171,18 @@ export function createActivities(
         const quietMs = isKnown && isResting() ? RESTING.quietMs : QUIET_MS;
         const { session } = reporter;
         const report = await reporter.reconcile(name, input, (known) =>
- reconcileUntilNews(session, (fresh) => observe(session, known, fresh), known, { signal, quietMs }));
+          reconcileUntilNews(session, (fresh) => observe(session, known, fresh), known, { signal, quietMs }),
+        );
         return isKnown ? report : { ...report, policy };
       }),
   ];
   const reconciles = [
     // A kind of teardown runs only the passes that go with its kind of session.
     ...Object.entries({ ...CLUSTER_STEPS, ...CASCADE_STEPS, ...SWEEP_STEPS }).map(([name, step]) =>
-      reconcile(name, (session, known, fresh) => reconcileOnce(session, step as Reconciler<Pass>, known, fresh),
-      ),
+      reconcile(name, (session, known, fresh) => reconcileOnce(session, step as Reconciler<Pass>, known, fresh)),
     ),
     ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
-      reconcile(name, (session, known) => observeBatch(session, stage, known),
-      ),
+      reconcile(name, (session, known) => observeBatch(session, stage, known)),
     ),
   ];
   return {

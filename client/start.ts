@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
-import { checkRestart } from '../activities/metrics/restart.js';
 import { type CascadeDraft, checkProtectedInTree } from '../activities/preview/cascade.js';
 import type { Draft } from '../activities/preview/draft.js';
 import { checkMemberKubeconfig, checkStart } from '../activities/preview/members.js';
+import { MetricsPreview } from '../activities/preview/metrics.js';
 import { selectorsIn } from '../config/known-clusters.js';
 import type { Snapshot } from '../history/records.js';
 import { ADAPTERS } from '../hubs/registry.js';
@@ -48,7 +48,7 @@ export async function startOrJoin(
       if (!(batch ? (input.ignoreNotFound ?? (await earlier(name))) : existing)) throw refusal;
     }
     if (summary && drafts.length > 0) {
-      await checkRestart({ options: summary.request.options, config: hub.config?.metrics });
+      await new MetricsPreview(summary.request.options, hub.config?.metrics).checkRestart();
       if (await start(backend, summary, drafts, existing !== undefined, batch?.roster)) return summary.id;
       existing = await backend.records.find(summary.id);
     } else if (batch && !existing) return emptyBatch(batch);

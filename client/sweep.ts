@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { checkRestart } from '../activities/metrics/restart.js';
+import { MetricsPreview } from '../activities/preview/metrics.js';
 import { dryRunSweep, searchHub, type SweepDraft } from '../activities/preview/sweep.js';
 import type { KubeClient } from '../kube/client.js';
 import { teardownId } from '../model/digest.js';
@@ -53,7 +53,7 @@ export function prepare<T>(
     // The server is the judge of a selector.
     const standing = reached.config?.approvals.standing ?? [];
     for (const each of [sweep.selector, ...standing.map((approval) => approval.selector)]) await hub.clusters(each);
-    if (sweep.delete) await checkRestart({ options, config: reached.config?.metrics });
+    if (sweep.delete) await new MetricsPreview(options, reached.config?.metrics).checkRestart();
     // Repeating a command must find its sweep.
     const target = { apiVersion: 'v1', kind: 'List', name: 'orphans', uid: `-l ${sweep.selector ?? ''}` };
     const request = { ...amendment, hub: { id: reached.id, name: reached.name }, target, options, sweep };

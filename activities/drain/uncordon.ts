@@ -31,7 +31,7 @@ async function standingTarget(pass: MemberPass): Promise<MemberCluster> {
 export async function preflightUncordon(pass: MemberPass): Promise<void> {
   const cluster = await standingTarget(pass);
   if (pass.options.restore && !pass.hub.restoring)
-    throw new Refusal('BadUsage', '--restore works on Karmada only: this hub decides by itself what runs where.');
+    throw new Refusal('BadUsage', '--restore does not work on this hub, which decides by itself what runs where.');
   await demand(pass.hub.api, 'the hub', await pass.hub.permissions());
   await refuseIfClaimed(pass);
   if (isBeingRemoved(cluster))

@@ -32,7 +32,7 @@ async function judgeDeath(cluster: MemberCluster, scan: OrphanScan): Promise<Ver
 
   const message = `dead since ${since}: ${hub.orphans.downtimeOf(cluster)?.why}`;
   const { orphan } = found(cluster, { reason: 'ClusterDead', message, action: 'unjoin' });
-  const protection = hub.orphans.protectionOf(cluster);
+  const protection = hub.layout.marksFor(cluster.metadata.name).protectionOf(cluster);
   if (isDrained(cluster)) return [{ orphan: kept(orphan, 'it was drained, so it may be down on purpose') }];
   if (holder?.is === 'foreign') return [{ orphan: kept(orphan, `it is claimed by ${holder.who}`) }];
   return [{ orphan: protection ? kept(orphan, `it is protected by ${protection}`) : orphan }];
@@ -41,13 +41,13 @@ async function judgeDeath(cluster: MemberCluster, scan: OrphanScan): Promise<Ver
 export const memberNamespaces: Rule = {
   source: { kind: NAMESPACE },
   async judge(namespace, scan) {
-    const { orphans } = scan.context.hub;
+    const { layout, orphans } = scan.context.hub;
     const name = await orphans.clusterOf(namespace, scan);
     if (!name || !scan.isSettled(namespace)) return [];
     // Only a namespace that is being deleted can be an earlier cluster's: a new cluster adopts any other.
     if ((await scan.cluster(name)) && !(namespace.metadata.deletionTimestamp && (await scan.remainsOf(name))))
       return [];
-    const protection = orphans.protectionOf(namespace);
+    const protection = layout.marksFor(name).protectionOf(namespace);
     if (protection) return spared(namespace, `it is protected by ${protection}`);
     const message = `its cluster ${name} is gone`;
     return scan.withRemains(name, found(namespace, { reason: 'NamespaceWithoutCluster', message, action: 'delete' }));

@@ -13,19 +13,18 @@ import type { Member, OrphanScan } from '../../reconcile/orphans/scan.js';
 /** Connects to a member, which must prove to be the one that the hub means. The caller closes its client. */
 export async function enterMember(cluster: MemberCluster, scan: OrphanScan): Promise<Member> {
   const { name } = cluster.metadata;
-  const { orphans } = scan.context.hub;
+  const { hub, api: hubApi } = scan.context;
   const source = await scan.context.kubeconfigOf(cluster);
-  const api = source ? connect(source) : (await cluster.connect?.(scan.context.api))?.api;
+  const api = source ? connect(source) : (await cluster.connect?.(hubApi))?.api;
   if (!api) throw new Refusal('NoMemberAccess', "there is no way into it; name its kubeconfig in the config's members");
   try {
-    const member = { cluster, api };
     const proved = await isTheMember(cluster.memberId && (await api.identity()), {
       memberId: cluster.memberId,
       byHubCredentials: !source,
-      showsTraces: () => orphans.recognises(member, scan),
+      showsTraces: () => hub.layout.recognises({ hub: hubApi, member: api, name, isToBeSwept: true }),
     });
     if (!proved) throw new Refusal('WrongMember', `the cluster that answers cannot be shown to be ${name}`);
-    return member;
+    return { cluster, api };
   } catch (error) {
     api.close();
     throw error;

@@ -10,7 +10,7 @@ import { type OptIn, optIn } from './standing.js';
 
 export function seriesOfGoneClusters({ hub, signal }: SweepContext, sources: MetricsSources): Promise<GoneSeries> {
   const existing = async (): Promise<string[]> => (await hub.clusters()).map(({ metadata }) => metadata.name);
-  return findGoneSeries(sources, { labels: hub.orphans.seriesLabels, existing, signal });
+  return findGoneSeries(sources, { labels: hub.layout.seriesLabels, existing, signal });
 }
 
 /** All that a sweep finds, each with what `--delete` would do about it. Read-only. */

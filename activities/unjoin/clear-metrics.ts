@@ -34,7 +34,7 @@ export async function clearMetrics(pass: MemberPass): Promise<boolean> {
   ledger.clear('receipt.staleSeries');
   if (hasSuccessor) return facts.restart?.begun ?? pass.skip();
   const { series, warnings, restartWouldHelp } = await findGoneSeries(sources, {
-    labels: pass.hub.seriesLabels,
+    labels: pass.hub.layout.seriesLabels,
     // One of a batch's teardowns would keep the next from its turn.
     settleMs: summary.request.batch ? 0 : NEXT_SCRAPE_MS,
     signal: Context.current().cancellationSignal,

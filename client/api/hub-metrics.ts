@@ -1,6 +1,4 @@
-import { mergePages, withoutGoneClusters } from '../../activities/metrics/merge.js';
-import { scrapeAll } from '../../activities/metrics/scrape.js';
-import type { MetricsSources } from '../../activities/metrics/sources.js';
+import type { KnownClusters, MetricsPreview } from '../../activities/preview/metrics.js';
 import { ADAPTERS } from '../../hubs/registry.js';
 import type { Log } from '../../io/log.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -30,7 +28,7 @@ export class HubMetrics {
 
   constructor(
     private readonly hub: Omit<ReachedHub, 'id'>,
-    private readonly sources: MetricsSources,
+    private readonly metrics: MetricsPreview,
     private readonly log: Log,
   ) {
     this.api = connect(hub.source);
@@ -39,36 +37,29 @@ export class HubMetrics {
   /** Answers within the scraper's time-out if it can: a replica or a hub that hangs must not cost the whole page. */
   async page(timeoutMs: number): Promise<{ text: string; contentType: string; filtered: boolean }> {
     const began = Date.now();
-    const scrapes = await scrapeAll(this.sources, { attempts: 1, timeoutMs: timeoutMs / 2 });
-    if (scrapes.length === 0)
+    const { up, problems, contentType, merged } = await this.metrics.scrape(timeoutMs / 2);
+    const down = problems.length;
+    if (up + down === 0)
       throw new Problem(404, 'NoMetrics', `The hub ${this.hub.name} has no metrics.urls or metrics.controller.port.`);
-    const replicas = scrapes.flatMap(({ source, page }) => (page ? [{ source, page }] : []));
-    const problems = scrapes.flatMap((scrape) => (scrape.page ? [] : [`${scrape.source}: ${scrape.error}`]));
 
     // Read after the pages, so that a cluster that has just joined is known by then.
     const leftMs = Math.min(LONGEST_HUB_READ_MS, Math.round(0.7 * (timeoutMs - (Date.now() - began))));
     const clusters = await within(leftMs, this.clusters()).catch((error: unknown) => {
       return void problems.push(`nothing is dropped, as the hub cannot be read: ${messageOf(error)}`);
     });
-    this.last = { up: replicas.length, down: scrapes.length - replicas.length, filtered: clusters !== undefined };
+    this.last = { up, down, filtered: clusters !== undefined };
     this.note(problems.join('; '));
-    const [first] = replicas;
-    if (!first) throw new Problem(502, 'MetricsUnreachable', `No replica answered. ${problems[0]}`);
+    if (up === 0) throw new Problem(502, 'MetricsUnreachable', `No replica answered. ${problems[0]}`);
 
-    const kept = replicas.map(({ source, page }) => ({
-      source,
-      page: clusters ? withoutGoneClusters(page, clusters.labels, clusters.names) : page,
-    }));
-    const isOpenMetrics = /^application\/openmetrics-text/i.test(first.page.contentType);
-    const contentType = isOpenMetrics ? first.page.contentType : TEXT_FORMAT;
-    return { text: mergePages(kept), contentType, filtered: clusters !== undefined };
+    const type = /^application\/openmetrics-text/i.test(contentType) ? contentType : TEXT_FORMAT;
+    return { text: merged(clusters), contentType: type, filtered: clusters !== undefined };
   }
 
   close(): void {
     this.api.close();
   }
 
-  private async clusters(): Promise<{ labels: readonly string[]; names: Set<string> }> {
+  private async clusters(): Promise<KnownClusters> {
     const id = await this.api.identity();
     const { clusterKind, labels, id: expected } = (this.known ??= await this.detect(id));
     // On another hub, every cluster would look gone.
@@ -80,7 +71,7 @@ export class HubMetrics {
   private async detect(id: string): Promise<NonNullable<HubMetrics['known']>> {
     const hub = await ADAPTERS.open(this.api);
     hub.close();
-    return { id, clusterKind: hub.clusterKind, labels: hub.orphans.seriesLabels };
+    return { id, clusterKind: hub.clusterKind, labels: hub.layout.seriesLabels };
   }
 
   /** Once for each change, not for each scrape. */

@@ -1,5 +1,6 @@
 import type { Server as TlsServer } from 'node:tls';
 import pLimit from 'p-limit';
+import { MetricsPreview } from '../../activities/preview/metrics.js';
 import { findConfig } from '../../config/config-file.js';
 import type { Log } from '../../io/log.js';
 import { DEFAULT_LIMITS } from '../../model/api-config.js';
@@ -148,7 +149,7 @@ function openHubs(locations: HubLocation[], { metricsUrls, log }: ServeOptions):
   return new Map(
     locations.map(locateHub).map((hub) => {
       const options = metricsOptionsFor(hub, { metricsUrls, restartController: false });
-      return [hub.name, new HubMetrics(hub, { options, config: hub.config?.metrics }, log)];
+      return [hub.name, new HubMetrics(hub, new MetricsPreview(options, hub.config?.metrics), log)];
     }),
   );
 }

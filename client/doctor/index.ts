@@ -1,3 +1,4 @@
+import { MetricsPreview } from '../../activities/preview/metrics.js';
 import { ADAPTERS } from '../../hubs/registry.js';
 import type { KubeClient } from '../../kube/client.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
@@ -7,7 +8,6 @@ import { type MetricsInput, metricsOptionsFor } from '../inputs.js';
 import type { ClientFiles } from '../protected-by.js';
 import { attempt, type Check, checked } from './check.js';
 import { checkMembers } from './members.js';
-import { checkMetrics } from './metrics.js';
 import { checkOptIns } from './opt-ins.js';
 import { checkEach, checkUnjoinRights } from './permissions.js';
 import { checkTemporal, checkWorkers } from './temporal.js';
@@ -49,11 +49,16 @@ async function checkHub(where: HubLocation, input: DoctorInput, backend?: Backen
       ]),
     );
     const endpoints = attempt('metrics', () =>
-      checkMetrics({ options: metricsOptionsFor(located, input), config: located.config?.metrics }),
+      checkMetrics(new MetricsPreview(metricsOptionsFor(located, input), located.config?.metrics)),
     );
     return [...(await onCluster), ...(await endpoints)];
   });
   return checks.map((check) => ({ ...check, hub: name }));
+}
+
+async function checkMetrics(metrics: MetricsPreview): Promise<Check[]> {
+  const checks = (await metrics.probe()).map(({ ok, message }) => checked('metrics', ok ? 'ok' : 'fail', message));
+  return [...checks, ...(await attempt('metrics', () => metrics.checkRestart().then(() => [])))];
 }
 
 async function checkRights({ source }: ReachedHub, api: KubeClient): Promise<Check[]> {
@@ -65,7 +70,7 @@ async function checkRights({ source }: ReachedHub, api: KubeClient): Promise<Che
     return [checked('hub', 'warn', `only delete, guard and why work here: ${messageOf(hub)}`)];
   try {
     // What the rest asks for depends on the clusters, which the adapter follows by a watch.
-    const first = await checkEach(api, [{ ...hub.clusterKind, verbs: ['list', 'watch'] }]);
+    const first = await checkEach(api, hub, [{ ...hub.clusterKind, verbs: ['list', 'watch'] }]);
     if (first.some(({ status }) => status === 'fail')) return first;
     const clusters = await hub.clusters();
     return [

@@ -63,9 +63,9 @@ export async function checkOptIns(api: KubeClient, hub: Hub, clusters: MemberClu
     {
       name: 'agents',
       needs: agentRights.flat().map((object) => ({ ...object, verbs: ['delete'] })),
-      allowed: "may delete the roles of Pull members' agents",
-      otherwise: "an unjoin leaves a Pull member's agent its roles on the hub",
-      value: `rbac.karmada.pullMembers={${agents.map(({ metadata }) => metadata.name).join(',')}}`,
+      allowed: "may delete the roles of the members' agents",
+      otherwise: "an unjoin leaves a member's agent its roles on the hub",
+      value: `${hub.chartValues?.agents}={${agents.map(({ metadata }) => metadata.name).join(',')}}`,
     },
   ];
   const due = optIns.filter(({ needs }) => needs.length > 0);

@@ -32,13 +32,13 @@ export async function checkUnjoinRights(api: KubeClient, hub: Hub, clusters: Mem
   );
   const unread = await missingPermissions(api, hub.quotaKind ? [{ ...hub.quotaKind, verbs: ['list'] }] : []);
   return [
-    ...(await checkEach(api, needs.flat())),
+    ...(await checkEach(api, hub, needs.flat())),
     ...unread.map((what) => checked('permission', 'warn', `plans will call the hub's quotas unknown: may not ${what}`)),
   ];
 }
 
 /** One check for each verb and kind. A right that holds everywhere spares asking for each cluster. */
-export function checkEach(api: KubeClient, permissions: Permission[]): Promise<Check[]> {
+export function checkEach(api: KubeClient, hub: Hub, permissions: Permission[]): Promise<Check[]> {
   const groups = new Map<string, Permission[]>();
   for (const permission of permissions) {
     for (const verb of permission.verbs) {
@@ -54,9 +54,8 @@ export function checkEach(api: KubeClient, permissions: Permission[]): Promise<C
     if (!resource) return checked('permission', 'fail', `${apiVersion} ${kind} is not served`);
     const everywhere = (await missingPermissions(api, [{ apiVersion, kind, verbs }])).length === 0;
     const missing = everywhere ? [] : [...new Set(await missingPermissions(api, group))];
-    const value = group.some(({ namespace }) => namespace && kind !== 'Work') ? 'karmada.secretNamespaces' : 'hub';
-    if (missing.length > 0)
-      return checked('permission', 'fail', `may not ${someOf(missing)}. In the chart: rbac.${value}`);
+    const value = group.map((it) => hub.chartValues?.granting(it)).find(Boolean) ?? 'rbac.hub';
+    if (missing.length > 0) return checked('permission', 'fail', `may not ${someOf(missing)}. In the chart: ${value}`);
     return checked(
       'permission',
       'ok',

@@ -93,7 +93,7 @@ export const VERBS = {
     {
       cluster: text,
       ...moving,
-      restore: flagged(stored.restore, ['--restore', 'move back what the drain moved (Karmada)']),
+      restore: flagged(stored.restore, ['--restore', 'move back what the drain moved, if the hub can']),
     },
     inMember,
   ),

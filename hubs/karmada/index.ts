@@ -36,9 +36,9 @@ import { memberPermissions, readGrant } from './membership/grant.js';
 import { agentRightsOf, hubPermissions, readRegistration } from './membership/registration.js';
 import { sharingOf } from './membership/sharing.js';
 import { signs } from './membership/signs.js';
-import { doubtAbout, showsWorks } from './membership/strays.js';
+import { doubtAbout } from './membership/strays.js';
 import { finalizeWorks, placedBy, withdraw } from './membership/works.js';
-import { orphanRules, SERIES_LABELS } from './orphans/index.js';
+import { orphanRules } from './orphans/index.js';
 import { arrivalsIn } from './restore/arrivals.js';
 import { planRestore, restore, settleReturns } from './restore/restore.js';
 import { turnAllBack } from './restore/returning.js';
@@ -64,7 +64,13 @@ export const karmada: Adapter = {
       clusterKind: CLUSTER,
       clusters: async (labelSelector) => (await api.snapshot(CLUSTER, { labelSelector }, parseCluster)).items,
       namespaceOf: executionNamespaceOf,
-      orphans: orphanRules(),
+      layout: hubLinks,
+      orphans: orphanRules,
+      chartValues: {
+        granting: ({ kind, namespace }) =>
+          namespace && kind !== WORK.kind ? 'rbac.karmada.secretNamespaces' : undefined,
+        agents: 'rbac.karmada.pullMembers',
+      },
       quotaKind: FEDERATED_QUOTA,
       operationsFor: (target, onChange) => operationsFor({ api, listeners, clusters, bindings }, target, onChange),
       close: () => [clusters, ...bindings].forEach((informer) => informer.close()),
@@ -118,11 +124,11 @@ function operationsFor(
 
   return {
     api,
+    layout: hubLinks,
     namespace,
     cordon: CORDON,
     marks: marksFor(name),
     sharing: sharingOf((pass) => snapshots.of(pass)),
-    seriesLabels: SERIES_LABELS,
     clusterFinalizers: [CLUSTER_FINALIZER],
     sparesContainers: true,
     refresh: () => snapshots.refresh(),
@@ -135,9 +141,6 @@ function operationsFor(
     permissions: async () => hubPermissions(await own()),
     agentRights: async () => agentRightsOf(await own()),
     memberPermissions: async () => memberPermissions(await own()),
-    recognises: async (member) => showsWorks(member, name, await works.items()),
-    // Only a Cluster that was made by hand has no id.
-    isMember: () => Promise.resolve(true),
     registration: async (pass) => readRegistration(pass, await own(), await clusters.items()),
     grant: async (member) => readGrant(await own(), member),
     works: async (pass) => (await snapshots.of(pass)).works,

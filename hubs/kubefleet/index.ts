@@ -7,7 +7,7 @@ import type { Adapter, Hub } from '../../reconcile/adapter/hub.js';
 import { Listeners, SnapshotCache } from '../../reconcile/adapter/watches.js';
 import { hasOwnWorks, leavingAmong } from '../../reconcile/cluster/target.js';
 import { wishesOf } from '../../reconcile/eviction/choice.js';
-import { listAppliedWorks, marks, showsWorks } from './api/applied-works.js';
+import { marks } from './api/applied-works.js';
 import { type Cluster, Heartbeats, parseRecord } from './api/cluster.js';
 import * as names from './api/names.js';
 import { parseBinding, parseEviction, parsePlacement, parseWork } from './api/objects.js';
@@ -19,12 +19,12 @@ import { outlookOf } from './eviction/outlook.js';
 import { plan } from './eviction/plan.js';
 import { labelConflicts } from './eviction/removal.js';
 import { hubLinks } from './links/index.js';
-import { deletionConflicts, hubPermissions, readRegistration, remedyFor } from './membership/access.js';
+import { deletionConflicts, hubPermissions, readRegistration } from './membership/access.js';
 import { downtime, forget, rollBack } from './membership/leave.js';
 import { sharingOf } from './membership/sharing.js';
 import { signs } from './membership/signs.js';
 import { finalizeWorks, placedIn } from './membership/works.js';
-import { orphanRules, SERIES_LABELS } from './orphans/index.js';
+import { orphanRules } from './orphans/index.js';
 import { arrivalsIn } from './restore/arrivals.js';
 
 const { MEMBER_CLUSTER, INTERNAL_MEMBER_CLUSTER, memberNamespaceOf } = names;
@@ -72,11 +72,11 @@ function open(api: KubeClient): Hub {
 
     return {
       api,
+      layout: hubLinks,
       namespace,
       cordon: names.CORDON,
       marks,
       sharing: sharingOf(clusters),
-      seriesLabels: SERIES_LABELS,
       clusterFinalizers: [names.CLUSTER_FINALIZER, names.PROFILE_FINALIZER],
       sparesContainers: false,
       refresh: () => snapshots.refresh(),
@@ -89,12 +89,8 @@ function open(api: KubeClient): Hub {
       downtime: async (pass) => downtime(pass, await snapshots.of(pass), heartbeats),
       permissions: () => Promise.resolve(hubPermissions(name)),
       memberPermissions: () => Promise.resolve([{ ...names.APPLIED_WORK, verbs: ['list', 'delete'] }]),
-      remedyFor,
-      isMember: async (member, other) =>
-        (await listAppliedWorks(member)).some(({ spec }) => spec.workNamespace === memberNamespaceOf(other)),
       // The agent dials the hub, which has no credentials for the member and has made nothing there.
       grant: () => Promise.resolve({ independent: [], chain: [], kept: [] }),
-      recognises: async (member) => showsWorks(member, name, await works.items()),
       registration: async (pass) => readRegistration(pass, await clusters()),
       works: async (pass) => (await snapshots.of(pass)).contents.works,
       placed: async (pass) => placedIn(await snapshots.of(pass)),
@@ -127,6 +123,7 @@ function open(api: KubeClient): Hub {
       return heartbeats.clustersOf(await read(MEMBER_CLUSTER, { labelSelector }), await read(INTERNAL_MEMBER_CLUSTER));
     },
     namespaceOf: memberNamespaceOf,
+    layout: hubLinks,
     orphans: orphanRules,
     operationsFor,
     close: () => shared.forEach((informer) => informer.close()),

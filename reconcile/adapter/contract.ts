@@ -10,6 +10,7 @@ import type { MemberView } from '../member/view.js';
 import { Pass } from '../pass.js';
 import type { SessionState } from '../session-state.js';
 import type { Arrival, Downtime, Grant, Marks, MemberCluster, Outlook, Registration } from './facts.js';
+import type { HubLayout } from './links.js';
 import type { Manifest } from './manifest.js';
 import type { Signs } from './signs.js';
 import type { Taint } from './taints.js';
@@ -17,14 +18,13 @@ import type { Taint } from './taints.js';
 /** One member leaving one hub. A method that takes a pass notes its findings there, and says whether it is done. */
 export interface MemberOperations {
   readonly api: KubeClient;
+  readonly layout: HubLayout;
   readonly marks: Marks;
   readonly sharing: Sharing;
   /** Where the hub keeps the member's Works. */
   readonly namespace: string;
   /** The taint that keeps new placements away, and leaves those that are there. */
   readonly cordon: Taint;
-  /** The labels under which the hub's metrics name a cluster. */
-  readonly seriesLabels: readonly string[];
   /** The hub's own finalizers on the cluster's object. They wait for something else, so they are never forced. */
   readonly clusterFinalizers: readonly string[];
   /** Whether a Namespace or CRD can be withdrawn without being deleted. */
@@ -41,12 +41,6 @@ export interface MemberOperations {
   agentRights?(): Promise<Reference[]>;
   /** What unmoor needs in the member, besides the kinds that the hub placed. */
   memberPermissions(): Promise<Permission[]>;
-  /** What to do about a refused write, if the hub's own guard refused it. */
-  remedyFor?(refusal: string): string | undefined;
-  /** Where the hub records no id: whether that cluster shows traces of being this member. Undefined if none are due. */
-  recognises(api: KubeClient): Promise<boolean | undefined>;
-  /** Where the hub records no id for that other member: whether this cluster shows that it is the one. */
-  isMember(api: KubeClient, cluster: string): Promise<boolean>;
   registration(pass: MemberPass): Promise<Registration>;
   grant(member: MemberView | undefined): Promise<Grant>;
   works(pass: MemberPass): Promise<(PartialObject & { manifests: Manifest[] })[]>;
@@ -181,7 +175,7 @@ export class MemberPass extends Pass {
   }
 
   override remedyFor(refusal: string): string | undefined {
-    return this.hub.remedyFor?.(refusal);
+    return this.hub.layout.remedyFor?.(refusal);
   }
 
   /** What went down with the member is abandoned with it. */

@@ -1,4 +1,5 @@
 import type { KubeClient } from '../../kube/client.js';
+import type { Permission } from '../../kube/permissions.js';
 import type { ClusterReader } from '../../kube/reader.js';
 import { groupKind, groupOf, type Kind, type Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
@@ -6,6 +7,7 @@ import type { OrphanRules } from '../orphans/scan.js';
 import type { HubLinks } from '../tree/scan.js';
 import type { MemberOperations } from './contract.js';
 import type { Fleet } from './facts.js';
+import type { HubLayout } from './links.js';
 import type { Signs } from './signs.js';
 
 /** All that unmoor knows of one kind of hub. */
@@ -17,9 +19,17 @@ export interface Adapter {
 
 /** A hub, with the watches that all of a worker's teardowns on it share. */
 export interface Hub extends Fleet {
+  readonly layout: HubLayout;
   readonly orphans: OrphanRules;
   /** The hub's own kind of quota, which a plan reads if it may. */
   readonly quotaKind?: Kind;
+  /** The values of unmoor's chart that are this hub's own. */
+  readonly chartValues?: {
+    /** What grants a permission, if `rbac.hub` does not. */
+    granting(permission: Permission): string | undefined;
+    /** What lists the members whose `agentRights` may be deleted. */
+    agents: string;
+  };
   /** `onChange` is called when something changes that they depend on. */
   operationsFor(target: Reference, onChange: () => void): MemberOperations;
   close(): void;

@@ -66,7 +66,8 @@ export class OtherMembers {
     const isIt = await isTheMember(id, {
       memberId: cluster.memberId,
       byHubCredentials: !configured,
-      showsTraces: async () => id !== pass.facts.memberId && (await pass.hub.isMember(api, name)),
+      showsTraces: async () =>
+        id !== pass.facts.memberId && (await pass.hub.layout.recognises({ hub: pass.hub.api, member: api, name })),
     });
     return isIt ? api : `the credentials for ${name} reach another cluster`;
   }

@@ -119,7 +119,8 @@ async function confirmIdentity(
   // Where no trace is due, any cluster would look clean. That is true of the member only if it was never given anything.
   const untouched = !kindOf(summary).followsRemoval && !summary.counts.inventory && !summary.counts['receipt.moved'];
   const showsTraces = async (): Promise<boolean> =>
-    (await hub.recognises(way.api)) ?? (untouched && reached !== summary.request.hub.id);
+    (await hub.layout.recognises({ hub: hub.api, member: way.api, name })) ??
+    (untouched && reached !== summary.request.hub.id);
   if (await isTheMember(reached, { memberId, byHubCredentials: way.usesHubCredentials, showsTraces })) return;
   const what = memberId
     ? `whose kube-system UID is ${reached}, but ${name}'s is ${memberId}`

@@ -3,7 +3,7 @@ export interface Expectation {
   memberId?: string;
   byHubCredentials: boolean;
   /** Whether the cluster shows traces of being that member. How much proof that takes depends on what is to be done there. */
-  showsTraces: () => Promise<boolean>;
+  showsTraces: () => Promise<boolean | undefined>;
 }
 
 /** Whether the cluster that answered with this id is the member that the hub means. On another, all would seem gone. */
@@ -13,5 +13,5 @@ export async function isTheMember(
 ): Promise<boolean> {
   if (memberId) return id === memberId;
   // What the hub's own credentials reach is that member, as far as the hub is concerned.
-  return byHubCredentials || showsTraces();
+  return byHubCredentials || (await showsTraces()) === true;
 }

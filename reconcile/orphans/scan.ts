@@ -5,6 +5,7 @@ import { teardownId } from '../../model/digest.js';
 import { deletionMarkOf } from '../../model/protection.js';
 import { kept, type Orphan } from '../../model/sweep-orphans.js';
 import type { Downtime, Fleet, MemberCluster } from '../adapter/facts.js';
+import type { HubLayout } from '../adapter/links.js';
 import { CLAIM, readClaim } from '../cluster/claim.js';
 import { isDrained } from '../cluster/drained.js';
 import { findRemains } from '../cluster/target.js';
@@ -17,7 +18,7 @@ export type Target = NonNullable<Orphan['target']>;
 /** All that stays the same from one pass over a hub to the next. */
 export interface SweepContext {
   hubId: string;
-  hub: Fleet & { orphans: OrphanRules };
+  hub: Fleet & { layout: HubLayout; orphans: OrphanRules };
   api: KubeClient;
   server: OwnServer;
   /** The user's kubeconfig for a member, if there is one. */
@@ -90,7 +91,7 @@ export class OrphanScan {
     const target = namespace && (await hub.orphans.hasWorks(name, this)) ? await this.remainsOf(name) : undefined;
     if (!namespace || !target || !('orphan' in verdict) || verdict.orphan.action === 'none') return [verdict];
     // The unjoin would delete the namespace, whichever orphan led to it.
-    const protection = deletionMarkOf(namespace.metadata) ?? hub.orphans.protectionOf(namespace);
+    const protection = deletionMarkOf(namespace.metadata) ?? hub.layout.marksFor(name).protectionOf(namespace);
     if (protection)
       return [
         { orphan: kept(verdict.orphan, `the Namespace ${namespace.metadata.name} is protected by ${protection}`) },
@@ -156,14 +157,8 @@ export interface Member {
 export interface OrphanRules {
   onHub: Rule[];
   inMember: MemberRule;
-  /** The labels under which the hub's metrics name a cluster. */
-  seriesLabels: readonly string[];
   /** The member whose Works a namespace on the hub is for. */
   clusterOf(namespace: PartialObject, scan: OrphanScan): Promise<string | undefined>;
   hasWorks(cluster: string, scan: OrphanScan): Promise<boolean>;
   downtimeOf(cluster: MemberCluster): Downtime | undefined;
-  /** Where the hub records no id: whether that cluster is provably this member. */
-  recognises(member: Member, scan: OrphanScan): Promise<boolean>;
-  /** The mark that forbids deleting the object, if it has one. */
-  protectionOf(object: PartialObject): string | undefined;
 }

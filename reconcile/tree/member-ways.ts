@@ -59,7 +59,9 @@ export class MemberWays {
         const api = this.open.get(way.fingerprint) ?? way.api;
         this.open.set(way.fingerprint, api);
         const id = await api.identity();
-        const showsTraces = (): Promise<boolean> => layout.recognises(api, name);
+        // For a member with no agent, the hub's own credentials come next, and are the surer way.
+        const showsTraces = async (): Promise<boolean | undefined> =>
+          member?.hasAgent !== false && layout.recognises({ hub, member: api, name });
         if (await isTheMember(id, { memberId, byHubCredentials: !way.source, showsTraces })) {
           const reader = await ClusterReader.open(api);
           ledger?.put('members', { name, id });

@@ -54,8 +54,12 @@ export function conformance(s: Scenario<any>, name: string, placeWeb: () => Prom
     expect(names(placed)).toEqual(['Deployment/web']);
     expect([web, mine].map((object) => pass.hub.marks.prove(object, placed[0]))).toEqual([true, false]);
     expect(pass.hub.marks.claim(mine)).toBeUndefined();
-    expect(await pass.hub.recognises(s.member1.api)).toBe(true);
-    expect(await pass.hub.recognises(s.member2.api)).not.toBe(true);
+    for (const isToBeSwept of [false, true]) {
+      const recognises = ({ api }) =>
+        pass.hub.layout.recognises({ hub: s.hub.api, member: api, name: 'member1', isToBeSwept });
+      expect(await recognises(s.member1)).toBe(true);
+      expect(await recognises(s.member2)).not.toBe(true);
+    }
   });
 
   test('its cordon is taken by the hub, and its steps only note conditional writes', async () => {

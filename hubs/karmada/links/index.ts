@@ -16,7 +16,7 @@ import {
   WORK,
 } from '../api/names.js';
 import { bindingNamedBy, parseWork, type Work } from '../api/work.js';
-import { doubtAbout } from '../membership/strays.js';
+import { doubtAbout, recognises } from '../membership/strays.js';
 import { linkDependencies } from './dependencies.js';
 import { linkAttached } from './dependency-bindings.js';
 
@@ -32,12 +32,13 @@ export const hubLinks: HubLinks = {
   workKind: WORK,
   clusterKind: CLUSTER,
   systemNamespaces: ['karmada-system', CREDENTIALS_NAMESPACE],
+  seriesLabels: ['member_cluster', 'cluster_name', 'cluster'],
   namespaceOf: executionNamespaceOf,
   marksFor,
   isBookkeeping,
   copiesFinalizersOf: () => false,
   members: async (hub) => (await hub.whole(await hub.list(CLUSTER))).map(parseCluster),
-  recognises: () => Promise.resolve(false),
+  recognises,
   async link(scan, nodes) {
     const onHub = nodes.filter(({ object }) => !object.cluster);
     if (onHub.length === 0) return;

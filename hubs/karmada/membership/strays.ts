@@ -1,9 +1,10 @@
 import type { KubeClient } from '../../../kube/client.js';
 import { hasCode } from '../../../kube/errors.js';
 import { type PartialObject, NAMESPACE, SERVICE_ACCOUNT } from '../../../kube/objects.js';
+import type { Candidate } from '../../../reconcile/adapter/links.js';
 import { linkOf } from '../api/marks.js';
-import { BINDING_IDS, CREDENTIALS_NAMESPACE, WORK_ID } from '../api/names.js';
-import type { Work } from '../api/work.js';
+import { BINDING_IDS, CREDENTIALS_NAMESPACE, executionNamespaceOf, WORK, WORK_ID } from '../api/names.js';
+import { parseWork } from '../api/work.js';
 
 const POLICIES = ['PropagationPolicy', 'ClusterPropagationPolicy'];
 const keyOf = (policyKind: string, field: string): string => `${policyKind.toLowerCase()}.karmada.io/${field}`;
@@ -45,10 +46,10 @@ async function hasItsPolicy(api: KubeClient, stray: PartialObject): Promise<bool
   return false;
 }
 
-/** Whether a cluster has the join account of that name, or an object of one of these very Works. */
-export async function showsWorks(member: KubeClient, cluster: string, works: Work[]): Promise<boolean> {
-  if (await member.get({ ...SERVICE_ACCOUNT, namespace: CREDENTIALS_NAMESPACE, name: `karmada-${cluster}` }))
-    return true;
+/** Whether a cluster has the join account of that name, or an object of one of this very hub's Works. */
+export async function recognises({ hub, member, name }: Candidate): Promise<boolean> {
+  if (await member.get({ ...SERVICE_ACCOUNT, namespace: CREDENTIALS_NAMESPACE, name: `karmada-${name}` })) return true;
+  const { items: works } = await hub.snapshot(WORK, { namespace: executionNamespaceOf(name) }, parseWork);
   for (const { id, manifests } of works.slice(0, 20)) {
     const object = manifests[0] && (await member.get(manifests[0].object).catch(() => undefined));
     if (id && object?.metadata.labels[WORK_ID] === id) return true;

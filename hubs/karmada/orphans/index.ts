@@ -13,7 +13,6 @@ import { holdOn, retaining } from '../eviction/hold.js';
 import { hasBeenScheduled } from '../eviction/scheduling.js';
 import { isAttached } from '../links/dependency-bindings.js';
 import { PRESERVED_BY } from '../membership/remove-work.js';
-import { showsWorks } from '../membership/strays.js';
 import {
   BINDINGS,
   bindingsFor,
@@ -25,34 +24,24 @@ import {
 } from './links.js';
 import { judgeStray } from './strays.js';
 
-export const SERIES_LABELS = ['member_cluster', 'cluster_name', 'cluster'];
-
 const protectionOf = (object: PartialObject): string | undefined => marksFor('').protectionOf(object);
 
-export function orphanRules(): OrphanRules {
-  const works: Rule<SweptWork> = { source: WORKS, judge: judgeWork };
-  const bindings = BINDINGS.map((source): Rule<Binding> => ({ source, judge: judgeBinding }));
-  return {
-    onHub: [works, ...bindings],
-    inMember: { source: { labelSelector: `${MANAGED}=true` }, judge: judgeStray },
-    seriesLabels: SERIES_LABELS,
-    // Karmada reserves the prefix, and older versions gave these namespaces no label.
-    clusterOf: ({ metadata }) => Promise.resolve(clusterOfNamespace(metadata.name)),
-    hasWorks: async (cluster, { reads }) => (await reads.list(WORKS, executionNamespaceOf(cluster))).length > 0,
-    downtimeOf(cluster) {
-      if (cluster.ready) return undefined;
-      const {
-        status = 'Unknown',
-        reason = 'never reported',
-        lastTransitionTime,
-      } = (cluster as Cluster).readiness ?? {};
-      const since = lastTransitionTime ?? cluster.metadata.creationTimestamp ?? undefined;
-      return { why: `the hub says Ready=${status} (${reason})`, since };
-    },
-    recognises: ({ api: member, cluster }) => showsWorks(member, cluster.metadata.name, []),
-    protectionOf,
-  };
-}
+const workRule: Rule<SweptWork> = { source: WORKS, judge: judgeWork };
+const bindingRules = BINDINGS.map((source): Rule<Binding> => ({ source, judge: judgeBinding }));
+
+export const orphanRules: OrphanRules = {
+  onHub: [workRule, ...bindingRules],
+  inMember: { source: { labelSelector: `${MANAGED}=true` }, judge: judgeStray },
+  // Karmada reserves the prefix, and older versions gave these namespaces no label.
+  clusterOf: ({ metadata }) => Promise.resolve(clusterOfNamespace(metadata.name)),
+  hasWorks: async (cluster, { reads }) => (await reads.list(WORKS, executionNamespaceOf(cluster))).length > 0,
+  downtimeOf(cluster) {
+    if (cluster.ready) return undefined;
+    const { status = 'Unknown', reason = 'never reported', lastTransitionTime } = (cluster as Cluster).readiness ?? {};
+    const since = lastTransitionTime ?? cluster.metadata.creationTimestamp ?? undefined;
+    return { why: `the hub says Ready=${status} (${reason})`, since };
+  },
+};
 
 async function judgeWork(work: SweptWork, scan: OrphanScan): Promise<Verdict[]> {
   const name = clusterOfNamespace(work.metadata.namespace);

@@ -7,10 +7,11 @@ import { addressOf, groupKind, type Kind, toReference } from '../../../model/ref
 import { isVolume, roleOf } from '../../../model/roles.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Marks } from '../../../reconcile/adapter/facts.js';
+import type { Candidate } from '../../../reconcile/adapter/links.js';
 import { type Manifest, manifestSchema } from '../../../reconcile/adapter/manifest.js';
 import { Choice } from '../../../reconcile/eviction/choice.js';
 import type { MemberView } from '../../../reconcile/member/view.js';
-import { APPLIED_WORK, memberNamespaceOf, PREFIX, WORK_FINALIZER } from './names.js';
+import { APPLIED_WORK, memberNamespaceOf, PREFIX, WORK, WORK_FINALIZER } from './names.js';
 import { appliedResourceSchema, type Work } from './objects.js';
 import type { HubSnapshot } from './snapshot.js';
 
@@ -65,15 +66,20 @@ export async function listAppliedWorks(api: KubeClient): Promise<AppliedWork[]> 
 }
 
 /** The hub records no id for a member, but the member records which namespace of the hub each of its Works came from. */
-export async function showsWorks(member: KubeClient, cluster: string, works: Work[]): Promise<boolean | undefined> {
+export async function recognises({ hub, member, name, isToBeSwept }: Candidate): Promise<boolean | undefined> {
+  const namespace = memberNamespaceOf(name);
   const applied = await readAppliedWorks(member).catch((error: unknown) => {
     if (!hasCode(error, 404)) throw error;
   });
   if (!applied) return false;
-  if (applied.some(({ spec }) => spec.workNamespace === memberNamespaceOf(cluster))) return true;
-  return applied.length > 0 || works.some(({ metadata }) => metadata.finalizers.includes(WORK_FINALIZER))
-    ? false
-    : undefined;
+  const named = applied.filter(({ spec }) => spec.workNamespace === namespace);
+  if (!isToBeSwept && applied.length > 0) return named.length > 0;
+  const works = await hub.list(WORK, { namespace, metadataOnly: true });
+  if (!isToBeSwept)
+    return works.some(({ metadata }) => metadata.finalizers.includes(WORK_FINALIZER)) ? false : undefined;
+  // In another hub's member of the same name, every AppliedWork would look like an orphan.
+  const ours = new Set(works.map(({ metadata }) => metadata.name));
+  return named.length === 0 ? ours.size === 0 : named.some(({ metadata }) => ours.has(metadata.name));
 }
 
 /** No Work has the manifests of what a leave left, so --keep goes by the objects themselves. */

@@ -3,7 +3,7 @@ import { listOf, NAMESPACE, type PartialObject } from '../../../kube/objects.js'
 import type { Node } from '../../../model/cascade/graph.js';
 import { addressOf, groupKind, groupOf, type Kind, toReference } from '../../../model/reference.js';
 import type { HubLinks, TreeScan } from '../../../reconcile/tree/scan.js';
-import { marks, placedBy, showsWorks } from '../api/applied-works.js';
+import { marks, placedBy, recognises } from '../api/applied-works.js';
 import { Heartbeats, parseRecord } from '../api/cluster.js';
 import * as names from '../api/names.js';
 import { appliedResourceSchema, parseWork } from '../api/objects.js';
@@ -20,6 +20,8 @@ export const hubLinks: HubLinks = {
   workKind: WORK,
   clusterKind: names.MEMBER_CLUSTER,
   systemNamespaces: ['fleet-system'],
+  // No series of KubeFleet's names a member, but a scrape may add such a label.
+  seriesLabels: ['member_cluster', 'cluster_name', 'cluster'],
   namespaceOf: memberNamespaceOf,
   marksFor: () => marks,
   isBookkeeping: (kind) =>
@@ -37,7 +39,7 @@ export const hubLinks: HubLinks = {
       (await hub.whole(await hub.list(kind))).map(parseRecord);
     return new Heartbeats().clustersOf(await read(names.MEMBER_CLUSTER), await read(names.INTERNAL_MEMBER_CLUSTER));
   },
-  recognises: async (api, cluster) => (await showsWorks(api, cluster, [])) === true,
+  recognises,
   async link(scan, nodes) {
     const onHub = nodes.filter(({ object }) => !object.cluster);
     if (onHub.some(({ object }) => !copiesFinalizersOf(object))) await linkRecords(scan, onHub);

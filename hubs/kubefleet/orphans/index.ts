@@ -12,8 +12,6 @@ import { type Binding, type Eviction, isLive, parseBinding, parseEviction, type 
 import { editsOf } from '../eviction/edits.js';
 
 const { memberNamespaceOf, PREFIX } = names;
-// No series of KubeFleet's names a member, but a scrape may add such a label.
-export const SERIES_LABELS = ['member_cluster', 'cluster_name', 'cluster'];
 const OWN_EVICTION = /^unmoor-[0-9a-f]{8}-[0-9a-f]{16}$/;
 
 type Work = PartialObject & { placed: Reference[] };
@@ -52,7 +50,6 @@ export const orphanRules: OrphanRules = {
     source: APPLIED_WORKS,
     judge: (object, member, scan) => judgeAppliedWork(object as AppliedWork, member, scan),
   },
-  seriesLabels: SERIES_LABELS,
   async clusterOf({ metadata }, scan) {
     const name = clusterOfNamespace(metadata.name);
     const marked =
@@ -62,16 +59,6 @@ export const orphanRules: OrphanRules = {
   },
   hasWorks,
   downtimeOf: (cluster) => (cluster as Cluster).downtime,
-  // In another hub's member of the same name, every AppliedWork would look like an orphan.
-  async recognises({ api, cluster }, { reads }) {
-    const namespace = memberNamespaceOf(cluster.metadata.name);
-    const applied = (await new ListedReads(api).list(APPLIED_WORKS)).filter(
-      ({ spec }) => spec.workNamespace === namespace,
-    );
-    const ours = new Set((await reads.list(WORKS, namespace)).map(({ metadata }) => metadata.name));
-    return applied.length === 0 ? ours.size === 0 : applied.some(({ metadata }) => ours.has(metadata.name));
-  },
-  protectionOf: () => undefined,
 };
 
 async function judgeWork(work: Work, scan: OrphanScan): Promise<Verdict[]> {

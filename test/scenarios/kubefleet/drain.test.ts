@@ -33,7 +33,9 @@ test('drain empties a member that stays joined, and uncordon leaves its placemen
   expect([await s.targetsOf(pinned), await s.works()]).toEqual([['member2'], []]);
   // The member shows no trace of the hub now, and is still told from another.
   expect((await drain(s.member2)).json.error.code).toBe('WrongMember');
-  expect((await s.cli('uncordon', 'member1', '--restore', '--yes')).json.error.message).toContain('Karmada only');
+  expect((await s.cli('uncordon', 'member1', '--restore', '--yes')).json.error.message).toContain(
+    'does not work on this hub',
+  );
 
   expect((await s.cli('uncordon', 'member1', '--yes')).code).toBe(0);
   expect(await state()).toEqual(before);
