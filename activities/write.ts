@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { KubeClient } from '../kube/client.js';
 import { hasCode, KubeError } from '../kube/errors.js';
 import { essenceOf } from '../kube/essence.js';
-import { refuserIn } from '../model/cascade/admission.js';
+import { refusersIn } from '../model/cascade/admission.js';
 import { POLICY_PREFIX } from '../model/cascade/guard-policy.js';
 import { messageOf } from '../model/refusal.js';
 import type { Intent, RefusedWrite } from '../model/report.js';
@@ -56,7 +56,7 @@ function send(api: KubeClient, { object, resourceVersion, patch, create }: Inten
   if (create) return api.create({ ...create, apiVersion, kind, metadata: { namespace, name } });
   if (!patch) {
     return api.delete(object, { uid, resourceVersion }).catch((error: unknown) => {
-      if (!resourceVersion || !refuserIn(messageOf(error))?.policy?.startsWith(POLICY_PREFIX)) throw error;
+      if (!resourceVersion || !refusersIn(messageOf(error))[0]?.policy?.startsWith(POLICY_PREFIX)) throw error;
       return deleteVersion(api, object, resourceVersion);
     });
   }

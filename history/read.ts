@@ -51,7 +51,7 @@ export function decode(payload?: Payload | null): unknown {
 }
 
 /** Folds one run's history, and goes on from where it has got to when the run has grown. */
-export class RunReader {
+class RunReader {
   private readonly record: RunRecord = { summaries: [], ledger: new Ledger(), hasUnseenRequest: false };
   /** By revision. A reconcile that was cut short may still deliver a page, which the workflow never takes. */
   private readonly unconfirmed = new Map<string, Page>();

@@ -8,7 +8,7 @@ export const changeSchema = z.object({
 });
 export type Change = z.infer<typeof changeSchema>;
 
-export const PAGE_ITEMS = 1000;
+const PAGE_ITEMS = 1000;
 /** With the intents that may travel beside it, a page stays under Temporal's 512 KiB warning. */
 export const PAGE_BYTES = 240_000;
 

@@ -37,7 +37,7 @@ const approvalSchema = signatureSchema.extend({
 export type Approval = z.infer<typeof approvalSchema>;
 
 /** What activities have established, and later ones rely on. */
-export const factsSchema = z.object({
+const factsSchema = z.object({
   /** Whether the member could be looked into when the plan was made. */
   memberVisible: z.boolean().optional(),
   /** The UIDs of the member's kube-system namespace, and of the hub's namespace for it. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { teardownId } from './digest.js';
 import { addressOf, referenceSchema } from './reference.js';
 
-export const ORPHAN_REASONS = [
+const ORPHAN_REASONS = [
   'BindingGone',
   'TemplateGone',
   'DependencyUnused',
@@ -17,7 +17,7 @@ export const ORPHAN_REASONS = [
 ] as const;
 
 /** Which of the config's standing approvals. */
-export const standingSchema = z.object({
+const standingSchema = z.object({
   selector: z.string(),
   deadForMs: z.number(),
   owner: z.string(),

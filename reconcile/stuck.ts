@@ -33,7 +33,7 @@ export function isForcible(finalizer: string): boolean {
   return !NEVER_FORCED.includes(finalizer);
 }
 
-export function forcibleFinalizers(pass: Pass, { metadata }: PartialObject): string[] {
+function forcibleFinalizers(pass: Pass, { metadata }: PartialObject): string[] {
   return metadata.finalizers.filter((name) => isForcible(name) && !pass.isOwnHold(name) && pass.mayForce(name));
 }
 

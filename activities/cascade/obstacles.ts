@@ -1,4 +1,4 @@
-import { isAdmitter, type Refuser, refuserIn } from '../../model/cascade/admission.js';
+import { isAdmitter, type Refuser, refusersIn } from '../../model/cascade/admission.js';
 import { keyOf, type Node } from '../../model/cascade/graph.js';
 import { meantIn } from '../../model/cascade/meant.js';
 import type { Blocker } from '../../model/lists.js';
@@ -26,7 +26,7 @@ export async function obstaclesIn(pass: CascadePass, cascade: Cascade, left: Nod
   return admitters.filter((node) => {
     const own = webhooks.filter(({ configuration }) => configuration.uid === node.object.uid);
     const obstructs = refusals.some((refusal) => {
-      const refuser = refuserIn(refusal.message);
+      const [refuser] = refusersIn(refusal.message);
       return refuser && isRefuser(node, own, refuser) && (refuser.failed || mayOverrule(pass, cascade, node, refusal));
     });
     // The refusal is gone from the blockers as soon as the write is no longer tried.

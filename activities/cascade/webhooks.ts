@@ -23,16 +23,10 @@ export interface Webhook extends z.infer<typeof webhookSchema> {
 /** The webhooks of those of the objects that are webhook configurations. */
 export async function webhooksOf(reader: ClusterReader, objects: PartialObject[]): Promise<Webhook[]> {
   const webhooks: Webhook[] = [];
-  for (const kind of CONFIGURATIONS) {
-    for (const object of await reader.whole(objects.filter((it) => groupKind(it) === groupKind(kind)))) {
-      for (const webhook of webhooksIn(object)) {
-        const { service } = webhook.clientConfig;
-        webhooks.push({
-          ...webhook,
-          down: service && failsClosed(webhook) ? await whyDown(reader, service) : undefined,
-        });
-      }
-    }
+  const configurations = objects.filter((it) => CONFIGURATIONS.some((kind) => groupKind(kind) === groupKind(it)));
+  for (const webhook of (await reader.whole(configurations)).flatMap(webhooksIn)) {
+    const { service } = webhook.clientConfig;
+    webhooks.push({ ...webhook, down: service && failsClosed(webhook) ? await whyDown(reader, service) : undefined });
   }
   return webhooks;
 }

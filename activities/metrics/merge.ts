@@ -1,7 +1,7 @@
 import { clusterOf, identityOf, type Line, type Page } from './exposition.js';
 
 /** Tells apart the series that several replicas have, such as their Go runtime's. */
-export const REPLICA_LABEL = 'unmoor_replica';
+const REPLICA_LABEL = 'unmoor_replica';
 const EOF = '# EOF';
 const DESCRIPTION = /^#[ \t]*(HELP|TYPE|UNIT)[ \t]+("(?:[^"\\]|\\.)*"|\S+)/;
 

@@ -11,7 +11,6 @@ import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { markedInMember } from '../../reconcile/member/marked.js';
 import { otherStakes } from '../../reconcile/member/memberships.js';
 import { MAY_BE_SHARED, mayBeShared } from '../../reconcile/member/other-hubs.js';
-import { Recent } from '../../reconcile/member/recent.js';
 import {
   findShared,
   recordShared,
@@ -22,6 +21,7 @@ import {
 } from '../../reconcile/member/shared.js';
 import { SERVES_TRAFFIC, SERVICE_PROVIDER, trafficRisks } from '../../reconcile/member/traffic.js';
 import type { MemberView } from '../../reconcile/member/view.js';
+import { Recent } from '../../reconcile/memo.js';
 import { COLLATERAL, collateralOnHub, noteUnlistedOnHub } from './hub-namespace.js';
 
 /** While copies leave, what others need is read again this often. While a gate waits on it, more often. */

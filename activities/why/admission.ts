@@ -1,6 +1,7 @@
 import { hasCode, KubeError } from '../../kube/errors.js';
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { ClusterReader } from '../../kube/reader.js';
+import { refusersIn } from '../../model/cascade/admission.js';
 import { groupOf, toReference } from '../../model/reference.js';
 import { kubectl, remedyOf } from '../../model/remedy.js';
 import type { Adapters } from '../../reconcile/adapter/hub.js';
@@ -18,17 +19,6 @@ export interface Objections {
   findings: Finding[];
   /** The webhooks and policies that cover the write, if it could not be tried. */
   untried: string[];
-}
-
-// The API server's own wording, which is all that says who refused.
-const WEBHOOK_FAILED = /failed calling webhook "([^"]+)": (.{0,300})/g;
-const WEBHOOK_DENIED = /admission webhook "([^"]+)" denied the request:? ?(.{0,300})/g;
-const POLICY_DENIED =
-  /(ValidatingAdmissionPolicy|policy) '([^']+)' (?:with binding '([^']+)' )?denied request: (.{0,300})/g;
-
-/** One error may hold several, and each match takes some of what follows it. */
-function matchesOf(pattern: RegExp, message: string): string[][] {
-  return [...message.matchAll(new RegExp(`(?=${pattern.source})`, 'g'))];
 }
 
 /** Finds out what refuses a write in one cluster. */
@@ -67,14 +57,11 @@ export class Admission {
   /** The webhooks and policies that an API server's error names, as far as they are still there. */
   async blamedIn(message: string): Promise<Finding[]> {
     const all = await this.all();
-    const webhooks = (name?: string): Gatekeeper[] => all.filter((it) => it.webhook && it.name === name);
     const findings = this.apis.blamedIn(message);
-    for (const [, name, why = ''] of matchesOf(WEBHOOK_FAILED, message))
-      findings.push(...webhooks(name).map((it) => unavailable(it, why)));
-    for (const [, name, why = ''] of matchesOf(WEBHOOK_DENIED, message))
-      findings.push(...webhooks(name).map(({ object }) => denied(object, `the webhook ${name}`, why)));
-    for (const [, type, name, binding, why = ''] of matchesOf(POLICY_DENIED, message)) {
-      const kind = type === 'policy' ? 'MutatingAdmissionPolicy' : 'ValidatingAdmissionPolicy';
+    for (const { webhook, failed, policy: name, policyKind: kind, binding, why } of refusersIn(message)) {
+      if (why === undefined) continue;
+      for (const it of all.filter((it) => it.webhook && it.name === webhook))
+        findings.push(failed ? unavailable(it, why) : denied(it.object, `the webhook ${webhook}`, why));
       const policy = all.find(({ object }) => object.kind === kind && object.name === name)?.object;
       const object = policy && binding ? { ...policy, kind: `${kind}Binding`, name: binding, uid: undefined } : policy;
       if (object && (await this.reader.get(object)))
@@ -108,7 +95,7 @@ export class Admission {
       if (this.adapters.remedyFor(error.message)) return undefined;
       const blamed = await this.blamedIn(error.message);
       if (blamed.length > 0) return blamed;
-      const isAdmissions = [WEBHOOK_DENIED, POLICY_DENIED].some((it) => matchesOf(it, error.message).length > 0);
+      const isAdmissions = refusersIn(error.message).some(({ failed, why }) => !failed && why !== undefined);
       if (!isAdmissions && hasCode(error, 0, 401, 403, 404, 409, 429)) return undefined;
       const message = `the server refuses its ${write.operation}: ${error.message}`;
       return [{ object, reason: 'WriteRefused', message, remedy: 'Fix what the message names.' }];

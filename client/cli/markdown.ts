@@ -45,7 +45,7 @@ function factsOf(teardown: Teardown): string[] {
 }
 
 /** A receipt for a change ticket. */
-export function renderMarkdown(teardown: Teardown, full: boolean): string[] {
+function renderMarkdown(teardown: Teardown, full: boolean): string[] {
   const { state, steps, gate, blockers, receipt, counts, items = [], ignoredSignals } = teardown;
   function section(title: string, lines: string[], total = lines.length): string[] {
     const shown = full ? lines : lines.slice(0, SHOWN_UNLESS_FULL);

@@ -12,15 +12,25 @@ export function isApiService(kind: Kind): boolean {
 export interface Refuser {
   webhook?: string;
   policy?: string;
+  policyKind?: string;
   binding?: string;
   /** It did not answer, as against saying no. */
   failed: boolean;
+  /** What it said, or why it failed. Unset if the server objects to the webhook itself. */
+  why?: string;
 }
 
-/** Who stopped a write. The API server names it in its message, and nowhere else. */
-export function refuserIn(message: string): Refuser | undefined {
-  const [, how, webhook] = /(failed calling|admission) webhook "([^"]+)"/.exec(message) ?? [];
-  if (webhook) return { webhook, failed: how === 'failed calling' };
-  const [, policy, binding] = /[Pp]olicy '([^']+)'(?: with binding '([^']+)')? denied request/.exec(message) ?? [];
-  return policy ? { policy, binding, failed: false } : undefined;
+// One error may hold several, and each takes some of what follows it, so these only look ahead.
+const WEBHOOK = /(?=(failed calling|admission) webhook "([^"]+)"(?:(?::| denied the request:?) ?(.{0,300}))?)/g;
+const POLICY = /(?=\b(\w*[Pp]olicy) '([^']+)'(?: with binding '([^']+)')? denied request:? ?(.{0,300}))/g;
+
+/** Who stopped a write. The API server names them in its message, and nowhere else. */
+export function refusersIn(message: string): Refuser[] {
+  return [
+    ...[...message.matchAll(WEBHOOK)].map(([, how, webhook, why]) => ({ webhook, failed: how !== 'admission', why })),
+    ...[...message.matchAll(POLICY)].map(([, kind, policy, binding, why]) => {
+      const policyKind = kind === 'policy' ? 'MutatingAdmissionPolicy' : kind;
+      return { policy, policyKind, binding, failed: false, why };
+    }),
+  ];
 }

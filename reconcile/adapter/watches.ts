@@ -1,4 +1,5 @@
 import type { Informer } from '../../kube/informer.js';
+import { Memo } from '../memo.js';
 import type { MemberPass } from './contract.js';
 
 /** Tells each of a hub's teardowns of a change that a shared watch has seen. */
@@ -8,7 +9,7 @@ export class Listeners extends Set<() => void> {
 
 /** One snapshot of the hub for a whole pass, so that nothing is removed that the pass's inventory has not recorded. */
 export class SnapshotCache<T> {
-  private taken = new WeakMap<MemberPass, Promise<T>>();
+  private readonly taken = new Memo<Promise<T>>();
 
   constructor(
     /** In the order in which to list them. */
@@ -17,13 +18,11 @@ export class SnapshotCache<T> {
   ) {}
 
   of(pass: MemberPass): Promise<T> {
-    const snapshot = this.taken.get(pass) ?? this.take(pass);
-    this.taken.set(pass, snapshot);
-    return snapshot;
+    return this.taken.get(pass, this, () => this.take(pass));
   }
 
   async refresh(): Promise<void> {
     for (const informer of this.informers) await informer.refresh();
-    this.taken = new WeakMap();
+    this.taken.clear();
   }
 }

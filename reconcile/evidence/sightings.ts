@@ -9,7 +9,7 @@ import { addressOf, groupKind, type Reference } from '../../model/reference.js';
 import { isCustom, roleOf } from '../../model/roles.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { MemberCluster } from '../adapter/facts.js';
-import { Recent } from '../member/recent.js';
+import { Recent } from '../memo.js';
 import { CLAIM, readDependents } from './dependents.js';
 import { OtherMembers, whyNoAccess } from './other-members.js';
 

@@ -4,7 +4,7 @@ import type { Entry } from '../../model/lists.js';
 import { toReference } from '../../model/reference.js';
 import type { Summary } from '../../model/summary.js';
 import type { MemberPass } from '../adapter/contract.js';
-import { Recent } from './recent.js';
+import { Recent } from '../memo.js';
 
 const MAX_AGE_MS = 60_000;
 const abandonments = new Recent<Abandonment[]>();

@@ -4,8 +4,8 @@ import { addressOf, describe, groupKind, type Reference } from '../../model/refe
 import { selects } from '../../model/selector.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Manifest } from '../adapter/manifest.js';
+import { Recent } from '../memo.js';
 import { type Entrance, INGRESS, readEntrances, SERVICE, whereItServes } from './entrances.js';
-import { Recent } from './recent.js';
 import { unlessForbidden } from './uses.js';
 import type { MemberView } from './view.js';
 

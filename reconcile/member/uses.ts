@@ -84,7 +84,7 @@ export interface User extends kinds.PartialObject {
   accounts: Reference[];
 }
 
-export function parseUser(object: kinds.KubeObject): User {
+function parseUser(object: kinds.KubeObject): User {
   const { spec, imagePullSecrets, roleRef, subjects } = userSchema.parse(object);
   const { namespace } = object.metadata;
   type Name = string | null | undefined;

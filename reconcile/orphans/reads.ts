@@ -27,7 +27,7 @@ const LONGEST_ANNOTATION = 512;
 const keyOf = ({ namespace, name }: Address): string => `${namespace ?? ''}/${name}`;
 
 /** Without what makes metadata large, such as the last applied manifest. */
-export function slim({ apiVersion, kind, metadata }: PartialObject): PartialObject {
+function slim({ apiVersion, kind, metadata }: PartialObject): PartialObject {
   const annotations = Object.entries(metadata.annotations).filter(
     ([key, value]) => value.length <= LONGEST_ANNOTATION || key.startsWith('unmoor.io/'),
   );

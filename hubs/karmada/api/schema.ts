@@ -4,7 +4,7 @@ import { isRecord } from '../../../model/evidence/traits.js';
 import type { Risk } from '../../../model/lists.js';
 import type { Kind, Reference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { Recent } from '../../../reconcile/member/recent.js';
+import { Recent } from '../../../reconcile/memo.js';
 import { startOf } from '../eviction/move.js';
 import { mustFreeze } from '../eviction/old-copy.js';
 import { mustDetach } from '../membership/remove-work.js';
@@ -15,7 +15,7 @@ const MAX_AGE_MS = 60_000;
 const [suspends, preserves] = [new Recent<boolean>(), new Recent<boolean>()];
 
 /** Whether the published schema of a kind keeps a field. */
-export function keepsField(document: unknown, { kind }: Kind, path: string[]): boolean {
+function keepsField(document: unknown, { kind }: Kind, path: string[]): boolean {
   const inside = (value: unknown, key: string): unknown => (isRecord(value) ? value[key] : undefined);
   const schemas = inside(inside(document, 'components'), 'schemas');
   let schema = Object.entries(isRecord(schemas) ? schemas : {}).find(([name]) => name.endsWith(`.${kind}`))?.[1];

@@ -3,6 +3,7 @@ import { isContainer, isCustom, type Role, roleOf } from '../../../model/roles.j
 import { operatorAccounts } from '../../../reconcile/adapter/manifest.js';
 import { Choice, type Wishes } from '../../../reconcile/eviction/choice.js';
 import type { Seen } from '../../../reconcile/evidence/sightings.js';
+import { Memo } from '../../../reconcile/memo.js';
 import { type Hold, holdOn, stoppingFrom } from '../eviction/hold.js';
 import { type Binding, bindingIdOf, dependenciesAmong, includes, keyOf, type Task, templateOf } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
@@ -43,7 +44,7 @@ export class HubSnapshot {
   readonly hosts: Cluster[];
   private readonly sighted = new Map<string, Seen>();
   private readonly candidates = new Map<Binding, Cluster[]>();
-  private readonly memos = new Map<Binding, Map<unknown, unknown>>();
+  private readonly memos = new Memo<unknown>();
   private readonly operators: Set<string>;
   private readonly clustersByName: Map<string, Cluster>;
   private readonly bindingsByKey: Map<string, Binding>;
@@ -112,10 +113,7 @@ export class HubSnapshot {
 
   /** A pass asks the same of a copy many times. The answer holds until more is seen. */
   memo<T>(question: unknown, { binding }: Copy, answer: () => T): T {
-    const answers = this.memos.get(binding) ?? new Map<unknown, unknown>();
-    this.memos.set(binding, answers);
-    if (!answers.has(question)) answers.set(question, answer());
-    return answers.get(question) as T;
+    return this.memos.get(binding, question, answer) as T;
   }
 
   binding(reference: { namespace?: string; name: string }): Binding | undefined {

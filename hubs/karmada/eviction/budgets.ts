@@ -7,8 +7,8 @@ import { type Budget, budgetSchema, podsRequired } from '../../../model/budget.j
 import { describe, type Reference } from '../../../model/reference.js';
 import { selects } from '../../../model/selector.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { Recent } from '../../../reconcile/member/recent.js';
 import type { MemberView } from '../../../reconcile/member/view.js';
+import { Recent } from '../../../reconcile/memo.js';
 import { type Binding, isDivided, reportFrom, targetsOf } from '../api/binding.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
 import { isServing } from './old-copy.js';

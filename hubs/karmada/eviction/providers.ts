@@ -4,8 +4,8 @@ import { listOf, partialObjectSchema, referenceTo } from '../../../kube/objects.
 import type { Risk } from '../../../model/lists.js';
 import { selects } from '../../../model/selector.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { Recent } from '../../../reconcile/member/recent.js';
 import { SERVICE_PROVIDER } from '../../../reconcile/member/traffic.js';
+import { Recent } from '../../../reconcile/memo.js';
 import { MULTI_CLUSTER_SERVICE } from '../api/names.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 

@@ -68,19 +68,17 @@ function bindingKeyOf({ namespace, name, ...kind }: Reference): string {
 }
 
 async function linkBindings(scan: TreeScan, partials: PartialObject[]): Promise<void> {
-  for (const kind of BINDINGS) {
-    for (const binding of (await scan.hub.whole(partials.filter((it) => it.kind === kind.kind))).map(parseBinding)) {
-      const node = scan.add(binding);
-      const template = await scan.resolve(binding.spec.resource, node);
-      // Once its template is going, a binding with no owner is one that `--cascade=orphan` has set free.
-      const freed = binding.metadata.ownerReferences.length === 0 && !scan.wasRecorded(node);
-      if (template && freed && template.state !== 'standing' && !hasVanished(template.object))
-        node.keep = 'it has been orphaned';
-      if (template) scan.graph.link(template, node, 'owns');
-      for (const parent of binding.spec.requiredBy) {
-        const user = await scan.find(bindingAt(parent));
-        if (user) scan.graph.use(user, node);
-      }
+  for (const binding of (await scan.hub.whole(partials)).map(parseBinding)) {
+    const node = scan.add(binding);
+    const template = await scan.resolve(binding.spec.resource, node);
+    // Once its template is going, a binding with no owner is one that `--cascade=orphan` has set free.
+    const freed = binding.metadata.ownerReferences.length === 0 && !scan.wasRecorded(node);
+    if (template && freed && template.state !== 'standing' && !hasVanished(template.object))
+      node.keep = 'it has been orphaned';
+    if (template) scan.graph.link(template, node, 'owns');
+    for (const parent of binding.spec.requiredBy) {
+      const user = await scan.find(bindingAt(parent));
+      if (user) scan.graph.use(user, node);
     }
   }
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { digestOf } from '../../../model/digest.js';
 import { baselineSchema } from '../../../model/evidence/facts.js';
 import type { Intent } from '../../../model/report.js';
+import { Memo } from '../../../reconcile/memo.js';
 import { MEMBER_NAME } from '../api/names.js';
 import { type Placement, type Term, termsOf } from '../api/objects.js';
 import { isExternal } from '../api/snapshot.js';
@@ -41,12 +42,10 @@ const editsSchema = z.object({
 /** What unmoor has changed in a user's placement, and so what an undo needs. */
 export type Edits = z.infer<typeof editsSchema>;
 
-const parsed = new WeakMap<Placement, Edits>();
+const parsed = new Memo<Edits>();
 
 export function editsOf(placement: Placement): Edits {
-  const edits = parsed.get(placement) ?? parseEdits(placement.metadata.annotations[EDITS]);
-  parsed.set(placement, edits);
-  return edits;
+  return parsed.get(placement, editsOf, () => parseEdits(placement.metadata.annotations[EDITS]));
 }
 
 function parseEdits(annotation = '{}'): Edits {

@@ -42,12 +42,11 @@ interface Sign {
   seenAt: number;
   repeatedAt?: number;
 }
-const lastAlive = new WeakMap<MemberPass['session'], Map<string | undefined, Sign>>();
+class LastSigns extends Map<string | undefined, Sign> {}
 
 /** A pass that decides to write is repeated on a fresh list, which on a large hub takes longer than a sign of life lasts. */
 function isAlive({ session, now, fresh }: MemberPass, { binding }: Copy, showsSign: boolean): boolean {
-  const known = lastAlive.get(session) ?? new Map<string | undefined, Sign>();
-  lastAlive.set(session, known);
+  const known = session.cache(LastSigns);
   const [uid, last] = [binding?.metadata.uid, known.get(binding?.metadata.uid)];
   if (!fresh) {
     known.set(uid, { seenAt: showsSign ? now : -Infinity });
@@ -73,7 +72,7 @@ interface Prompt {
   at: number;
   restMs: number;
 }
-const prompts = new WeakMap<MemberPass['session'], Map<string, Prompt>>();
+class Prompts extends Map<string, Prompt> {}
 
 /**
  * Spares the wait for the next heartbeat, which is a minute by default. An agent sends one whenever the spec of its
@@ -82,12 +81,12 @@ const prompts = new WeakMap<MemberPass['session'], Map<string, Prompt>>();
 export function promptHeartbeat(pass: MemberPass, { internal, spec, heartbeat }: Cluster): void {
   if (internal?.spec.heartbeatPeriodSeconds !== spec.heartbeatPeriodSeconds) return;
   const { uid, generation, resourceVersion } = internal.metadata;
-  const known = prompts.get(pass.session) ?? new Map<string, Prompt>();
+  const known = pass.session.cache(Prompts);
   const last = known.get(uid);
   const restMs = last && last.heartbeat === heartbeat ? 2 * last.restMs : FIRST_REPEAT_MS;
   const isResting = last && pass.now - last.at < Math.min(last.restMs, restMs);
   const prompt = isResting ? last : { generation, heartbeat, at: pass.now, restMs };
-  prompts.set(pass.session, known.set(uid, prompt));
+  known.set(uid, prompt);
   if (prompt.generation !== generation || pass.session.waitTracker.refusalOf(uid, resourceVersion)) return;
   const period = spec.heartbeatPeriodSeconds;
   pass.patch(internal, { spec: { heartbeatPeriodSeconds: period > 1 ? period - 1 : 2 } });
