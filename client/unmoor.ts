@@ -20,22 +20,7 @@ import { type ClusterVerb, select } from './selection.js';
 import { type HandSignals, Signals } from './signals.js';
 import { join, startOrJoin } from './start.js';
 import { type OrphanReport, planSweep, rememberHub, reportOrphans, startSweep } from './sweep.js';
-import type {
-  AnswerInput,
-  CancelInput,
-  DeleteInput,
-  DrainInput,
-  GuardInput,
-  GuardScope,
-  PauseInput,
-  ResumeInput,
-  SweepInput,
-  UncordonInput,
-  UnjoinInput,
-  UnpauseInput,
-  VerifyInput,
-  WhyInput,
-} from './verbs/index.js';
+import type * as verbs from './verbs/index.js';
 import { startVerification } from './verify.js';
 import { explainDeletion } from './why.js';
 import { worded } from './worded.js';
@@ -89,42 +74,42 @@ export class Unmoor {
   }
 
   /** The plan alone. It writes nothing, and needs no Temporal. */
-  planUnjoin(input: UnjoinInput, { full }: ReadOptions = {}): Promise<Teardown> {
+  planUnjoin(input: verbs.UnjoinInput, { full }: ReadOptions = {}): Promise<Teardown> {
     return planClusters(this.context, 'unjoin', input, listLimit(full));
   }
 
   /** Starts the teardown of a cluster or a batch, or joins the one that it has. */
-  unjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+  unjoin(input: verbs.UnjoinInput, options?: ReadOptions): Promise<Teardown> {
     return this.startOn('unjoin', input, options);
   }
 
-  planDrain(input: DrainInput, { full }: ReadOptions = {}): Promise<Teardown> {
+  planDrain(input: verbs.DrainInput, { full }: ReadOptions = {}): Promise<Teardown> {
     return planClusters(this.context, 'drain', input, listLimit(full));
   }
 
   /** Empties clusters, and leaves them joined and cordoned. */
-  drain(input: DrainInput, options?: ReadOptions): Promise<Teardown> {
+  drain(input: verbs.DrainInput, options?: ReadOptions): Promise<Teardown> {
     return this.startOn('drain', input, options);
   }
 
   /** With `restore` it needs Temporal, which has the drain's record. */
-  planUncordon(input: UncordonInput, { full }: ReadOptions = {}): Promise<Teardown> {
+  planUncordon(input: verbs.UncordonInput, { full }: ReadOptions = {}): Promise<Teardown> {
     return planUncordon(this.context, input, listLimit(full));
   }
 
   /** Lifts unmoor's cordon, and nobody else's. */
-  uncordon(input: UncordonInput, options?: ReadOptions): Promise<Teardown> {
+  uncordon(input: verbs.UncordonInput, options?: ReadOptions): Promise<Teardown> {
     return this.startOn('uncordon', input, options);
   }
 
   /** Looks in a member for what a finished unjoin abandoned. The result is a teardown of its own. */
-  async verify(id: string, input: VerifyInput): Promise<Teardown> {
+  async verify(id: string, input: verbs.VerifyInput): Promise<Teardown> {
     const unjoin = await this.reader.read(id);
     return this.status(await startVerification(await this.backend(), unjoin, await this.hubOf(unjoin, input), input));
   }
 
   /** A cascade's plan alone. It writes nothing, and needs no Temporal. */
-  async planDelete(input: DeleteInput, { full }: ReadOptions = {}): Promise<Teardown> {
+  async planDelete(input: verbs.DeleteInput, { full }: ReadOptions = {}): Promise<Teardown> {
     const planned = await planDeletion(this.context, input, listLimit(full));
     if (!this.options.locateCommands) return planned;
     const hub = locateHub(input);
@@ -132,19 +117,19 @@ export class Unmoor {
   }
 
   /** Starts the cascade of one or several objects, or joins the one that they have. */
-  async delete(input: DeleteInput, options?: ReadOptions): Promise<Teardown> {
+  async delete(input: verbs.DeleteInput, options?: ReadOptions): Promise<Teardown> {
     return this.status(await startDeletion(this.context, input), options);
   }
 
   /** What holds an object's deletion up. It changes nothing, and asks Temporal only about a hold of unmoor's. */
-  async why(input: WhyInput): Promise<Explanation> {
+  async why(input: verbs.WhyInput): Promise<Explanation> {
     const { explanation, ...access } = await explainDeletion(this.context, input);
     if (!this.options.locateCommands) return explanation;
     return { ...explanation, blockers: located(explanation.blockers, locally({ ...this.options, ...access })) };
   }
 
   /** Resolves when every covered object is held, a hold is refused, or the signal aborts. */
-  async guard(input: GuardInput, { signal }: { signal?: AbortSignal } = {}): Promise<Teardown> {
+  async guard(input: verbs.GuardInput, { signal }: { signal?: AbortSignal } = {}): Promise<Teardown> {
     const id = await startGuard(this.context, input);
     for await (const { teardown } of this.watch(id, { signal })) {
       if (teardown.steps[0]?.state === 'done' || teardown.state === 'waiting') break;
@@ -156,7 +141,7 @@ export class Unmoor {
     return Promise.all((await (await this.backend()).records.openGuards()).map(({ id }) => this.status(id)));
   }
 
-  unguard(input: GuardScope, { signal }: { signal?: AbortSignal } = {}): Promise<Unguarded> {
+  unguard(input: verbs.GuardScope, { signal }: { signal?: AbortSignal } = {}): Promise<Unguarded> {
     const lift = async (id: string): Promise<void> => {
       let guard = await this.cancel(id, { by: input.by, authenticatedBy: input.authenticatedBy });
       for await (const { teardown } of this.watch(id, { signal })) if ((guard = teardown).state === 'waiting') break;
@@ -167,22 +152,22 @@ export class Unmoor {
   }
 
   /** Lists a hub's orphans. It writes nothing, and needs Temporal only if it finds marks of unmoor's. */
-  findOrphans(input: SweepInput = {}): Promise<OrphanReport> {
+  findOrphans(input: verbs.SweepInput = {}): Promise<OrphanReport> {
     return reportOrphans(this.context, input);
   }
 
   /** The same, as the plan that `sweep` would have. */
-  planSweep(input: SweepInput = {}, { full }: ReadOptions = {}): Promise<Teardown> {
+  planSweep(input: verbs.SweepInput = {}, { full }: ReadOptions = {}): Promise<Teardown> {
     return planSweep(this.context, input, listLimit(full));
   }
 
   /** Starts a sweep that tears the orphans down, or joins the open one. */
-  async sweep(input: SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
+  async sweep(input: verbs.SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
     return this.status(await startSweep(this.context, input), options);
   }
 
   /** Has an open teardown look again, with any approvals and kubeconfigs given here. */
-  async resume(id: string, input: ResumeInput = {}): Promise<void> {
+  async resume(id: string, input: verbs.ResumeInput = {}): Promise<void> {
     if (await this.tookOver(id, input, { undoes: false })) return;
     const snapshot = await this.reader.read(id);
     if (!isOpen(snapshot.teardown)) return;
@@ -207,12 +192,12 @@ export class Unmoor {
     return this.reader.history(id);
   }
 
-  approve(id: string, input: AnswerInput = {}): Promise<Teardown> {
+  approve(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
     return this.signals.answer('approve', id, input);
   }
 
   /** Rolls the teardown back, as a cancel does. */
-  reject(id: string, input: AnswerInput = {}): Promise<Teardown> {
+  reject(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
     return this.signals.answer('reject', id, input);
   }
 
@@ -228,15 +213,15 @@ export class Unmoor {
   }
 
   /** Resolves once the writes that were under way have been made. Without a worker, the pause is only recorded. */
-  pause(id: string, input: PauseInput = {}): Promise<Teardown> {
+  pause(id: string, input: verbs.PauseInput = {}): Promise<Teardown> {
     return this.signals.pause(id, input);
   }
 
-  unpause(id: string, input: UnpauseInput = {}): Promise<Teardown> {
+  unpause(id: string, input: verbs.UnpauseInput = {}): Promise<Teardown> {
     return this.signals.unpause(id, input);
   }
 
-  async cancel(id: string, input: CancelInput = {}): Promise<Teardown> {
+  async cancel(id: string, input: verbs.CancelInput = {}): Promise<Teardown> {
     if (await this.tookOver(id, input, { undoes: true })) return this.status(id);
     return this.signals.cancel(id, input);
   }
@@ -275,13 +260,13 @@ export class Unmoor {
     }));
   }
 
-  private async startOn(kind: ClusterVerb, input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+  private async startOn(kind: ClusterVerb, input: verbs.UnjoinInput, options?: ReadOptions): Promise<Teardown> {
     const selection = await select(this.context.files, kind, input);
     const started = await startOrJoin(await this.backend(), selection, input, this.context.log);
     return typeof started === 'string' ? withWaiversOf(input, await this.status(started, options)) : started;
   }
 
-  private async tookOver(id: string, input: ResumeInput, { undoes }: { undoes: boolean }): Promise<boolean> {
+  private async tookOver(id: string, input: verbs.ResumeInput, { undoes }: { undoes: boolean }): Promise<boolean> {
     if (!input.takeOver) return false;
     const backend = await this.backend();
     if ((await backend.records.describe(id))?.status.name === 'RUNNING') return false;

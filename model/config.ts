@@ -5,8 +5,6 @@ import { parseSelector } from './label-selector.js';
 import { controllerSchema, labelValuesSchema, metricsUrlSchema } from './metrics-options.js';
 import { personSchema } from './request.js';
 
-export { API_ROLES, type ApiRole, type ApiToken } from './api-config.js';
-
 /** Stands for a member's name in a path or context. */
 export const CLUSTER_PLACEHOLDER = '{cluster}';
 /** In `members`, the key for every member that has none of its own. */

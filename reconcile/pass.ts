@@ -104,6 +104,11 @@ export class Pass {
     return this.damage.isApproved(gate, { ...object, reason, message, ...cost });
   }
 
+  /** Asks at the final gate. The message says what cannot be undone. */
+  mayPassPointOfNoReturn(message: string): boolean {
+    return this.isApproved('final', { object: this.target, reason: 'PointOfNoReturn', message });
+  }
+
   /** As `isApproved`, and a blocker for as long as it is not. */
   acceptsOutage(risks: Risk[], remedy: string): boolean {
     const open = risks.filter((risk) => !this.isApproved('outage', risk));

@@ -83,7 +83,6 @@ export function askingIfProtected(step: Reconciler<CascadePass>): Reconciler<Cas
   return async (pass) => {
     const clear = await step(pass);
     if (!clear || !(pass.summary.protected || showsProtection(pass.ledger))) return clear;
-    const message = 'its deletion begins, and cannot be cancelled from then on';
-    return pass.isApproved('final', { object: pass.target, reason: 'PointOfNoReturn', message });
+    return pass.mayPassPointOfNoReturn('its deletion begins, and cannot be cancelled from then on');
   };
 }

@@ -26,8 +26,7 @@ export async function prepareDeletion(pass: CascadePass): Promise<boolean> {
   // A blocker or a gate may have taken hours, in which a container has filled.
   if (!isPlanApproved(pass, cascade)) return writePlan(pass, cascade).then(() => false);
   if (!clear || !pass.options.requireApproval.includes('final')) return clear;
-  const message = 'its deletion begins, and cannot be cancelled from then on';
-  return pass.isApproved('final', { object: pass.target, reason: 'PointOfNoReturn', message });
+  return pass.mayPassPointOfNoReturn('its deletion begins, and cannot be cancelled from then on');
 }
 
 export async function deleteDependents(pass: CascadePass): Promise<boolean> {

@@ -53,8 +53,7 @@ export async function verifyDrain(pass: MemberPass): Promise<boolean> {
 export async function confirmDrain(pass: MemberPass): Promise<boolean> {
   if (!(await verifyDrain(pass))) return false;
   pass.pauseMs = 20_000;
-  const message = 'it stays cordoned from here on, until it is uncordoned';
-  return pass.isApproved('final', { object: pass.target, reason: 'PointOfNoReturn', message });
+  return pass.mayPassPointOfNoReturn('it stays cordoned from here on, until it is uncordoned');
 }
 
 /** Swaps the claim for the mark of a finished drain. Once the claim is gone, the cluster is the next teardown's. */

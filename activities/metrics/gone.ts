@@ -5,9 +5,6 @@ import { type LiveSeries, PrometheusReader } from './prometheus.js';
 import { retrying, scrapeAll, type ScrapeOptions } from './scrape.js';
 import type { MetricsSources } from './sources.js';
 
-export { decideRestart } from './restart.js';
-export { type MetricsSources, metricsSourcesOf } from './sources.js';
-
 export interface GoneSeries {
   /** By the name of a cluster that is gone. */
   series: Map<string, StaleSeries[]>;

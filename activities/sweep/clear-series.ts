@@ -1,6 +1,8 @@
 import { messageOf } from '../../model/refusal.js';
-import { decideRestart, metricsSourcesOf, sum } from '../metrics/gone.js';
+import { sum } from '../metrics/gone.js';
 import { watchRestart } from '../metrics/restart.js';
+import { decideRestart } from '../metrics/restart.js';
+import { metricsSourcesOf } from '../metrics/sources.js';
 import type { SweepPass } from './pass.js';
 import { RESTART, restartRisk } from './plan.js';
 import { seriesOfGoneClusters } from './search.js';

@@ -13,7 +13,7 @@ import { brakeFor, brakeOf } from '../../model/sweep.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { onHub } from '../../reconcile/orphans/own-server.js';
 import { referenceToController } from '../metrics/controller.js';
-import { metricsSourcesOf } from '../metrics/gone.js';
+import { metricsSourcesOf } from '../metrics/sources.js';
 import { checkAgain, type Search } from './find.js';
 import type { SweepPass } from './pass.js';
 import { drawPlan, fateOf, search } from './search.js';

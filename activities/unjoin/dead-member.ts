@@ -58,16 +58,7 @@ export async function weighAbandonment(pass: MemberPass): Promise<boolean> {
     return true;
   }
   Object.assign(health, { down: downtime !== undefined, unseen: !visible });
-  if (downtime?.unsure) {
-    pass.wait({
-      object: target,
-      reason: 'HeartbeatLate',
-      message: downtime.why,
-      remedy: 'Wait: its next heartbeat decides.',
-      imminent: true,
-    });
-    return false;
-  }
+  if (downtime?.unsure) return awaitHeartbeat(pass, downtime);
 
   // Time that the hub has seen it down counts. Where there is nothing to probe, there is nothing to wait for.
   const now = new Date(pass.now).toISOString();
@@ -113,6 +104,12 @@ export async function weighAbandonment(pass: MemberPass): Promise<boolean> {
     });
   }
   return health.abandoned;
+}
+
+export function awaitHeartbeat(pass: MemberPass, { why: message }: Downtime): false {
+  const remedy = 'Wait: its next heartbeat decides.';
+  pass.wait({ object: pass.target, reason: 'HeartbeatLate', message, remedy, imminent: true });
+  return false;
 }
 
 /** What may still be in a member that cannot be looked into, the hub's credentials there included. */

@@ -20,7 +20,7 @@ import { noteFixtures } from '../drain/drain.js';
 import { referenceToController } from '../metrics/controller.js';
 import { checkRestart } from '../metrics/restart.js';
 import { metricsSourcesOf } from '../metrics/sources.js';
-import { gatherEvidence } from './dead-member.js';
+import { awaitHeartbeat, gatherEvidence } from './dead-member.js';
 import { preflight, protectionsOf, type Sight } from './preflight.js';
 import { planSideEffects } from './side-effects.js';
 
@@ -29,16 +29,7 @@ export async function plan(pass: MemberPass): Promise<boolean> {
   if (!pass.isFresh()) return false;
   const sight = await refusing(pass, preflight(pass));
   const { downtime } = await gatherEvidence(pass);
-  if (downtime?.unsure && pass.options.onlyDead && pass.session.deps.serverId) {
-    pass.wait({
-      object: pass.target,
-      reason: 'HeartbeatLate',
-      message: downtime.why,
-      remedy: 'Wait: its next heartbeat decides.',
-      imminent: true,
-    });
-    return false;
-  }
+  if (downtime?.unsure && pass.options.onlyDead && pass.session.deps.serverId) return awaitHeartbeat(pass, downtime);
   pass.facts.memberVisible = sight.member !== undefined || sight.memberError !== undefined;
   const cluster = await findTarget(pass);
   pass.facts.memberId ??= cluster?.memberId;

@@ -1,9 +1,7 @@
-import { isAccessError } from '../../kube/errors.js';
 import { kindOf } from '../../model/kinds.js';
 import type { Risk } from '../../model/lists.js';
 import { DELETION_PROTECTED, unmarking } from '../../model/protection.js';
 import { toReference } from '../../model/reference.js';
-import { messageOf } from '../../model/refusal.js';
 import { remedyOf } from '../../model/remedy.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import { JOINED_TWICE } from '../../reconcile/adapter/facts.js';
@@ -102,9 +100,7 @@ async function memberRisks(pass: MemberPass, maxAgeMs: number): Promise<Risk[]> 
     const others = await hazards.read(pass, maxAgeMs, async () => hazardsIn(pass, await pass.member()));
     return [...collateral, ...others, ...(await trafficRisks(pass, maxAgeMs))];
   } catch (error) {
-    if (!isAccessError(error)) throw error;
-    const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
-    pass.wait({ object: pass.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
+    pass.waitForAccess(error);
     pass.holdsReleases = true;
     return [];
   }

@@ -16,8 +16,7 @@ export async function verifyMemberCleanup(pass: MemberPass): Promise<boolean> {
 export async function confirmFinal(pass: MemberPass): Promise<boolean> {
   if (!(await verifyMemberCleanup(pass))) return false;
   pass.pauseMs = 20_000;
-  const message = 'deleting it cannot be undone';
-  return pass.isApproved('final', { object: pass.target, reason: 'PointOfNoReturn', message });
+  return pass.mayPassPointOfNoReturn('deleting it cannot be undone');
 }
 
 export async function verify(pass: MemberPass, options?: { withContainers: boolean }): Promise<boolean> {

@@ -11,22 +11,7 @@ import type { ReadOptions, Update } from '../reader.js';
 import { located, locatedIn, remotely } from '../remedies.js';
 import type { OrphanReport } from '../sweep.js';
 import type { Location, Unmoor } from '../unmoor.js';
-import type {
-  AnswerInput,
-  CancelInput,
-  DeleteInput,
-  DrainInput,
-  GuardInput,
-  GuardScope,
-  PauseInput,
-  ResumeInput,
-  SweepInput,
-  UncordonInput,
-  UnjoinInput,
-  UnpauseInput,
-  VerifyInput,
-  WhyInput,
-} from '../verbs/index.js';
+import type * as verbs from '../verbs/index.js';
 import { worded } from '../worded.js';
 import { bodyOf, withFilesRead, withRulesRead } from './bodies.js';
 import { ApiConnection, route } from './connection.js';
@@ -70,44 +55,44 @@ export class RemoteUnmoor implements UnmoorClient {
     return worded(this, { wording });
   }
 
-  planUnjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+  planUnjoin(input: verbs.UnjoinInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'unjoin', dryRun: true }, options);
   }
 
-  unjoin(input: UnjoinInput, options?: ReadOptions): Promise<Teardown> {
+  unjoin(input: verbs.UnjoinInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'unjoin' }, options);
   }
 
-  planDrain(input: DrainInput, options?: ReadOptions): Promise<Teardown> {
+  planDrain(input: verbs.DrainInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'drain', dryRun: true }, options);
   }
 
-  drain(input: DrainInput, options?: ReadOptions): Promise<Teardown> {
+  drain(input: verbs.DrainInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'drain' }, options);
   }
 
-  planUncordon(input: UncordonInput, options?: ReadOptions): Promise<Teardown> {
+  planUncordon(input: verbs.UncordonInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'uncordon', dryRun: true }, options);
   }
 
-  uncordon(input: UncordonInput, options?: ReadOptions): Promise<Teardown> {
+  uncordon(input: verbs.UncordonInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'uncordon' }, options);
   }
 
-  verify(id: string, input: VerifyInput = {}): Promise<Teardown> {
+  verify(id: string, input: verbs.VerifyInput = {}): Promise<Teardown> {
     return this.start({ ...input, kind: 'verify', id });
   }
 
-  async planDelete(input: DeleteInput, options?: ReadOptions): Promise<Teardown> {
+  async planDelete(input: verbs.DeleteInput, options?: ReadOptions): Promise<Teardown> {
     const read = await withFilesRead(input);
     return this.start({ ...read, kind: 'delete', dryRun: true }, options);
   }
 
-  async delete(input: DeleteInput, options?: ReadOptions): Promise<Teardown> {
+  async delete(input: verbs.DeleteInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...(await withFilesRead(input)), kind: 'delete' }, options);
   }
 
-  async why(input: WhyInput): Promise<Explanation> {
+  async why(input: verbs.WhyInput): Promise<Explanation> {
     const body = bodyOf(withRulesRead(input));
     const explanation = await this.api.json<Explanation>('POST', '/v1/why', { body });
     const { blockers } = explanation;
@@ -117,7 +102,7 @@ export class RemoteUnmoor implements UnmoorClient {
   }
 
   /** Resolves when every covered object is held, a hold is refused, or the signal aborts. */
-  async guard(input: GuardInput, { signal }: Abortable = {}): Promise<Teardown> {
+  async guard(input: verbs.GuardInput, { signal }: Abortable = {}): Promise<Teardown> {
     let guard = await this.start({ ...withRulesRead(input), kind: 'guard' });
     for await (const { teardown } of this.watch(guard.id, { signal })) {
       guard = teardown;
@@ -130,23 +115,23 @@ export class RemoteUnmoor implements UnmoorClient {
     return (await this.api.json<{ items: Teardown[] }>('GET', '/v1/guards')).items;
   }
 
-  async unguard(input: GuardScope, { signal }: Abortable = {}): Promise<Unguarded> {
+  async unguard(input: verbs.GuardScope, { signal }: Abortable = {}): Promise<Unguarded> {
     return this.api.json('POST', '/v1/unguard', { body: bodyOf(input), signal });
   }
 
-  async findOrphans(input: SweepInput = {}): Promise<OrphanReport> {
+  async findOrphans(input: verbs.SweepInput = {}): Promise<OrphanReport> {
     return this.api.json('POST', '/v1/orphans', { body: bodyOf(input) });
   }
 
-  planSweep(input: SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
+  planSweep(input: verbs.SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'sweep', delete: true, dryRun: true }, options);
   }
 
-  sweep(input: SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
+  sweep(input: verbs.SweepInput = {}, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'sweep', delete: true }, options);
   }
 
-  async resume(id: string, input: ResumeInput = {}): Promise<void> {
+  async resume(id: string, input: verbs.ResumeInput = {}): Promise<void> {
     await this.api.json('POST', route`/v1/teardowns/${id}/resume`, { body: bodyOf(input) });
   }
 
@@ -183,23 +168,23 @@ export class RemoteUnmoor implements UnmoorClient {
     return (await this.api.json<{ events: TeardownEvent[] }>('GET', route`/v1/teardowns/${id}/history`)).events;
   }
 
-  approve(id: string, input: AnswerInput = {}): Promise<Teardown> {
+  approve(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
     return this.answer('approve', id, input);
   }
 
-  reject(id: string, input: AnswerInput = {}): Promise<Teardown> {
+  reject(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
     return this.answer('reject', id, input);
   }
 
-  async pause(id: string, input: PauseInput = {}): Promise<Teardown> {
+  async pause(id: string, input: verbs.PauseInput = {}): Promise<Teardown> {
     return this.api.json('POST', route`/v1/teardowns/${id}/pause`, { body: bodyOf(input) });
   }
 
-  async unpause(id: string, input: UnpauseInput = {}): Promise<Teardown> {
+  async unpause(id: string, input: verbs.UnpauseInput = {}): Promise<Teardown> {
     return this.api.json('POST', route`/v1/teardowns/${id}/unpause`, { body: bodyOf(input) });
   }
 
-  async cancel(id: string, input: AnswerInput & CancelInput = {}): Promise<Teardown> {
+  async cancel(id: string, input: verbs.AnswerInput & verbs.CancelInput = {}): Promise<Teardown> {
     return this.api.json('POST', route`/v1/teardowns/${id}/cancel`, { body: bodyOf(input) });
   }
 
@@ -233,7 +218,7 @@ export class RemoteUnmoor implements UnmoorClient {
     return this.server ? locatedIn(teardown, remotely(this.server, teardown.hub)) : teardown;
   }
 
-  private async answer(verb: 'approve' | 'reject', id: string, input: AnswerInput): Promise<Teardown> {
+  private async answer(verb: 'approve' | 'reject', id: string, input: verbs.AnswerInput): Promise<Teardown> {
     let { gate, digest } = input;
     if (gate === undefined || digest === undefined) {
       const teardown = await this.status(id);

@@ -1,4 +1,5 @@
 import type { KubeClient } from '../../kube/client.js';
+import { isAccessError } from '../../kube/errors.js';
 import type { PartialObject } from '../../kube/objects.js';
 import type { Permission } from '../../kube/permissions.js';
 import type { Ledger } from '../../model/ledger.js';
@@ -153,6 +154,13 @@ export class MemberPass extends Pass {
       if (view) this.facts.memberId = view.id;
       return view;
     }));
+  }
+
+  /** For a member that has failed to answer. Any other error is thrown again. */
+  waitForAccess(error: unknown): void {
+    if (!isAccessError(error)) throw error;
+    const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
+    this.wait({ object: this.target, reason: 'MemberUnreachable', message: error.message, remedy });
   }
 
   /** Whatever still runs there is out of everyone's reach. */

@@ -1,8 +1,6 @@
-import { isAccessError } from '../../kube/errors.js';
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
-import { messageOf } from '../../model/refusal.js';
 import { isCustom } from '../../model/roles.js';
 import type { MemberPass } from '../adapter/contract.js';
 import { dependentsOf, POD_KINDS } from '../member/dependents.js';
@@ -32,9 +30,7 @@ async function sight(pass: MemberPass): Promise<MemberView | 'unseen' | undefine
   try {
     return (pass.health.unseen ? undefined : await pass.member()) ?? 'unseen';
   } catch (error) {
-    if (!isAccessError(error)) throw error;
-    const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
-    pass.wait({ object: pass.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
+    pass.waitForAccess(error);
     return undefined;
   }
 }

@@ -1,8 +1,6 @@
 import { PROGRAMS, type ProgramName } from './catalog.js';
 import { fromCache, locate } from './locate.js';
 
-export type { ProgramName };
-
 /** The program's absolute path: from its setting, PATH or the cache, else installed into the cache. */
 export function findProgram(
   name: ProgramName,

@@ -9,7 +9,12 @@ import { cancelSchema, gateAnswerSchema, idParams } from '../schemas/requests.js
 import { teardownSchema } from '../schemas/responses.js';
 import { type Service, signatureOf } from '../service.js';
 
-const SUMMARIES = { approve: 'Approve the open gate', reject: 'Reject the open gate, and roll back' } as const;
+const SUMMARIES = {
+  pause: 'Stop evictions and deletions',
+  unpause: 'Go on with a paused teardown',
+  approve: 'Approve the open gate',
+  reject: 'Reject the open gate, and roll back',
+} as const;
 
 export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, notes }: Service): void {
   const common = { params: idParams, response: { 200: teardownSchema } };
@@ -28,25 +33,17 @@ export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, note
     return { ...location, takeOver: true };
   }
 
-  app.post(
-    '/v1/teardowns/:id/pause',
-    {
-      config: { access: ['request', 'approve'], hubIn: 'teardown' },
-      preHandler: temporal.demand,
-      schema: { ...common, operationId: 'pause', summary: 'Stop evictions and deletions', body: VERBS.pause.body },
-    },
-    ({ params: { id }, body, caller }) => notes.addedTo(() => unmoor.pause(id, { ...body, ...signatureOf(caller) })),
-  );
-
-  app.post(
-    '/v1/teardowns/:id/unpause',
-    {
-      config: { access: ['request', 'approve'], hubIn: 'teardown' },
-      preHandler: temporal.demand,
-      schema: { ...common, operationId: 'unpause', summary: 'Go on with a paused teardown', body: VERBS.unpause.body },
-    },
-    ({ params: { id }, body, caller }) => notes.addedTo(() => unmoor.unpause(id, { ...body, ...signatureOf(caller) })),
-  );
+  for (const verb of ['pause', 'unpause'] as const) {
+    app.post(
+      `/v1/teardowns/:id/${verb}`,
+      {
+        config: { access: ['request', 'approve'], hubIn: 'teardown' },
+        preHandler: temporal.demand,
+        schema: { ...common, operationId: verb, summary: SUMMARIES[verb], body: VERBS[verb].body },
+      },
+      ({ params: { id }, body, caller }) => notes.addedTo(() => unmoor[verb](id, { ...body, ...signatureOf(caller) })),
+    );
+  }
 
   for (const verb of ['approve', 'reject'] as const) {
     app.post(

@@ -1,6 +1,4 @@
-import { isAccessError } from '../../../kube/errors.js';
 import type { Proof } from '../../../model/evidence/proof.js';
-import { messageOf } from '../../../model/refusal.js';
 import { type Occupancy, type Role, roleOf, ROLES } from '../../../model/roles.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { clear } from '../../../reconcile/evidence/verdicts.js';
@@ -70,9 +68,7 @@ export async function release(
     member = await pass.member();
     if (member && replaced.some(({ role }) => role !== 'workload')) await addLingering(pass, member, occupancy);
   } catch (error) {
-    if (!isAccessError(error)) throw error;
-    const remedy = 'Restore access to it, or repeat the command with --member-kubeconfig.';
-    pass.wait({ object: pass.target, reason: 'MemberUnreachable', message: messageOf(error), remedy });
+    pass.waitForAccess(error);
     return released;
   }
 
