@@ -5,7 +5,7 @@ import type { Reference } from '../../model/reference.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Fleet, MemberCluster } from '../adapter/facts.js';
 import { TeardownFailure } from '../endings.js';
-import { Recent } from '../member/recent.js';
+import { Recent } from '../memo.js';
 import { isCordoned } from './claim.js';
 
 const NAMESPACE_AGE_MS = 1000;
@@ -33,7 +33,9 @@ export async function findOwnNamespace(pass: MemberPass): Promise<PartialObject 
   const { hub, facts, target } = pass;
   // While the target has its name, no other cluster's Works can be there, so news of the namespace's going may wait.
   const mayWait = !pass.fresh && facts.hubNamespaceUid && (await findTarget(pass));
-  const namespace = await ownNamespace.read(pass, mayWait ? NAMESPACE_AGE_MS : 0, () => hub.api.get({ ...NAMESPACE, name: hub.namespace, uid: facts.hubNamespaceUid }));
+  const namespace = await ownNamespace.read(pass, mayWait ? NAMESPACE_AGE_MS : 0, () =>
+    hub.api.get({ ...NAMESPACE, name: hub.namespace, uid: facts.hubNamespaceUid }),
+  );
   // Both hubs give a new cluster the namespace that they find, unless it is on its way out.
   if (!namespace?.metadata.deletionTimestamp && (await findSuccessor(pass))) return undefined;
   if (!namespace || facts.hubNamespaceUid) return namespace;
