@@ -12,7 +12,7 @@ import { type Manifest, manifestSchema } from '../../../reconcile/adapter/manife
 import { Choice } from '../../../reconcile/eviction/choice.js';
 import type { MemberView } from '../../../reconcile/member/view.js';
 import { APPLIED_WORK, memberNamespaceOf, PREFIX, WORK, WORK_FINALIZER } from './names.js';
-import { appliedResourceSchema, type Work } from './objects.js';
+import { appliedResourceSchema } from './objects.js';
 import type { HubSnapshot } from './snapshot.js';
 
 const text = z.string().default('');

@@ -2,7 +2,7 @@ import { type KubeObject, type PartialObject, referenceTo } from '../../../kube/
 import { describe, type Kind, type Reference, toReference } from '../../../model/reference.js';
 import { isContainer } from '../../../model/roles.js';
 import { kept } from '../../../model/sweep-orphans.js';
-import { ListedReads, type Source } from '../../../reconcile/orphans/reads.js';
+import type { Source } from '../../../reconcile/orphans/reads.js';
 import { found, placedBy, repaired, spared, type Verdict } from '../../../reconcile/orphans/rules.js';
 import type { Member, OrphanRules, OrphanScan, Rule } from '../../../reconcile/orphans/scan.js';
 import { type AppliedWork, parseAppliedWork } from '../api/applied-works.js';
