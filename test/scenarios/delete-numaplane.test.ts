@@ -2,7 +2,7 @@ import type { Teardown } from '../../client/index.js';
 import * as numa from '../../sandbox/manifests-numa.js';
 import { BUFFER_SERVICE } from '../../sandbox/stand-ins/numa/kinds.js';
 import { NUMAPLANE_FINALIZER } from '../../sandbox/stand-ins/numa/marks.js';
-import { Deleter, kubectl } from '../support/cascade.js';
+import { Deleter, kubectl, reasons } from '../support/cascade.js';
 import { NumaScenario } from '../support/numa-scenario.js';
 import { eventually, names, NEVER_MS } from '../support/scenario.js';
 
@@ -20,7 +20,6 @@ const gone = (name: string | RegExp) => eventually(`${name} to go`, () => life(n
 const asked = (name: string | RegExp) => eventually(`${name} to be deleted`, () => life(name).asked);
 const isUnmoors = (finalizer: string) => finalizer.startsWith('unmoor.io/');
 const isStanding = async (name: string) => !(await s.read(s.hub, life(name).object)).metadata.deletionTimestamp;
-const reasons = (entries) => entries.map(({ kind, name, reason }) => `${kind}/${name} ${reason}`).sort();
 const users = ({ blockers }: Teardown) => names(blockers.flatMap((it) => (it.reason === 'InUse' ? [it.object] : [])));
 
 /** Each moment lies before the next. */
@@ -70,7 +69,7 @@ describe('an ISBServiceRollout whose finalizer goes early', () => {
   test('outlives every descendant by unmoor delete', async () => {
     const free = await s.hold(s.hub, life(SERVICE).object);
 
-    const { id } = (await s.cli('delete', 'isbservicerollout/default', '-n', s.ns, '--yes', '--detach')).json;
+    const id = await d.start('isbservicerollout/default');
 
     await expectHeldForItsService();
     await free();
@@ -157,7 +156,7 @@ test('Pipelines block their service; --include-users drains and deletes them fir
   expect(await s.journal.survivorsOf('PipelineRollout/orders')).toEqual([]);
   expect(receipt.approvals.map(({ gate }) => gate)).toEqual(['plan']);
   expect(s.journal.all().filter(({ name, asked }) => asked && /other|unrelated|numaflow/.test(name))).toEqual([]);
-}, 400_000);
+});
 
 test('a namespace goes in the safe order, once the loss of a volume and of undrained buffers is approved', async () => {
   await s.run(numa.controllerRollout(s.ns), numa.serviceRollout(s.ns, 'default', { volumes: true }));
@@ -217,4 +216,4 @@ test('a namespace goes in the safe order, once the loss of a volume and of undra
   });
   await gone(namespace);
   expect(s.journal.all().filter(({ gone }) => !(gone <= life(namespace).gone))).toEqual([]);
-}, 400_000);
+});

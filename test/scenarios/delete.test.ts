@@ -1,13 +1,14 @@
 import { stringify } from 'yaml';
-import { DEPLOYMENT, NAMESPACE, POD, STATEFUL_SET } from '../../kube/objects.js';
-import { configMap, namespace } from '../../sandbox/manifests.js';
+import { DEPLOYMENT, POD, STATEFUL_SET } from '../../kube/objects.js';
 import { claimIn, Deleter, holdsOn, ownedBy } from '../support/cascade.js';
-import { CONFIG_MAP, eventually, HOLD, names, Scenario, stepOf } from '../support/scenario.js';
+import { policy } from '../support/remedies.js';
+import { eventually, HOLD, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const d = new Deleter(s, 'member2');
 const REPLICA_SET = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
 const held = { finalizers: [HOLD] };
+const lostHold = { finalizers: ['unmoor.io/hold.00000000.00000000'] };
 const free = (object) => s.free(d.cluster, object);
 const claim = (name: string) => claimIn(s.ns, name);
 
@@ -38,32 +39,7 @@ test('each owner is asked first and goes last, and the same command then gives t
   expect([again.code, again.json.id, again.json.endedAt]).toEqual([0, json.id, json.endedAt]);
 });
 
-test('a StatefulSet, which remakes its revision, goes without a fight, and its volume only by approval', async () => {
-  const { spec, metadata } = s.app('db');
-  const volumeClaimTemplates = [{ ...claim('data'), metadata: { name: 'data' } }];
-  const persistentVolumeClaimRetentionPolicy = { whenDeleted: 'Delete' };
-  await d.create({
-    ...STATEFUL_SET,
-    metadata,
-    spec: { ...(spec as object), volumeClaimTemplates, persistentVolumeClaimRetentionPolicy },
-  });
-  await eventually(
-    'its claims to be owned',
-    async () => (await d.read(claim('data-db-1')))?.metadata.ownerReferences.length,
-  );
-
-  const id = await d.start('sts/db');
-  const { gate, pastPointOfNoReturn } = await s.atGate(id, 'outage');
-  expect([names(gate.objects), pastPointOfNoReturn]).toEqual([
-    ['PersistentVolumeClaim/data-db-0', 'PersistentVolumeClaim/data-db-1'],
-    false,
-  ]);
-  await s.unmoor.approve(id);
-  expect(await s.ended(id)).toMatchObject({ state: 'completed', receipt: { verification: 'verified', abandoned: [] } });
-  expect([await s.pods(d.cluster), await d.has(claim('data-db-0'))]).toEqual([[], false]);
-});
-
-test('shared children stay, cycles end, late children are caught, and a child that is adopted midway is spared', async () => {
+test('shared and adopted children stay; late, busy and circular ones go, as does a StatefulSet, and its volume only by approval', async () => {
   const [root, other] = [await d.map('root'), await d.map('other')];
   const shared = await d.map('shared', ownedBy(root, other));
   const belowShared = await d.map('below-shared', ownedBy(shared));
@@ -71,36 +47,64 @@ test('shared children stay, cycles end, late children are caught, and a child th
   const b = await d.map('b', ownedBy(a));
   await s.patch(d.cluster, a, { metadata: ownedBy(root, b) });
   const slow = await d.map('slow', { ...ownedBy(root), ...held });
-  const adopted = await d.map('adopted', ownedBy(root));
+  const [adopted, busy] = [await d.map('adopted', ownedBy(root)), await d.map('busy', ownedBy(root))];
   await d.map('below-adopted', ownedBy(adopted));
+  // Its controller remakes its revision, which must not end in a fight.
+  const { spec, metadata } = s.app('db', { replicas: 1 });
+  const volumeClaimTemplates = [{ ...claim('data'), metadata: { name: 'data' } }];
+  const persistentVolumeClaimRetentionPolicy = { whenDeleted: 'Delete' };
+  await d.create(
+    {
+      ...STATEFUL_SET,
+      metadata,
+      spec: { ...(spec as object), volumeClaimTemplates, persistentVolumeClaimRetentionPolicy },
+    },
+    ownedBy(root),
+  );
+  const volume = claim('data-db-0');
+  await eventually('its claim to be owned', async () => (await d.read(volume)).metadata.ownerReferences.length > 0);
 
   const id = await d.start('cm/root', { requireApproval: ['final'] });
+  const { gate, pastPointOfNoReturn } = await s.atGate(id, 'outage');
+  expect([names(gate.objects), pastPointOfNoReturn]).toEqual([['PersistentVolumeClaim/data-db-0'], false]);
+  await s.unmoor.approve(id);
   await s.atGate(id, 'final');
   expect(holdsOn(await d.read(adopted))).toHaveLength(1);
   await s.patch(d.cluster, adopted, { metadata: ownedBy(other) });
   await s.unmoor.approve(id);
-  await eventually('slow to be asked', async () => (await d.read(slow)).metadata.deletionTimestamp);
+  await d.untilAsked(slow);
   await d.create({ apiVersion: 'v1', kind: 'Secret', metadata: { namespace: s.ns, name: 'late' } }, ownedBy(root));
   expect((await d.read(root)).metadata.deletionTimestamp).toBeDefined();
   await expect(s.unmoor.cancel(id)).rejects.toMatchObject({ code: 'TooLate' });
 
+  // The finalizer has kept all else, so this is edited for as long as it is due.
+  const churn = eventually('the busy one to go', () =>
+    s.patch(d.cluster, busy, { data: { at: `${Date.now()}` } }).then(
+      () => false,
+      ({ objectAbsent }) => objectAbsent,
+    ),
+  );
   await free(slow);
-  const { receipt } = await s.ended(id);
-  expect(names(receipt.deleted)).toEqual([
-    'ConfigMap/a',
-    'ConfigMap/b',
-    'ConfigMap/root',
-    'ConfigMap/slow',
+  await churn;
+  const { state, receipt } = await s.ended(id);
+  expect([state, receipt.verification, receipt.abandoned]).toEqual(['completed', 'verified', []]);
+  expect(names(receipt.deleted).filter((it) => /^(ConfigMap|Secret)/.test(it))).toEqual([
+    ...['a', 'b', 'busy', 'root', 'slow'].map((name) => `ConfigMap/${name}`),
     'Secret/late',
   ]);
+  expect([await s.pods(d.cluster), await d.has(volume)]).toEqual([[], false]);
   expect(receipt.kept).toMatchObject([{ name: 'shared', reason: `ConfigMap ${s.ns}/other owns it too` }]);
   for (const object of [shared, belowShared, adopted])
     expect((await d.read(object)).metadata).toMatchObject({ finalizers: [] });
 });
 
-test('a root that is already Terminating is followed to the end, and a stuck finalizer goes only by approval', async () => {
+test('a root that is already Terminating is followed to the end, and a stuck finalizer and a refused deletion are given up only by approval', async () => {
   const root = await d.map('root', held);
   const child = await d.map('child', { ...ownedBy(root), finalizers: [HOLD, 'test.unmoor.io/second'] });
+  const refused = await d.map('refused', ownedBy(root));
+  const rule = { resources: ['configmaps'], operations: ['DELETE'] };
+  for (const object of policy(s.ns, rule, "oldObject.metadata.name != 'refused'")) await d.create(object);
+  await d.untilDenied(refused);
   await s.remove(d.cluster, root);
 
   const id = await d.start('cm/root', { stuckAfterMs: 0 });
@@ -116,14 +120,24 @@ test('a root that is already Terminating is followed to the end, and a stuck fin
   expect(gate.objects).toMatchObject([{ name: 'child', finalizer: 'test.unmoor.io/second' }]);
   expect(blockers).toMatchObject([{ object: { name: 'child' }, reason: 'FinalizerPending' }]);
 
+  await s.unmoor.approve(id);
+  const next = await s.when(id, 'the refusal', ({ gate }) => names(gate?.objects ?? []).join() === 'ConfigMap/refused');
+  expect([next.gate.name, next.blockers]).toMatchObject([
+    'abandon',
+    [{ reason: 'WriteRefused', message: expect.stringContaining("!= 'refused'") }],
+  ]);
+
   const { code, json } = await d.cli('approve', id, '--strict', '-o', 'json');
   expect([code, json.state, json.receipt.verification]).toEqual([4, 'completed', 'unverified']);
-  expect(json.receipt).toMatchObject({ abandoned: [{ name: 'child' }], recreated: [{ uid: successor.metadata.uid }] });
+  expect(json.receipt).toMatchObject({
+    abandoned: [{ name: 'child' }, { name: 'refused' }],
+    recreated: [{ uid: successor.metadata.uid }],
+  });
   expect([await d.has(child), (await d.read(successor)).metadata]).toEqual([false, successor.metadata]);
 });
 
-test('a controller that keeps remaking a child is not fought without bound', async () => {
-  const root = await d.map('root');
+test('a controller that keeps remaking a child is not fought without bound, in a tree that is taken over', async () => {
+  const root = await d.map('root', lostHold);
   let [made, running] = [0, true];
   // It is made again before it has gone, so that no pass can find the root without it.
   let current = await d.map('child-0', { ...ownedBy(root), ...held });
@@ -140,7 +154,7 @@ test('a controller that keeps remaking a child is not fought without bound', asy
     }
   })();
 
-  const id = await d.start('cm/root');
+  const id = await d.start('cm/root', { takeOver: true });
   const { gate, blockers } = await s.atGate(id, 'abandon');
   expect([names(gate.objects), blockers.map(({ reason }) => reason)]).toEqual([
     [`ConfigMap/child-${made % 2}`],
@@ -153,55 +167,10 @@ test('a controller that keeps remaking a child is not fought without bound', asy
   await free(current);
   await s.unmoor.resume(id);
   expect(await s.ended(id)).toMatchObject({ state: 'completed', receipt: { verification: 'verified' } });
+  expect(await d.has(root)).toBe(false);
 });
 
-test('an object that never rests is deleted all the same, and one that the server will not delete is given up by approval', async () => {
-  const root = await d.map('root');
-  const busy = await d.map('busy', ownedBy(root));
-  const refused = await d.map('refused', ownedBy(root));
-  const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: s.ns } };
-  const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['DELETE'], resources: ['configmaps'] }];
-  const validations = [{ expression: `oldObject.metadata.uid != '${refused.metadata.uid}'`, message: 'not today' }];
-  await d.create({
-    ...common,
-    kind: 'ValidatingAdmissionPolicy',
-    spec: { matchConstraints: { resourceRules }, validations },
-  });
-  await d.create({
-    ...common,
-    kind: 'ValidatingAdmissionPolicyBinding',
-    spec: { policyName: s.ns, validationActions: ['Deny'] },
-  });
-  const probe = {
-    method: 'DELETE',
-    path: await d.cluster.api.pathOf({ ...refused, ...refused.metadata }),
-    body: { dryRun: ['All'] },
-  } as const;
-  await eventually('the policy to apply', () =>
-    d.cluster.api.transport.json(probe).then(
-      () => false,
-      ({ message }) => message.includes('not today'),
-    ),
-  );
-  const churn = eventually('the busy one to go', () =>
-    s.patch(d.cluster, busy, { data: { at: `${Date.now()}` } }).then(
-      () => false,
-      ({ objectAbsent }) => objectAbsent,
-    ),
-  );
-
-  const id = await d.start('cm/root', { stuckAfterMs: 0 });
-  const { gate, blockers } = await s.atGate(id, 'abandon');
-  expect([names(gate.objects), blockers]).toMatchObject([
-    ['ConfigMap/refused'],
-    [{ reason: 'WriteRefused', message: expect.stringContaining('not today') }],
-  ]);
-  await churn;
-  await s.unmoor.approve(id);
-  expect((await s.ended(id)).receipt).toMatchObject({ verification: 'unverified', abandoned: [{ name: 'refused' }] });
-});
-
-test("a user's rules add an operator: users block or go first, prepared, and a cancel takes everything back", async () => {
+test("a user's rules add an operator: users block or go first, prepared, and a rejection takes everything back", async () => {
   const [store, app] = [await d.kind('Store'), await d.kind('App')];
   const main = await store('main');
   const release = await d.map('release');
@@ -225,12 +194,7 @@ test("a user's rules add an operator: users block or go first, prepared, and a c
 
   const misspelt = [await d.file('misspelt.yaml', text.replaceAll('App.', 'APP.'))];
   expect((await d.plan(target, { rules: misspelt })).plan.risks).toMatchObject([{ reason: 'UnknownKind' }]);
-  const blocked = await d.start(target, { rules });
-  expect(
-    (await s.when(blocked, 'the user', (it) => stepOf(it) === 'delete-dependents' && it.blockers.length)).blockers,
-  ).toMatchObject([{ object: { name: 'shop' }, reason: 'InUse' }]);
-  await s.unmoor.cancel(blocked);
-  expect((await s.ended(blocked)).state).toBe('cancelled');
+  expect((await d.plan(target, { rules })).blockers).toMatchObject([{ object: { name: 'shop' }, reason: 'InUse' }]);
 
   const pause = async () => {
     await eventually('the patch', async () => (await d.read(shop)).spec.life?.paused);
@@ -252,52 +216,10 @@ test("a user's rules add an operator: users block or go first, prepared, and a c
   expect([await d.has(bystander), await d.has(labelled)]).toEqual([true, false]);
 });
 
-test('manifests of a namespace, a CRD and an operator go as one batch, the custom resources first', async () => {
-  const widget = await d.kind('Widget');
-  const home = `${s.ns}-own`;
-  await d.create(namespace(home));
-  const operator = await d.create(s.app('operator'), { namespace: home });
-  const settings = await d.create(configMap(home, 'settings'));
-  const elsewhere = await widget('elsewhere', held);
-  const manifests = [
-    namespace(home),
-    configMap(home, 'settings'),
-    { apiVersion: 'v1', kind: 'List', items: [widget.crd] },
-  ];
-  const file = await d.file('all.yaml', manifests.map((it) => stringify(it)).join('---\n'));
-
-  const started = await d.cli('delete', '-f', file, '--stuck-after', '0', '-o', 'json');
-  expect([started.code, started.json.kind, started.json.gate.name]).toEqual([3, 'batch', 'plan']);
-  const { id } = started.json;
-  await s.unmoor.approve(id);
-  await s.when(
-    id,
-    'a rest',
-    ({ gate }) => gate?.name === 'abandon' && gate.objects.some(({ name }) => name === 'elsewhere'),
-  );
-  for (const object of [operator, settings, widget.crd, namespace(home)])
-    expect((await d.read(object)).metadata.deletionTimestamp).toBeUndefined();
-
-  await free(elsewhere);
-  await s.when(id, 'the gate to close', ({ gate }) => !gate);
-  const { code, json } = await d.cli('delete', '-f', file, '-o', 'json');
-  expect([code, json.id, json.state]).toEqual([0, id, 'completed']);
-  expect(
-    json.items.map(({ target, receipt }) => [target.kind, receipt.deleted.some(({ name }) => name === 'elsewhere')]),
-  ).toEqual([
-    ['Namespace', false],
-    ['ConfigMap', false],
-    ['CustomResourceDefinition', true],
-  ]);
-  expect([await d.has({ ...NAMESPACE, name: home }), await d.has(widget.crd)]).toEqual([false, false]);
-  expect((await d.cli('delete', '-f', file, '-o', 'json')).json.id).toBe(id);
-});
-
 test('what must not be deleted, or is not meant, is refused before anything changes', async () => {
   const root = await d.map('root');
-  await d.create(s.app('web', { replicas: 0 }));
   await d.map('precious', { ...ownedBy(root), labels: { 'unmoor.io/protected': 'true' } });
-  await d.map('claimed', { finalizers: ['unmoor.io/hold.00000000.00000000'] });
+  await d.map('claimed', lostHold);
   const badRules = await d.file('bad.yaml', 'rules:\n  - kind: App.example.com\n    use: []\n');
   const before = (await s.unmoor.list()).length;
 
@@ -319,7 +241,4 @@ test('what must not be deleted, or is not meant, is refused before anything chan
   }
   expect([(await s.unmoor.list()).length, (await d.read(root)).metadata]).toEqual([before, root.metadata]);
   expect((await d.cli('delete', 'cm/absent', '-n', s.ns, '--ignore-not-found')).code).toBe(0);
-
-  expect((await s.ended(await d.start('cm/claimed', { takeOver: true }))).state).toBe('completed');
-  expect(await d.has({ ...CONFIG_MAP, name: 'claimed' })).toBe(false);
 });

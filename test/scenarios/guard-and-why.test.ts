@@ -1,26 +1,49 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../kube/objects.js';
-import { parse, stringify } from 'yaml';
+import { stringify } from 'yaml';
+import { CLUSTER_ROLE, DEPLOYMENT, POD } from '../../kube/objects.js';
+import { POLICY, POLICY_BINDING } from '../../model/cascade/guard-policy.js';
 import { groupOf } from '../../model/reference.js';
-import { namespace } from '../../sandbox/manifests.js';
-import { Deleter, holdsOn, kubectl, ownedBy } from '../support/cascade.js';
-import { apiService, chain } from '../support/remedies.js';
-import { eventually, HOLD, names, Scenario } from '../support/scenario.js';
+import { actingAs, claimIn, Deleter, holdsOn, kubectl, ownedBy, reasons } from '../support/cascade.js';
+import { runCli } from '../support/cli.js';
+import { apiService, chain, explained, runRemedy } from '../support/remedies.js';
+import { CONFIG_MAP, eventually, HOLD, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const d = new Deleter(s, 'member2');
 const labels = { guarded: 'yes' };
 const isHeld = async (object) => holdsOn(await d.read(object)).length > 0;
+const remove = (object: string, cascade = 'background') =>
+  kubectl(d.cluster, 'delete', object, '-n', s.ns, '--wait=false', `--cascade=${cascade}`);
+const policies = async () => [...(await d.cluster.api.list(POLICY)), ...(await d.cluster.api.list(POLICY_BINDING))];
+const secret = (name: string) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { namespace: s.ns, name } });
+const blocking = (owner) => ({ ownerReferences: [{ ...ownedBy(owner).ownerReferences[0], blockOwnerDeletion: true }] });
 
-test('a guard holds new objects, catches a delete made while no worker ran, reports in Events, and is lifted whole', async () => {
-  const [first, orphaning, plain] = [
+test('a guard holds new objects, catches each kind of delete made while no worker ran, reports in Events, and is lifted whole', async () => {
+  const [first, foreground, orphaning, plain] = [
     await d.map('first', { labels }),
+    await d.map('foreground', { labels }),
     await d.map('orphaning', { labels }),
     await d.map('plain'),
   ];
   const child = await d.map('child', { ...ownedBy(first), finalizers: [HOLD] });
   const orphan = await d.map('orphan', ownedBy(orphaning));
-  const guarded = await d.cli('guard', 'cm', '-l', 'guarded=yes', '-n', s.ns, '--stuck-after', '0', '-o', 'json');
+  const dependents = [
+    await d.create(claimIn(s.ns, 'data'), blocking(foreground)),
+    await d.create(s.app('web', { replicas: 1 }), blocking(foreground)),
+  ];
+  const collected = await d.map('collected', blocking(plain));
+  // The garbage collector's own user, whom the guard's policy must still tell from unmoor.
+  const kubeconfig = await actingAs(
+    s,
+    d.cluster,
+    [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }],
+    'system:admin',
+  );
+  const cli = (...args: string[]) =>
+    runCli([...args, '-n', s.ns, '--kubeconfig', kubeconfig, '-o', 'json'], { UNMOOR_STATE_DIR: s.stateDir });
+  const policiesBefore = (await policies()).length;
+  const watch = await d.watch(CONFIG_MAP, DEPLOYMENT);
+
+  const guarded = await cli('guard', 'cm', '-l', 'guarded=yes', '--stuck-after', '0');
   expect([guarded.code, await isHeld(first), await isHeld(plain)]).toEqual([0, true, false]);
   const [second, leaving] = [await d.map('second', { labels }), await d.map('leaving', { labels })];
   await eventually('the new objects to be held', async () => (await isHeld(second)) && isHeld(leaving));
@@ -28,21 +51,30 @@ test('a guard holds new objects, catches a delete made while no worker ran, repo
   await eventually('the one that left to be released', async () => !(await isHeld(leaving)));
 
   await s.withoutWorker(async () => {
-    await kubectl(d.cluster, 'delete', 'cm/first', '-n', s.ns, '--wait=false');
-    await kubectl(d.cluster, 'delete', 'cm/orphaning', '-n', s.ns, '--wait=false', '--cascade=orphan');
+    await remove('cm/first');
+    await remove('cm/orphaning', 'orphan');
+    for (const object of ['cm/foreground', 'cm/plain']) await remove(object, 'foreground');
+    await eventually('the garbage collector to do its work', async () => !(await d.has(collected)));
+    const scope = { type: 'cm', selector: 'guarded=yes', ...d.where, kubeconfig };
+    await expect(s.unmoor.unguard(scope)).rejects.toMatchObject({ code: 'Unfinished' });
     expect(chain(await d.why('cm/first'))).toEqual(['ConfigMap/first HeldByUnmoor']);
   });
   const id = await d.cascadeOf(first);
   expect((await s.atGate(id, 'abandon')).receipt.approvals).toMatchObject([{ gate: 'plan', by: guarded.json.id }]);
   const events = await eventually('the Events', async () => {
     const all: any[] = await d.cluster.api.list({ apiVersion: 'v1', kind: 'Event' }, { namespace: s.ns });
-    return all.length >= 2 && all;
+    const own = all.filter(({ involvedObject }) => involvedObject.uid === first.metadata.uid);
+    return own.length >= 2 && own;
   });
-  expect(events.map(({ reason, involvedObject }) => `${reason} ${involvedObject.uid}`).sort()).toEqual([
-    `ApprovalNeeded ${first.metadata.uid}`,
-    `FinalizerPending ${first.metadata.uid}`,
-  ]);
+  expect(events.map(({ reason }) => reason).sort()).toEqual(['ApprovalNeeded', 'FinalizerPending']);
   await s.free(d.cluster, child);
+
+  const gated = await d.cascadeOf(foreground);
+  expect(reasons((await s.atGate(gated, 'outage')).gate.objects)).toEqual(['PersistentVolumeClaim/data DataLoss']);
+  expect(await d.areStanding(...dependents)).toEqual([true, true]);
+  await s.unmoor.approve(gated);
+  await d.expectDeletedWhole(gated, [foreground, ...dependents], ['plan', 'outage']);
+  expect(await watch.gone('Deployment/web')).toBeLessThan(await watch.gone('ConfigMap/foreground'));
   expect(names((await s.ended(id)).receipt.deleted)).toEqual(['ConfigMap/child', 'ConfigMap/first']);
   await s.ended(await d.cascadeOf(orphaning));
   expect([await d.has(orphaning), await d.has(orphan)]).toEqual([false, true]);
@@ -50,67 +82,68 @@ test('a guard holds new objects, catches a delete made while no worker ran, repo
   await expect(s.unmoor.unguard({ type: 'cm/second', ...d.where })).rejects.toMatchObject({ code: 'GuardedByAnother' });
   const lost = await d.map('lost', { finalizers: ['unmoor.io/guard.00000000.00000000'] });
   expect((await s.unmoor.guards()).map((guard) => guard.id)).toEqual([guarded.json.id]);
-  const { code, json } = await d.cli('unguard', 'cm', '-n', s.ns, '-o', 'json');
+  const { code, json } = await cli('unguard', 'cm');
   expect([code, json.guards, names(json.released)]).toEqual([
     0,
     [guarded.json.id],
     ['ConfigMap/lost', 'ConfigMap/second'],
   ]);
   expect([await isHeld(second), await isHeld(lost), await s.unmoor.guards()]).toEqual([false, false, []]);
+  expect(await policies()).toHaveLength(policiesBefore);
 });
 
-test('why follows a namespace down to a finalizer, a webhook and an API service, and its command resolves it', async () => {
-  const home = namespace(`${s.ns}-own`);
-  const inHome = { namespace: home.metadata.name };
-  await d.create(home);
-  const stuck = await d.map('stuck', { ...inHome, finalizers: [HOLD] });
-  await s.remove(d.cluster, home);
-  await eventually('the object to be asked', async () => (await d.read(stuck)).metadata.deletionTimestamp);
-  await eventually('the rest to go', async () => chain(await d.why(`ns/${inHome.namespace}`)).length === 2);
+test("a rule's children cannot be orphaned under a guard, and go only once what it expects of their owner is accepted", async () => {
+  const root = await d.map('root');
+  const child = await d.create(secret('child'), { labels: { map: 'root' } });
+  const rules = [
+    { kind: 'Secret', ownedBy: [{ kind: 'ConfigMap', label: 'map' }] },
+    { kind: 'ConfigMap', beforeDelete: { expect: { field: 'data.drained', equals: 'yes' } } },
+  ];
+  await s.unmoor.guard({ type: 'cm/root', ...d.where, rules });
 
-  const stateDir = `${s.stateDir}/never-made`;
-  const { code, stdout } = await d.cli('why', `ns/${inHome.namespace}`, '--state-dir', stateDir);
-  expect([code, existsSync(stateDir)]).toEqual([0, false]);
-  expect(stdout).toMatch(/^Namespace .*\n└─ ConfigMap \S+stuck: held by the finalizer test.unmoor.io\/hold\n +Next: /);
+  await expect(remove('cm/root', 'orphan')).rejects.toThrow('unmoor unguard');
+  await remove('cm/root');
 
-  const service = { namespace: 'default', name: 'absent' };
-  const webhook = await d.create({
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: 'ValidatingWebhookConfiguration',
-    metadata: { name: s.ns },
-    webhooks: [
-      {
-        name: 'check.example.com',
-        admissionReviewVersions: ['v1'],
-        sideEffects: 'None',
-        clientConfig: { service },
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': inHome.namespace } },
-        rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: ['UPDATE'] }],
-      },
-    ],
-  });
-  expect(chain(await d.why('cm/stuck', inHome))).toEqual([
-    'ConfigMap/stuck FinalizerPending',
-    `ValidatingWebhookConfiguration/${s.ns} WebhookUnavailable`,
+  expect(reasons((await s.atGate(await d.cascadeOf(root), 'outage')).gate.objects)).toEqual([
+    'ConfigMap/root DataLoss',
   ]);
-  await s.remove(d.cluster, webhook);
+  expect(await d.areStanding(child)).toEqual([true]);
+});
 
-  const mend = await breakApiGroup();
-  expect(chain(await d.why(`ns/${inHome.namespace}`)).at(-1)).toBe(`APIService/v1.${s.ns}.example.com APIUnavailable`);
-  await mend();
+test("why's commands for a user, a protection and a lost hold run as printed, and an invalid owner reference keeps its object", async () => {
+  await d.create(claimIn(s.ns, 'data'));
+  const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+  const spec = { containers: [{ name: 'app', image: 'app' }], volumes };
+  await eventually('its account', () => d.create({ ...POD, metadata: { namespace: s.ns, name: 'user' }, spec }));
+  const shielded = await d.map('shielded', { labels: { 'unmoor.io/protected': 'true' } });
+  const parent = await d.map('parent', { finalizers: ['unmoor.io/hold.00000000.00000000'] });
+  const role = await d.create({ ...CLUSTER_ROLE, metadata: { name: s.ns } }, ownedBy(parent));
+  await s.remove(d.cluster, parent);
+  const first = async (object: string, cause: string) =>
+    (await explained(s, cause, { object, ...d.where })).blockers[0];
 
-  const { remedy } = (await d.why('cm/stuck', inHome)).blockers.at(-1);
-  const [, command, patch] = /kubectl (patch .*) '(.*)'$/.exec(remedy);
-  await eventually('the command to work', () => kubectl(d.cluster, ...command.split(' '), patch));
-  expect(await d.has(stuck)).toBe(false);
+  expect(await runRemedy(s, await first('pvc/data', 'Pod/user InUse'), ' --dry-run')).toContain(`Pod ${s.ns}/user`);
+  await runRemedy(s, await first('cm/shielded', 'ConfigMap/shielded DeletionProtected'));
+  expect((await d.read(shielded)).metadata.labels).toEqual({});
+
+  const { plan } = await d.plan('cm/parent');
+  expect([names(plan.keep), plan.risks.map(({ reason }) => reason)]).toEqual([
+    [`ClusterRole/${s.ns}`],
+    ['InvalidOwnerReference'],
+  ]);
+  const hold = await first('cm/parent', 'ConfigMap/parent HeldByUnmoor');
+  expect(hold.remedy).not.toContain('patch');
+  const receipt = await runRemedy(s, hold, ' --yes');
+  expect(receipt).toContain(
+    `Kept (1)\n  ClusterRole ${s.ns}: its owner reference to ConfigMap ${s.ns}/parent is invalid`,
+  );
+  expect(receipt).not.toContain('nothing is left');
+  expect([await d.has(parent), await d.has(role)]).toEqual([false, true]);
 });
 
 test('an API group that does not answer, and a list that is forbidden, are named blockers and never "no children"', async () => {
   const root = await d.map('root');
-  const secret = await d.create(
-    { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: s.ns, name: 'child' } },
-    ownedBy(root),
-  );
+  const child = await d.create(secret('child'), ownedBy(root));
   const mend = await breakApiGroup();
   const id = await d.start('cm/root', { requireApproval: ['final'] });
   expect((await s.blockedOn(id, 'APIUnavailable')).blockers).toMatchObject([
@@ -125,18 +158,7 @@ test('an API group that does not answer, and a list that is forbidden, are named
   const rules = resources
     .filter(({ kind }) => kind !== 'Secret')
     .map((it) => ({ apiGroups: [groupOf(it)], resources: [it.name], verbs: ['*'] }));
-  const role = await d.create({ ...CLUSTER_ROLE, metadata: { name: s.ns }, rules });
-  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: role.kind, name: s.ns };
-  await d.create({
-    ...CLUSTER_ROLE_BINDING,
-    metadata: { name: s.ns },
-    roleRef,
-    subjects: [{ kind: 'User', name: s.ns }],
-  });
-  const config = parse(readFileSync(d.cluster.kubeconfig, 'utf8'));
-  config.users[0].user.as = s.ns;
-  const kubeconfig = await d.file('limited.kubeconfig', stringify(config));
-  await eventually('the role to apply', () => d.plan('cm/root', { kubeconfig }));
+  const kubeconfig = await actingAs(s, d.cluster, rules);
   await s.unmoor.resume(id, { kubeconfig, approve: ['final'] });
 
   const { blockers, pastPointOfNoReturn, receipt } = await s.blockedOn(id, 'ListForbidden');
@@ -147,7 +169,37 @@ test('an API group that does not answer, and a list that is forbidden, are named
   ]);
   await s.unmoor.resume(id, { kubeconfig: d.cluster.kubeconfig });
   expect(names((await s.ended(id)).receipt.deleted)).toEqual(['ConfigMap/root', 'Secret/child']);
-  expect(await d.has(secret)).toBe(false);
+  expect(await d.has(child)).toBe(false);
+});
+
+// Last, as the state folder keeps the config's protection.
+test('without the right to an admission policy a guard warns and still holds, and a protected child waits for an answer in person', async () => {
+  const root = await d.map('root');
+  const child = await d.map('child', { ...ownedBy(root), labels: { env: 'prod' } });
+  const kubeconfig = await actingAs(s, d.cluster, [
+    { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch'] },
+    { apiGroups: [''], resources: ['configmaps', 'events'], verbs: ['*'] },
+  ]);
+  const hubs = { prod: { kubeconfig, protect: ['env=prod'] } };
+  const where = { ...d.where, kubeconfig: undefined, config: await d.file('unmoor.yaml', stringify({ hubs })) };
+  expect((await d.plan('cm/root', where)).plan.risks).toMatchObject([
+    { object: { name: 'child' }, reason: 'Protected' },
+  ]);
+  const scope = { type: 'cm/root', ...where };
+  const guard = await s.unmoor.guard(scope);
+  const { receipt } = await s.when(guard.id, 'the watch', ({ steps }) => steps[0].state === 'done');
+  expect(receipt.warnings).toMatchObject([{ reason: 'NoAdmissionPolicy' }]);
+
+  await remove('cm/root');
+
+  const id = await d.cascadeOf(root);
+  expect(reasons((await s.atGate(id, 'final')).gate.objects)).toEqual(['ConfigMap/child Protected']);
+  await s.unmoor.resume(id, { approve: ['final', 'outage', 'abandon'] });
+  await s.when(id, 'the answer to be ignored', ({ ignoredSignals, gate }) => ignoredSignals.length > 0 && gate);
+  await expect(s.unmoor.unguard(scope)).rejects.toMatchObject({ code: 'GateOpen' });
+  expect(await d.areStanding(child)).toEqual([true]);
+  await s.unmoor.approve(id);
+  await d.expectDeletedWhole(id, [root, child], ['plan', 'final']);
 });
 
 async function breakApiGroup() {

@@ -1,12 +1,11 @@
 import { readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { parse } from 'yaml';
 import { Unmoor } from '../../client/index.js';
 import * as kinds from '../../kube/objects.js';
 import { finalizerOf } from '../../model/holds.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
-import { Deleter, holdsOn, ownedBy } from '../support/cascade.js';
+import { actingAs, Deleter, holdsOn, ownedBy } from '../support/cascade.js';
 import { runCli } from '../support/cli.js';
 import { causesOf, claim, loadBalancer } from '../support/infrastructure.js';
 import { deadCluster } from '../support/orphans.js';
@@ -47,10 +46,10 @@ test('protection follows the cluster under every name, and only the file that se
   await expect(d.start('configmap/vault', alias)).rejects.toMatchObject(refused);
 
   // The state folder keeps what it has seen, also after a config that has less.
-  await d.map('scrap');
-  await s.ended(await d.start('configmap/scrap', alias));
-  await d.map('scrap');
-  await s.ended(await d.start('configmap/scrap', { config: lax, kubeconfig: undefined }));
+  for (const [name, where] of Object.entries({ alias, lax: { config: lax, kubeconfig: undefined } })) {
+    await d.map(name);
+    await s.terminate(await d.start(`configmap/${name}`, { ...where, approve: [] }));
+  }
   await expect(d.start('configmap/vault')).rejects.toMatchObject(refused);
 
   // Another cluster's selectors do not apply, unless it cannot be told from this one.
@@ -89,7 +88,6 @@ test("a request's and a schedule's selectors hold on a worker that has none", as
   const sweeping = { selector: 't-env', deadAfterMs: 0, minAgeMs: 0, delete: true, approve: ALL };
   await s.unmoor.schedules.create({ ...where, ...sweeping, name: s.ns, everyMs: 86_400_000, paused: true });
   s.afterTest(() => s.unmoor.schedules.delete(s.ns));
-  await eventually('it to be dead', async () => (await s.unmoor.findOrphans({ ...where, ...sweeping })).orphans.length);
 
   const record = await recordOf(s.hub);
   const { files, context } = JSON.parse(await readFile(record, 'utf8'));
@@ -110,20 +108,7 @@ describe('a cluster that the config protects', () => {
   beforeEach(async () => {
     await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
     s.afterTest(async () => rm(await recordOf(s.hub)));
-  });
-
-  test('is not touched by an unjoin before a person has answered, however often that is asked in advance', async () => {
-    const input = { ...(await protectedHub()), approve: ALL };
-    await markMember1(PROD);
-    const id = await s.unjoin(input);
-    await s.atGate(id, 'plan');
-    await s.unjoin(input);
-    const { gate, receipt } = await s.when(id, 'both to be ignored', (it) => it.ignoredSignals.length === 2 && it.gate);
-
-    expect([gate.name, gate.inPerson, receipt.approvals, await s.marksOfUnmoor()]).toEqual(['plan', true, [], []]);
-    await s.unmoor.approve(id);
-    await s.atGate(id, 'outage');
-    expect(await s.pods(s.member1)).toHaveLength(2);
+    await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
   });
 
   test('only from the middle of its unjoin on waits for a person then', async () => {
@@ -151,15 +136,22 @@ describe('a cluster that the config protects', () => {
   });
 });
 
-test('what the unjoin of a protected cluster abandoned is not deleted by an answer in advance', async () => {
+test('a protected cluster is not touched before a person has answered, however often that is asked in advance, nor is what its unjoin abandoned', async () => {
   s.afterTest(async () => rm(await recordOf(s.hub)));
-  await s.propagate([s.app('web')]);
+  await s.propagate([s.app('web', { replicas: 1 })]);
   await markMember1(PROD);
   await s.fleet.kill(s.member1);
   await eventually('the hub to notice', async () =>
-    causesOf((await s.plan()).plan.risks).includes('MemberDown Cluster/member1'),
+    (await s.cluster()).status.conditions.some(({ type, status }) => type === 'Ready' && status !== 'True'),
   );
-  const id = await s.unjoin({ ...(await protectedHub()), deadAfterMs: 0 });
+  await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
+  const request = { ...(await protectedHub()), deadAfterMs: 0, approve: ALL };
+
+  const id = await s.unjoin(request);
+  await s.atGate(id, 'plan');
+  await s.unjoin(request);
+  const { gate, receipt } = await s.when(id, 'both to be ignored', (it) => it.ignoredSignals.length === 2 && it.gate);
+  expect([gate.name, gate.inPerson, receipt.approvals, await s.marksOfUnmoor()]).toEqual(['plan', true, [], []]);
   for (const gate of ['plan', 'abandon', 'final']) await s.atGate(id, gate).then(() => s.unmoor.approve(id));
   await s.ended(id);
   await s.fleet.revive(s.member1);
@@ -174,10 +166,17 @@ test('what the unjoin of a protected cluster abandoned is not deleted by an answ
 });
 
 describe('unmoor.io/protected=true', () => {
-  test('on a cluster refuses its unjoin, leaves it out of a selection, and has a drain ask in person', async () => {
-    await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
-    await markMember1(MARK);
+  test('on a cluster rolls its unjoin back at the last moment, refuses the next, leaves it out of a selection, and has a drain ask in person', async () => {
+    await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
+    const open = await s.empty();
+    await s.atGate(open, 'final');
+    await markMember1({ annotations: MARK.labels });
+    await s.unmoor.approve(open);
+    expect(await s.ended(open)).toMatchObject({ state: 'cancelled', calledOff: { code: 'Protected' } });
+    expect((await s.cluster()).metadata.deletionTimestamp).toBeUndefined();
 
+    await s.propagate([s.app('pinned', { replicas: 1 })], { placement: make.divided('member1') });
+    await markMember1({ ...MARK, annotations: { 'unmoor.io/protected': null } });
     await expect(s.unjoin({ approve: ALL })).rejects.toMatchObject({ code: 'Protected' });
     await expect(s.unjoin({ clusters: ['member2'] })).rejects.toMatchObject({ code: 'Protected' });
     expect(causesOf((await s.plan()).plan.risks)).toContain('DeletionProtected Cluster/member1');
@@ -190,16 +189,6 @@ describe('unmoor.io/protected=true', () => {
     expect((await s.ended(id)).state).toBe('completed');
   });
 
-  test('set in the middle of an unjoin rolls it back', async () => {
-    const id = await s.empty();
-    await s.atGate(id, 'final');
-    await markMember1({ annotations: MARK.labels });
-    await s.unmoor.approve(id);
-
-    expect(await s.ended(id)).toMatchObject({ state: 'cancelled', calledOff: { code: 'Protected' } });
-    expect((await s.cluster()).metadata.deletionTimestamp).toBeUndefined();
-  });
-
   test("holds the hub back from a member's volume or copy, but not from moving a protected template's copy", async () => {
     const [web, data, settings] = [s.app('web'), claim(s.ns, 'data'), make.configMap(s.ns, 'settings')];
     for (const { metadata } of [web, data]) Object.assign(metadata, MARK);
@@ -209,6 +198,7 @@ describe('unmoor.io/protected=true', () => {
     await s.create({ ...notes, metadata: { ...notes.metadata, ...MARK } });
     s.afterTest(() => s.remove(s.hub, notes));
 
+    await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
     const id = await s.empty({ kubeconfig: s.hub.kubeconfig, approve: ALL });
     const { blockers } = await s.blockedOn(id, 'DeletionProtected');
 
@@ -222,78 +212,61 @@ describe('unmoor.io/protected=true', () => {
   });
 });
 
-describe('safe to destroy', () => {
-  const causes = ({ held = [] }) => [...new Set(held.map(({ cause }) => cause))].sort();
-
-  test("is not what has its own volumes and load balancers, or another hub's programs, until each is waived", async () => {
-    await eventually('the namespace', () => s.has(s.member1, make.namespace(s.ns)));
-    const agents = ['hub-agent', 'member-agent'].map((name) => s.app(name, { replicas: 0 }));
-    for (const object of [claim(s.ns, 'mine'), loadBalancer(s.ns, 'mine'), ...agents])
-      await s.member1.api.create(object);
-    await expect(drain({ waive: ['Unverified'] })).rejects.toMatchObject({ code: 'BadUsage' });
-
-    const some = await s.cli('drain', 'member1', '--yes', '--require-safe', '--waive', 'HostsHub');
-    expect([some.code, causes(some.json.receipt)]).toEqual([
-      4,
-      ['OtherHub', 'UnmanagedLoadBalancer', 'UnmanagedVolume'],
-    ]);
-
-    // A batch passes on those that it starts with, and those that come later.
-    const batch = { cluster: undefined, clusters: ['member1', 'no-such'], ignoreNotFound: true, approve: [] };
-    const id = await drain({ ...batch, waive: ['HostsHub', 'OtherHub'], by: 'ann' });
-    await s.atGate(id, 'plan');
-    await s.unmoor.resume(id, { waive: ['UnmanagedVolume', 'UnmanagedLoadBalancer'], approve: ['plan'], by: 'bob' });
-    await s.ended(id);
-    const [{ receipt }] = (await s.unmoor.status(id)).items;
-    expect([receipt.safeToDestroy, receipt.held]).toEqual([true, undefined]);
-    expect(receipt.waived.map(({ reason, by, objects }) => `${reason} ${by} ${names(objects)}`).sort()).toEqual([
-      'HostsHub ann Cluster/member1',
-      'OtherHub ann Cluster/member1',
-      'UnmanagedLoadBalancer bob Service/mine',
-      'UnmanagedVolume bob PersistentVolumeClaim/mine',
-    ]);
-  });
-
-  test('nor is a member in which an earlier run abandoned a finalizer', async () => {
-    const web = s.app('web');
-    await s.propagate([web]);
-    await s.hold(s.member1, web);
-    const first = await s.empty({ stuckAfterMs: 0, approve: ['plan', 'abandon'] });
-    await s.atGate(first, 'final');
-    await s.unmoor.reject(first);
-    await s.ended(first);
-    await s.remove(s.hub, web);
-
-    const { receipt } = await s.ended(await drain({}));
-
-    expect([receipt.verification, receipt.safeToDestroy, receipt.abandoned]).toEqual(['verified', false, []]);
-    expect(receipt.held).toContainEqual(
-      expect.objectContaining({ name: 'web', cause: 'AbandonedFinalizer', reason: expect.stringContaining(first) }),
-    );
-  });
-});
-
 test('what may be in use by a kind that cannot be listed is asked about', async () => {
   const secret = { ...kinds.SECRET, metadata: { namespace: s.ns, name: 'tls' } };
   await s.propagate([secret], { placement: make.duplicated() });
-  const subjects = [{ kind: 'User', name: s.ns }];
-  const rules = [
-    {
-      apiGroups: ['', 'apps', 'batch', 'policy', kinds.CLUSTER_ROLE.apiVersion.split('/')[0]],
-      resources: ['*'],
-      verbs: ['*'],
-    },
-  ];
-  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: s.ns };
-  await s.member1.api.create({ ...kinds.CLUSTER_ROLE, metadata: { name: s.ns }, rules });
-  await s.member1.api.create({ ...kinds.CLUSTER_ROLE_BINDING, metadata: { name: s.ns }, subjects, roleRef });
-  const narrow = parse(await readFile(s.member1.kubeconfig, 'utf8'));
-  narrow.users[0].user.as = s.ns;
+  const apiGroups = ['', 'apps', 'batch', 'policy', 'rbac.authorization.k8s.io'];
+  const memberKubeconfig = await actingAs(s, s.member1, [{ apiGroups, resources: ['*'], verbs: ['*'] }]);
 
-  const id = await drain({ memberKubeconfig: await d.file('narrow.kubeconfig', JSON.stringify(narrow)) });
+  const id = await drain({ memberKubeconfig });
 
   expect((await s.atGate(id, 'outage')).gate.objects).toMatchObject([
     { reason: 'UsesUnseen', message: expect.stringContaining('Ingress') },
   ]);
   expect(await s.has(s.member1, secret)).toBe(true);
+});
+
+test("a member is not safe to destroy with its own volumes and load balancers, another hub's programs or a finalizer that an earlier run abandoned, until each is waived", async () => {
+  const settings = make.configMap(s.ns, 'settings');
+  await s.propagate([settings], { placement: make.duplicated() });
+  await s.hold(s.member1, settings);
+  await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
+  const first = await s.empty({ stuckAfterMs: 0, approve: ['plan', 'abandon'] });
+  await s.atGate(first, 'final');
+  await s.unmoor.reject(first);
+  await s.ended(first);
+  await s.remove(s.hub, settings);
+  const agents = ['hub-agent', 'member-agent'].map((name) => s.app(name, { replicas: 0 }));
+  for (const object of [claim(s.ns, 'mine'), loadBalancer(s.ns, 'mine'), ...agents])
+    await eventually('the namespace', () => s.member1.api.create(object));
+  await expect(drain({ waive: ['Unverified'] })).rejects.toMatchObject({ code: 'BadUsage' });
+
+  const { code, json } = await s.cli('drain', 'member1', '--yes', '--require-safe', '--waive', 'HostsHub');
+  const { verification, safeToDestroy, abandoned, held } = json.receipt;
+  expect([code, verification, safeToDestroy, abandoned]).toEqual([4, 'verified', false, []]);
+  expect([...new Set(held.map(({ cause }) => cause))].sort()).toEqual([
+    'AbandonedFinalizer',
+    'OtherHub',
+    'UnmanagedLoadBalancer',
+    'UnmanagedVolume',
+  ]);
+  expect(held).toContainEqual(
+    expect.objectContaining({ name: 'settings', cause: 'AbandonedFinalizer', reason: expect.stringContaining(first) }),
+  );
+
+  // A batch passes on those that it starts with, and those that come later.
+  const batch = { cluster: undefined, clusters: ['member1', 'no-such'], ignoreNotFound: true, approve: [] };
+  const id = await drain({ ...batch, waive: ['AbandonedFinalizer', 'HostsHub', 'OtherHub'], by: 'ann' });
+  await s.atGate(id, 'plan');
+  await s.unmoor.resume(id, { waive: ['UnmanagedVolume', 'UnmanagedLoadBalancer'], approve: ['plan'], by: 'bob' });
+  await s.ended(id);
+  const [{ receipt }] = (await s.unmoor.status(id)).items;
+  expect([receipt.safeToDestroy, receipt.held]).toEqual([true, undefined]);
+  expect(receipt.waived.map(({ reason, by, objects }) => `${reason} ${by} ${names(objects)}`).sort()).toEqual([
+    'AbandonedFinalizer ann ConfigMap/settings',
+    'HostsHub ann Cluster/member1',
+    'OtherHub ann Cluster/member1',
+    'UnmanagedLoadBalancer bob Service/mine',
+    'UnmanagedVolume bob PersistentVolumeClaim/mine',
+  ]);
 });

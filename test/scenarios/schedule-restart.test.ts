@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
+import { Unmoor } from '../../client/index.js';
 import { runCli, startCli } from '../support/cli.js';
 import { deadCluster, writeConfig } from '../support/orphans.js';
 import { eventually, Scenario } from '../support/scenario.js';
@@ -23,9 +24,9 @@ test('a schedule outlives its worker and its Temporal server, and can be paused,
     approvals: { standing: [{ selector: 't-env=dev', deadFor: '0', owner: 'ops' }] },
   });
   const worker = startWorker();
-  const flags = ['--config', config, '--every', '2s', '--delete', '--min-age', '0s', '--dead-after', '0s'];
+  const flags = ['--config', config, '--every', '5s', '--delete', '--min-age', '0s', '--dead-after', '0s'];
   const created = await schedule('create', 'dev', ...flags);
-  expect([created.code, created.json]).toMatchObject([0, { name: 'dev', hub: 'lab', everyMs: 2000, paused: false }]);
+  expect([created.code, created.json]).toMatchObject([0, { name: 'dev', hub: 'lab', everyMs: 5000, paused: false }]);
   await isRemovedUnwatched('before');
 
   const server = Number.parseInt(await readFile(path.join(s.stateDir, 'temporal', 'server.pid'), 'utf8'));
@@ -41,9 +42,14 @@ test('a schedule outlives its worker and its Temporal server, and can be paused,
     nextRunAt: null,
     note: expect.stringMatching(/^paused by .*: freeze$/),
   });
-  expect((await schedule('create', 'dev', ...flags)).json.error.code).toBe('AlreadyExists');
-  expect((await schedule('list')).json.items.map(({ name, paused }) => [name, paused])).toEqual([['dev', true]]);
-  expect((await schedule('resume', 'dev')).json.paused).toBe(false);
-  expect((await schedule('delete', 'dev')).code).toBe(0);
-  expect((await schedule('pause', 'dev')).json.error.code).toBe('UnknownSchedule');
-}, 400_000);
+  const unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
+  s.afterTest(() => unmoor.close());
+  const { schedules } = unmoor;
+  await expect(schedules.create({ name: 'dev', config, everyMs: 5000 })).rejects.toMatchObject({
+    code: 'AlreadyExists',
+  });
+  expect((await schedules.list()).map(({ name, paused }) => [name, paused])).toEqual([['dev', true]]);
+  expect((await schedules.resume('dev')).paused).toBe(false);
+  await schedules.delete('dev');
+  await expect(schedules.pause('dev')).rejects.toMatchObject({ code: 'UnknownSchedule' });
+});

@@ -1,13 +1,17 @@
+import path from 'node:path';
 import { TALLY } from '../../activities/sweep/tally.js';
 import { ownMetrics } from '../../client/api/own-metrics/registry.js';
 import { Tally } from '../../client/api/own-metrics/tally.js';
 import { NAMESPACE } from '../../kube/objects.js';
 import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
-import { deadCluster, findOrphans, takeTurn, writeConfig } from '../support/orphans.js';
+import { startCli } from '../support/cli.js';
+import { deadCluster, NO_MINIMUM, takeTurn, writeConfig } from '../support/orphans.js';
+import { policy } from '../support/remedies.js';
 import { eventually, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
+const SYSTEM = { ...NAMESPACE, name: 'kube-system' };
 const DEV = { 't-env': 'dev' };
 const standing = (more: object = {}) => ({
   approvals: { standing: [{ selector: 't-env=dev', deadFor: '1s', owner: 'platform-team', ...more }] },
@@ -35,20 +39,27 @@ async function schedule(name: string, config: string, more: object = {}) {
 }
 const summaryOf = async (id: string) =>
   summarySchema.parse((await s.temporal.workflow.getHandle(id).describe()).memo[SUMMARY_MEMO]);
-const untilDead = (count: number) =>
-  eventually('the dead', async () => (await findOrphans(s, { deadAfterMs: 1000 })).orphans.length === count);
+const untally = () => s.hub.api.patch(SYSTEM, { metadata: { annotations: { [TALLY]: null } } });
+/** For longer than the standing approval asks, by the hub's own record. */
+const untilDead = (name: string) =>
+  eventually(`${name} to be dead`, async () => {
+    const { metadata, status }: any = await s.hub.api.get({ ...CLUSTER, name });
+    const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+    return (
+      ready?.status !== 'True' &&
+      Date.now() - Date.parse(ready?.lastTransitionTime ?? metadata.creationTimestamp) > 2000
+    );
+  });
 
 test('a schedule and a standing approval alone remove a destroyed dev cluster, and its name joins again', async () => {
-  await s.propagate([s.app('web')]);
+  await s.propagate([s.app('web', { replicas: 1 })]);
   await s.patch(s.hub, await s.cluster(), { metadata: { labels: DEV } });
   await s.patch(s.hub, { ...CLUSTER, metadata: { name: 'member2' } }, { metadata: { labels: DEV } });
-  s.afterTest(() =>
-    s.hub.api.patch({ ...NAMESPACE, name: 'kube-system' }, { metadata: { annotations: { [TALLY]: null } } }),
-  );
+  s.afterTest(untally);
   const members = { member1: s.member1.kubeconfig };
   const turn = await schedule('dev', await writeConfig(s, { ...standing({ maxPerDay: 1 }), members }));
   await s.fleet.kill(s.member1);
-  await untilDead(1);
+  await untilDead('member1');
 
   const { id, state, receipt, items } = await turn();
 
@@ -69,10 +80,10 @@ test('a schedule and a standing approval alone remove a destroyed dev cluster, a
   await s.fleet.join(s.member1);
 
   await s.create(deadCluster(`${s.ns}-next`, DEV), deadCluster(`${s.ns}-prod`));
-  await untilDead(2);
+  for (const name of ['next', 'prod']) await untilDead(`${s.ns}-${name}`);
   const kept = (await turn()).orphans.map(({ keptBecause }) => keptBecause);
   expect(kept).toEqual(["platform-team's standing approval has had its 1 for the day", 'no selector opts it in']);
-}, 400_000);
+});
 
 test('when most clusters look dead a turn ends at the brake, and no later turn approves what it holds', async () => {
   const [a, b, c] = ['a', 'b', 'c'].map((name) => deadCluster(`${s.ns}-${name}`, DEV));
@@ -99,7 +110,7 @@ test('when most clusters look dead a turn ends at the brake, and no later turn a
   await s.unmoor.approve(first.id);
   const { orphans } = await s.ended(first.id);
   expect([orphans.map(({ state }) => state), await s.has(s.hub, a)]).toEqual([['left', 'left', 'left'], true]);
-}, 400_000);
+});
 
 test('a teardown that waits at a gate holds up no later turn, and is answered through its sweep', async () => {
   const dead = deadCluster(`${s.ns}-a`, DEV);
@@ -120,4 +131,32 @@ test('a teardown that waits at a gate holds up no later turn, and is answered th
   await s.unmoor.approve(first.id, { by: 'on-call' });
   const { items } = await s.ended(first.id);
   expect([items[0].receipt.approvals.at(-1).by, await s.has(s.hub, dead)]).toEqual(['on-call', false]);
+});
+
+test('two sweeps on two Temporal servers that have both found the last slot free remove one cluster, despite a crash', async () => {
+  const clusters = ['a', 'b'].map((half) => deadCluster(`${s.ns}-${half}`, { 't-env': 'dev', 't-half': half }));
+  const config = await writeConfig(s, standing({ deadFor: '0', maxPerDay: 1, owner: s.ns }));
+  // Neither can write to the tally until both have tried to.
+  const barrier = policy(s.ns, { resources: ['namespaces'], operations: ['UPDATE'] }, 'false', SYSTEM.name);
+  await s.create(...clusters, ...barrier);
+  s.afterTest(async () => {
+    for (const object of barrier) if (await s.has(s.hub, object)) await s.remove(s.hub, object);
+    await eventually('the tally to go', untally);
+  });
+  await eventually('the barrier', () => untally().then(() => false, Boolean));
+
+  const id = (await s.unmoor.sweep({ config, selector: 't-half=a', minAgeMs: 0, deadAfterMs: 0 })).id;
+  const flags = ['--config', config, '-l', 't-half=b', ...NO_MINIMUM, '--dead-after', '0s', '-o', 'json'];
+  const other = startCli(['sweep', '--delete', ...flags], { UNMOOR_STATE_DIR: path.join(s.stateDir, 'other') });
+  s.afterTest(() => other.child.kill() && other.ended);
+  const refused = await s.blockedOn(id, 'WriteRefused');
+  await eventually('the other to be refused', () => other.output.stderr.includes('denied request'));
+  expect(refused.counts.items ?? 0).toBe(0);
+  await s.withoutWorker(async () => undefined);
+  await s.remove(s.hub, barrier[1]);
+
+  const orphans = [...(await s.ended(id)).orphans, ...(await other.ended).json.orphans].filter(({ state }) => state);
+  expect(orphans.map(({ state }) => state).sort()).toEqual(['left', 'removed']);
+  expect((await Promise.all(clusters.map((it) => s.has(s.hub, it)))).sort()).toEqual([false, true]);
+  expect(JSON.parse((await s.hub.api.get(SYSTEM)).metadata.annotations[TALLY])).toMatchObject([{ gone: true }]);
 });

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
-import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { parse } from 'yaml';
+import { CLUSTER_ROLE, ROLE, SERVICE_ACCOUNT } from '../../kube/objects.js';
 import { finalizerOf } from '../../model/holds.js';
 import * as make from '../../sandbox/manifests.js';
 import { BINDING, CLUSTER, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
+import { actingAs, ownedBy } from '../support/cascade.js';
 import { runCli } from '../support/cli.js';
 import { slowMetrics, starveMember2, strand } from '../support/obstacles.js';
 import { deadCluster, findOrphans, listed, NO_MINIMUM, serverIdOf, startSweep } from '../support/orphans.js';
+import { policy } from '../support/remedies.js';
 import { CONFIG_MAP, eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
@@ -48,7 +49,10 @@ test('orphans of every kind are found and removed, in the member too, and their 
   // As a guard that was pointed at another cluster: it is open, but not on this hub's task queue.
   const guard = await s.temporal.workflow.start('guardObjects', { workflowId: `guard-${s.ns}`, taskQueue: s.ns });
   s.afterTest(() => guard.terminate());
-  const [lost, stray, freed, live, preserved] = [s.app('lost'), ...['stray', 'freed', 'live', 'preserved'].map(map)];
+  const [lost, stray, freed, live, preserved] = [
+    s.app('lost', { replicas: 1 }),
+    ...['stray', 'freed', 'live', 'preserved'].map(map),
+  ];
   await s.propagate([lost, stray, freed, live], onMember1);
   await s.propagate([preserved], { ...onMember1, preserveResourcesOnDeletion: true });
   const lostWork = (await s.work(lost)).metadata.name;
@@ -58,12 +62,11 @@ test('orphans of every kind are found and removed, in the member too, and their 
     dropTemplate(freed),
     dropTemplate(preserved),
   ]);
-  const ghost = `karmada-es-${s.ns}-ghost`;
   const server = await serverIdOf(s);
   const held = marked(map('held'), { finalizers: [finalizerOf('guard', server, 'guard-lost')] });
   const theirs = marked(map('theirs'), { finalizers: [finalizerOf('hold', 'another server', 'delete-theirs')] });
   const guarded = marked(map('guarded'), { finalizers: [finalizerOf('guard', server, guard.workflowId)] });
-  const shielded = marked(make.namespace(`${ghost}-2`), { labels: { 'unmoor.io/protected': 'true' } });
+  const shielded = marked(make.namespace(`karmada-es-${s.ns}-ghost`), { labels: { 'unmoor.io/protected': 'true' } });
   await s.create(shielded);
   s.afterTest(() => s.remove(s.hub, shielded));
   const unplaced = {
@@ -73,7 +76,14 @@ test('orphans of every kind are found and removed, in the member too, and their 
   };
   await s.create(
     work('old', oldLabels('old-configmap')),
-    make.namespace(ghost),
+    marked(
+      { ...CLUSTER_ROLE, metadata: { name: s.ns } },
+      ownedBy({ ...CONFIG_MAP, metadata: { name: 'x', uid: 'x' } }),
+    ),
+    marked(
+      map('unserved'),
+      ownedBy({ apiVersion: 'gone.example.com/v1', kind: 'Gone', metadata: { name: 'x', uid: 'x' } }),
+    ),
     held,
     theirs,
     guarded,
@@ -117,7 +127,8 @@ test('orphans of every kind are found and removed, in the member too, and their 
   metrics.open();
   const flags = [...NO_MINIMUM, '--dead-after', '0s', '--metrics-url', metrics.url];
 
-  const [young, report] = await Promise.all([findOrphans(s, { minAgeMs: 3_600_000 }), s.cli('sweep', ...flags)]);
+  const young = await findOrphans(s, { minAgeMs: 3_600_000 });
+  const report = await findOrphans(s, { deadAfterMs: 0, metricsUrls: [metrics.url] });
 
   expect(young.orphans).toEqual([]);
   const staysReported = [
@@ -125,19 +136,20 @@ test('orphans of every kind are found and removed, in the member too, and their 
     'BindingGone Work/t-shielded',
     `NamespaceWithoutCluster Namespace/${shielded.metadata.name}`,
     'ForeignMark ConfigMap/theirs',
+    `InvalidOwner ClusterRole/${s.ns}`,
+    'InvalidOwner ConfigMap/unserved',
     'StaleSeries Cluster/member10',
   ];
   const removable = [
     `BindingGone Work/${lostWork}`,
     'BindingGone Work/t-old',
     'ClusterGone ResourceBinding/held-configmap',
-    `NamespaceWithoutCluster Namespace/${ghost}`,
     'StaleMark ConfigMap/held',
     'TemplateGone ResourceBinding/freed-configmap',
     'WorkGone ConfigMap/stray',
   ];
-  expect([report.code, listed(report.json.orphans)]).toEqual([0, [...removable, ...staysReported].sort()]);
-  expect(names(report.json.spared)).toEqual([
+  expect(listed(report.orphans)).toEqual([...removable, ...staysReported].sort());
+  expect(names(report.spared)).toEqual([
     'ConfigMap/copied',
     'ConfigMap/other-hub',
     'ConfigMap/untraced',
@@ -158,47 +170,59 @@ test('orphans of every kind are found and removed, in the member too, and their 
   expect(left.map(({ metadata }) => metadata.name).filter((name) => name !== 'kube-root-ca.crt')).toEqual(
     staying.sort(),
   );
-  expect([await s.has(s.member1, lost), await s.pods(s.member1), await s.has(s.hub, make.namespace(ghost))]).toEqual([
-    false,
-    [],
-    false,
-  ]);
+  expect([await s.has(s.member1, lost), await s.pods(s.member1)]).toEqual([false, []]);
   expect([(await s.read(s.hub, held)).metadata.finalizers, (await s.read(s.hub, theirs)).metadata.finalizers]).toEqual([
     [],
     theirs.metadata.finalizers,
   ]);
   expect((await s.read(s.hub, unplaced)).spec.clusters ?? []).toEqual([]);
-  expect(await s.has(s.hub, deadCluster(`${s.ns}-dead`))).toBe(true);
-}, 400_000);
+  for (const object of [deadCluster(`${s.ns}-dead`), { ...CLUSTER_ROLE, metadata: { name: s.ns } }, map('unserved')])
+    expect(await s.has(s.hub, object)).toBe(true);
+});
 
-test('above --max-deletes even --yes waits for a person, and what has found its binding by then is not deleted', async () => {
+test("above --max-deletes even --yes waits for a person; then the chart's permissions remove a namespace, but not what has found its binding", async () => {
   await namespaceSynced();
-  await s.create(work('a', oldLabels('a-configmap')), work('b', oldLabels('b-configmap')));
+  const ghost = `karmada-es-${s.ns}-ghost`;
+  await s.create(make.namespace(ghost), work('b', oldLabels('b-configmap')));
+  const account = { ...SERVICE_ACCOUNT, metadata: { namespace: ghost, name: 'default' } };
+  for (const object of [
+    account,
+    make.configMap(ghost, 'kube-root-ca.crt'),
+    { ...ROLE, metadata: { namespace: ghost, name: 'agent' } },
+  ])
+    await eventually(object.kind, async () => (await s.has(s.hub, object)) || s.hub.api.create(object));
+  const kubeconfig = await s.account('sweeps', { sweep: true });
+  const cli = (...args: string[]) => runCli([...args, '--kubeconfig', kubeconfig], { UNMOOR_STATE_DIR: s.stateDir });
   const stateDir = path.join(s.stateDir, 'unused');
   const command = ['sweep', ...NO_MINIMUM, '--max-deletes', '1'];
   const [looked, braked] = await Promise.all([
-    runCli([...command, '--kubeconfig', s.hub.kubeconfig, '--state-dir', stateDir]),
-    s.cli(...command, '--delete', '--yes'),
+    cli(...command, '--state-dir', stateDir),
+    cli(...command, '--delete', '--yes', '-o', 'json'),
   ]);
 
   expect([looked.code, existsSync(stateDir)]).toEqual([0, false]);
   expect(looked.stdout).toMatch(
-    /Work karmada-es-member1\/t-a: its binding a-configmap is gone[^]*a person must approve/,
+    /Work karmada-es-member1\/t-b: its binding b-configmap is gone[^]*a person must approve/,
   );
-  expect([braked.code, braked.json.gate.name, braked.json.items]).toEqual([3, 'plan', []]);
-  const again = await s.cli(...command, '--delete', '--approve', 'plan');
-  expect([again.code, again.json.id, again.json.receipt.approvals]).toEqual([3, braked.json.id, []]);
+  const { id, gate, items } = braked.json;
+  expect([braked.code, gate.name, items]).toEqual([3, 'plan', []]);
+  const again = await cli(...command, '--delete', '--approve', 'plan', '-o', 'json');
+  expect([again.code, again.json.id, again.json.receipt.approvals]).toEqual([3, id, []]);
 
   await s.create({
     ...BINDING,
     metadata: { namespace: s.ns, name: 'b-configmap' },
     spec: { resource: { ...CONFIG_MAP, namespace: s.ns, name: 'b' }, clusters: [{ name: 'member1' }] },
   });
-  const { code, json } = await s.cli('approve', braked.json.id, '--digest', braked.json.gate.digest);
+  const { code, json, stderr } = await cli('approve', id, '--digest', gate.digest, '-o', 'json');
 
-  expect([code, json.orphans.map(({ state }) => state)]).toEqual([0, ['removed', 'left']]);
+  expect([code, json.receipt.verification, stderr.includes('forbidden')]).toEqual([0, 'verified', false]);
+  expect(json.orphans.map(({ reason, state }) => `${reason} ${state}`).sort()).toEqual([
+    'BindingGone left',
+    'NamespaceWithoutCluster removed',
+  ]);
   expect(json.items.map(({ calledOff }) => calledOff?.code).sort()).toEqual(['NotAnOrphan', undefined]);
-  expect([await s.has(s.member1, CONFIG_MAP, 'a'), await s.has(s.member1, CONFIG_MAP, 'b')]).toEqual([false, true]);
+  expect([await s.has(s.hub, make.namespace(ghost)), await s.has(s.member1, CONFIG_MAP, 'b')]).toEqual([false, true]);
   expect((await s.read(s.hub, work('b'))).metadata.finalizers).toEqual(['karmada.io/execution-controller']);
 });
 
@@ -239,8 +263,12 @@ test("an open unjoin's marks are no orphans; a lost one's are rolled back with n
   expect(await shortfalls()).toEqual([]);
 });
 
-test('a lost hold on an object that is being deleted is finished by a cascade', async () => {
-  const finalizers = [finalizerOf('hold', await serverIdOf(s), 'delete-lost')];
+test('a lost hold on an object that is being deleted is finished by a cascade, and a lost guard’s policy is removed', async () => {
+  const server = await serverIdOf(s);
+  const name = finalizerOf('guard', server, 'guard-lost').replace('.io/', '-');
+  const admitters = policy(name, { resources: ['configmaps'], operations: ['DELETE'] }, 'true', s.ns);
+  await s.create(...admitters);
+  const finalizers = [finalizerOf('hold', server, 'delete-lost')];
   const { metadata } = await s.hub.api.create(marked(map('parent'), { finalizers }));
   const ownerReferences = [{ ...CONFIG_MAP, name: 'parent', uid: metadata.uid }];
   await s.create(marked(map('child'), { ownerReferences }));
@@ -255,31 +283,24 @@ test('a lost hold on an object that is being deleted is finished by a cascade', 
 
   expect(await s.has(s.hub, map('parent'))).toBe(true);
   await release();
-  expect(names((await s.ended(id)).receipt.deleted)).toEqual(['ConfigMap/child', 'ConfigMap/parent']);
-  expect(await s.has(s.hub, map('parent'))).toBe(false);
+  const { orphans, receipt } = await s.ended(id);
+  expect(listed(orphans)).toEqual([
+    'StaleMark ConfigMap/parent',
+    ...admitters.map(({ kind }) => `StaleMark ${kind}/${name}`),
+  ]);
+  expect(names(receipt.deleted)).toEqual(expect.arrayContaining(['ConfigMap/child', 'ConfigMap/parent']));
+  for (const object of [map('parent'), ...admitters]) expect(await s.has(s.hub, object)).toBe(false);
 });
 
 test('a template that may not be read is unchecked, not gone', async () => {
   await s.propagate([map('live')], onMember1);
-  const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: s.ns } };
   const verbs = ['get', 'list'];
   const rules = [
     { apiGroups: ['cluster.karmada.io', 'work.karmada.io'], resources: ['*'], verbs },
     { apiGroups: [''], resources: ['namespaces'], verbs },
   ];
-  const roleRef = { kind: 'ClusterRole', name: s.ns };
-  await s.create(
-    { ...rbac, kind: 'ClusterRole', rules },
-    { ...rbac, kind: 'ClusterRoleBinding', roleRef, subjects: [{ kind: 'User', name: s.ns }] },
-  );
-  const config = parse(await readFile(s.hub.kubeconfig, 'utf8'));
-  config.users[0].user.as = s.ns;
-  const kubeconfig = path.join(s.stateDir, 'narrow.kubeconfig');
-  await writeFile(kubeconfig, JSON.stringify(config));
 
-  const { orphans, unchecked } = await eventually('the role to apply', () =>
-    findOrphans(s, { kubeconfig }).catch(() => undefined),
-  );
+  const { orphans, unchecked } = await findOrphans(s, { kubeconfig: await actingAs(s, s.hub, rules) });
 
   expect(orphans).toEqual([]);
   expect(unchecked.map(({ object, reason }) => `${reason} ${object.name}`).sort()).toEqual([

@@ -1,12 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { json } from 'node:stream/consumers';
-import { parse, stringify } from 'yaml';
 import { NAMESPACE, POD } from '../../kube/objects.js';
 import type { Request } from '../../kube/transport.js';
 import { configMap, namespace } from '../../sandbox/manifests.js';
-import { claimIn, Deleter, ownedBy } from '../support/cascade.js';
+import { actingAs, claimIn, Deleter, ownedBy } from '../support/cascade.js';
 import { startEndpoint } from '../support/endpoint.js';
 import { apiService, chain, explained, policy, runRemedy, webhook } from '../support/remedies.js';
 import { eventually, HOLD, Scenario } from '../support/scenario.js';
@@ -15,16 +14,12 @@ import { eventually, HOLD, Scenario } from '../support/scenario.js';
 const s = new Scenario();
 const d = new Deleter(s, 'member2');
 const ABSENT = { service: { namespace: 'default', name: 'absent' } };
-const DELETE_MAPS = { resources: ['configmaps'], operations: ['DELETE'] };
 
-const causeOf = (name: string, cause: string) =>
+const causeOf = (name: string, cause: Parameters<typeof explained>[1]) =>
   explained(s, cause, { object: `ns/${name}`, kubeconfig: d.cluster.kubeconfig });
 const untilGone = (name: string) => eventually(`${name} to go`, async () => !(await d.has(namespace(name))));
-const pod = (home: string, spec: object = {}) => ({
-  ...POD,
-  metadata: { namespace: home, name: 'pod' },
-  spec: { containers: [{ name: 'app', image: 'app' }], ...spec },
-});
+const hasFailed = async (name: string) =>
+  (await d.read(namespace(name))).status.conditions.some(({ status }) => status === 'True');
 
 async function temporary(...objects) {
   for (const object of objects) {
@@ -46,9 +41,12 @@ async function refusing(request: Request, ...rules) {
   );
 }
 
-async function refusingDeletion(home: string, ...rules) {
-  for (const name of ['map', 'other']) await d.create(configMap(home, name));
-  await refusing({ method: 'DELETE', path: `/api/v1/namespaces/${home}/configmaps/map` }, ...rules);
+/** Each trap has a kind of its own, as the API server names only the first that refuses. */
+async function refusingDeletion(home: string, kind: string, rulesFor: (rule: object) => object[]) {
+  const resource = `${kind.toLowerCase()}s`;
+  for (const name of ['one', 'other']) await d.create({ apiVersion: 'v1', kind, metadata: { namespace: home, name } });
+  const rules = rulesFor({ resources: [resource], operations: ['DELETE'] });
+  await refusing({ method: 'DELETE', path: `/api/v1/namespaces/${home}/${resource}/one` }, ...rules);
 }
 
 function refusingFinalization(home: string, ...rules) {
@@ -72,95 +70,84 @@ async function secureEndpoint(answer: (body: any, url: string) => object) {
   return { port: endpoint.port, clientConfig: { url: endpoint.url, caBundle: tls.cert.toString('base64') } };
 }
 
-/** Each sets a trap in its namespace, and returns the causes that `why` is to end in, one after the other. */
-const TRAPS: Record<string, (home: string) => Promise<string[]>> = {
-  async 'odd-name'(home) {
-    const name = `it's "$(odd)" \`a\`;\nb, c`;
-    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { namespace: home, name } };
-    await d.create(role, { finalizers: [HOLD] });
-    return [`Role/${name} FinalizerPending`];
-  },
-  async event(home) {
-    const involvedObject = { apiVersion: 'v1', kind: 'Pod', namespace: home, name: 'pod' };
-    const metadata = { namespace: home, name: 'note', finalizers: [HOLD] };
-    await d.create({ apiVersion: 'v1', kind: 'Event', metadata, involvedObject });
-    return ['Event/note FinalizerPending'];
-  },
-  async node(home) {
-    await temporary({ apiVersion: 'v1', kind: 'Node', metadata: { name: home } });
-    await d.create(claimIn(home, 'data'));
-    await d.create(
-      pod(home, {
-        nodeName: home,
-        terminationGracePeriodSeconds: 1,
-        volumes: [{ name: 'it', persistentVolumeClaim: { claimName: 'data' } }],
-      }),
-    );
-    return [`Node/${home} NodeNotReady`];
-  },
-  async 'own-finalizers'(home) {
-    const whole = await s.patch(d.cluster, namespace(home), { metadata: { finalizers: [HOLD] } });
-    const body = { ...whole, spec: { finalizers: ['kubernetes', 'example.com/spec'] } };
-    await d.cluster.api.transport.json({ method: 'PUT', path: `/api/v1/namespaces/${home}/finalize`, body });
-    return [`Namespace/${home} FinalizerPending`, `Namespace/${home} FinalizerPending`];
-  },
-  async 'no-service'(home) {
-    await refusingDeletion(home, webhook(home, ABSENT, DELETE_MAPS));
-    return [`ValidatingWebhookConfiguration/${home} WebhookUnavailable`];
-  },
-  async 'bad-url'(home) {
-    const { clientConfig } = await secureEndpoint(() => undefined);
-    await refusingDeletion(home, webhook(home, clientConfig, DELETE_MAPS));
-    return [`ValidatingWebhookConfiguration/${home} WebhookUnavailable`];
-  },
-  async denied(home) {
-    const { clientConfig } = await secureEndpoint(({ request, ...review }) => ({
-      ...review,
-      response: { uid: request.uid, allowed: false, status: { message: 'not today' } },
-    }));
-    await refusingDeletion(home, webhook(home, clientConfig, DELETE_MAPS));
-    return [`ValidatingWebhookConfiguration/${home} AdmissionDenied`];
-  },
-  async 'policy-for-controller'(home) {
+/** Follows `why` and runs its last command, until it has ended in each of the causes and the namespace has gone. */
+async function expectToResolve(home: string, causes: string[]) {
+  for (const left = [...causes]; left.length > 0;) {
+    const { blockers } = await causeOf(home, (links) => left.includes(links.at(-1)));
+    left.splice(left.indexOf(chain({ blockers }).at(-1)), 1);
+    expect(await d.has(namespace(home))).toBe(true);
+    await runRemedy(s, blockers.at(-1));
+  }
+  await untilGone(home);
+}
+
+test('why ends in each object, node and finalizer that holds a namespace up, and its commands end the wait', async () => {
+  const home = `${s.ns}-own`;
+  const whole = await d.create(namespace(home), { finalizers: [HOLD] });
+  const body = { ...whole, spec: { finalizers: ['kubernetes', 'example.com/spec'] } };
+  await d.cluster.api.transport.json({ method: 'PUT', path: `/api/v1/namespaces/${home}/finalize`, body });
+  const name = `it's "$(odd)" \`a\`;\nb, c`;
+  const held = { namespace: home, finalizers: [HOLD] };
+  await d.create({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name } }, held);
+  const involvedObject = { ...POD, namespace: home, name: 'pod' };
+  await d.create({ apiVersion: 'v1', kind: 'Event', metadata: { name: 'note' }, involvedObject }, held);
+  await temporary({ apiVersion: 'v1', kind: 'Node', metadata: { name: home } });
+  await d.create(claimIn(home, 'data'));
+  const volumes = [{ name: 'it', persistentVolumeClaim: { claimName: 'data' } }];
+  const spec = {
+    containers: [{ name: 'app', image: 'app' }],
+    nodeName: home,
+    terminationGracePeriodSeconds: 1,
+    volumes,
+  };
+  await eventually('its account', () => d.create({ ...POD, metadata: { namespace: home, name: 'pod' }, spec }));
+  await s.remove(d.cluster, namespace(home));
+
+  await expectToResolve(home, [
+    `Node/${home} NodeNotReady`,
+    `Role/${name} FinalizerPending`,
+    'Event/note FinalizerPending',
+    `Namespace/${home} FinalizerPending`,
+    `Namespace/${home} FinalizerPending`,
+  ]);
+});
+
+test('why ends in each webhook and policy that holds a namespace up, and its commands end the wait', async () => {
+  const home = `${s.ns}-own`;
+  await d.create(namespace(home));
+  const denying = await secureEndpoint(({ request, ...review }) => ({
+    ...review,
+    response: { uid: request.uid, allowed: false, status: { message: 'not today' } },
+  }));
+  const lost = await secureEndpoint(() => undefined);
+  const hook = (name: string, clientConfig: object) => (rule: object) => [
+    webhook(`${s.ns}-${name}`, clientConfig, rule, home),
+  ];
+  const deny = (name: string, expression: string) => (rule: object) =>
+    policy(`${s.ns}-${name}`, rule, expression, home);
+  const updates = (resource: string) => ({ resources: [resource], operations: ['UPDATE'] });
+  await d.create(configMap(home, 'map'), { finalizers: [HOLD] });
+  await temporary(...deny('finalizers', 'has(object.metadata.finalizers)')(updates('configmaps')));
+  await Promise.all([
+    refusingDeletion(home, 'Secret', hook('no-service', ABSENT)),
+    refusingDeletion(home, 'LimitRange', hook('bad-url', lost.clientConfig)),
+    refusingDeletion(home, 'ResourceQuota', hook('denied', denying.clientConfig)),
     // No dry run of the caller's shows this one. Only the namespace's condition does.
-    await refusingDeletion(home, ...policy(home, DELETE_MAPS, "request.userInfo.username == 'admin'"));
-    return [`ValidatingAdmissionPolicyBinding/${home} AdmissionDenied`];
-  },
-  async 'policy-on-finalizers'(home) {
-    await d.create(configMap(home, 'map'), { finalizers: [HOLD] });
-    await temporary(
-      ...policy(home, { resources: ['configmaps'], operations: ['UPDATE'] }, 'has(object.metadata.finalizers)'),
-    );
-    return [`ValidatingAdmissionPolicyBinding/${home} AdmissionDenied`, 'ConfigMap/map FinalizerPending'];
-  },
-  async 'policy-on-finalize'(home) {
-    await refusingFinalization(
-      home,
-      ...policy(home, { resources: ['namespaces/finalize'], operations: ['UPDATE'] }, 'false'),
-    );
-    return [`ValidatingAdmissionPolicyBinding/${home} AdmissionDenied`];
-  },
-};
+    refusingDeletion(home, 'ServiceAccount', deny('controller', "request.userInfo.username == 'admin'")),
+    refusingFinalization(home, ...deny('finalize', 'false')(updates('namespaces/finalize'))),
+  ]);
+  await s.remove(d.cluster, namespace(home));
+  await eventually('the controller to fail', () => hasFailed(home));
 
-test('why ends in the root cause, whatever holds a namespace up, and its commands end the wait', async () => {
-  const traps = [];
-  for (const [name, set] of Object.entries(TRAPS)) {
-    const home = `${s.ns}-${name}`;
-    await d.create(namespace(home));
-    traps.push({ home, causes: await set(home) });
-  }
-  for (const { home } of traps) await s.remove(d.cluster, namespace(home));
-
-  for (const { home, causes } of traps) {
-    for (const cause of causes) {
-      const { blockers } = await causeOf(home, cause);
-      expect(chain({ blockers }).at(-1)).toBe(cause);
-      expect(await d.has(namespace(home))).toBe(true);
-      await runRemedy(s, blockers.at(-1));
-    }
-  }
-  for (const { home } of traps) await untilGone(home);
-}, 500_000);
+  await expectToResolve(home, [
+    ...['no-service', 'bad-url'].map((name) => `ValidatingWebhookConfiguration/${s.ns}-${name} WebhookUnavailable`),
+    `ValidatingWebhookConfiguration/${s.ns}-denied AdmissionDenied`,
+    ...['controller', 'finalizers', 'finalize'].map(
+      (name) => `ValidatingAdmissionPolicyBinding/${s.ns}-${name} AdmissionDenied`,
+    ),
+    'ConfigMap/map FinalizerPending',
+  ]);
+});
 
 test('a conversion webhook that is down is the cause, for the namespace and for the object that cannot be read', async () => {
   const [home, widget] = [`${s.ns}-own`, await d.kind('Widget')];
@@ -183,9 +170,8 @@ test('a conversion webhook that is down is the cause, for the namespace and for 
   expect(unread.state).toBe('unknown');
 
   await s.remove(d.cluster, namespace(home));
-  await runRemedy(s, (await causeOf(home, cause)).blockers.at(-1));
-  await untilGone(home);
-}, 400_000);
+  await expectToResolve(home, [cause]);
+});
 
 test('an API service that is down holds up even an empty namespace, and is named to one who may only read', async () => {
   const [home, group] = [`${s.ns}-own`, `${s.ns}.example.com`];
@@ -193,25 +179,14 @@ test('an API service that is down holds up even an empty namespace, and is named
   await temporary(apiService(group, ABSENT.service));
   await eventually('the group', async () => (await d.cluster.api.discovery.catalogue()).undiscoverable.length > 0);
   await s.remove(d.cluster, namespace(home));
-  await eventually('the controller to fail', async () =>
-    (await d.read(namespace(home))).status.conditions?.some(({ status }) => status === 'True'),
-  );
+  await eventually('the controller to fail', () => hasFailed(home));
 
-  const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: s.ns } };
-  const roleRef = { kind: 'ClusterRole', name: s.ns };
-  await temporary(
-    { ...rbac, kind: 'ClusterRole', rules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }] },
-    { ...rbac, kind: 'ClusterRoleBinding', roleRef, subjects: [{ kind: 'User', name: s.ns }] },
-  );
-  const config = parse(readFileSync(d.cluster.kubeconfig, 'utf8'));
-  config.users[0].user.as = s.ns;
-  const kubeconfig = await d.file('a reader.kubeconfig', stringify(config));
+  const kubeconfig = await actingAs(s, d.cluster, [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
   const cause = `APIService/v1.${group} APIUnavailable`;
   const expected = [`Namespace/${home} WaitingForDependents`, cause];
   expect(chain(await explained(s, cause, { object: `ns/${home}`, kubeconfig }))).toEqual(expected);
 
-  await runRemedy(s, (await causeOf(home, cause)).blockers.at(-1));
-  await untilGone(home);
+  await expectToResolve(home, [cause]);
 });
 
 test('a controller that does not finish is named, and so is the server behind a group version that it cannot parse', async () => {
@@ -238,12 +213,21 @@ test('a controller that does not finish is named, and so is the server behind a 
   expect((await causeOf(home, `APIService/v1.${group} APIUnavailable`)).blockers.at(-1).message).toContain(message);
 });
 
-test('what a forced namespace has left cannot be changed until the namespace is back', async () => {
+test('the command follows a namespace down to a finalizer, and once it is forced, what it has left cannot be changed until it is back', async () => {
   const home = `${s.ns}-own`;
   await d.create(namespace(home));
   const map = await d.create(configMap(home, 'map'), { finalizers: [HOLD] });
   await s.remove(d.cluster, map);
   await s.remove(d.cluster, namespace(home));
+  const stateDir = path.join(s.stateDir, 'never-made');
+  await causeOf(
+    home,
+    (links) => links.join() === `Namespace/${home} WaitingForDependents,ConfigMap/map FinalizerPending`,
+  );
+  const { code, stdout } = await d.cli('why', `ns/${home}`, '--state-dir', stateDir);
+  expect([code, existsSync(stateDir)]).toEqual([0, false]);
+  expect(stdout).toMatch(/^Namespace .*\n└─ ConfigMap \S+map: held by the finalizer test.unmoor.io\/hold\n +Next: /);
+
   const body = { ...NAMESPACE, metadata: { name: home }, spec: { finalizers: [] } };
   await d.cluster.api.transport.json({ method: 'PUT', path: `/api/v1/namespaces/${home}/finalize`, body });
 
@@ -253,21 +237,18 @@ test('what a forced namespace has left cannot be changed until the namespace is 
   expect(await d.has(map)).toBe(false);
 });
 
-test('for an object that still stands, why names what would refuse its deletion or the hold on it', async () => {
-  const home = `${s.ns}-own`;
-  await d.create(namespace(home));
-  const root = await d.create(configMap(home, 'root'));
-  await d.create(claimIn(home, 'child'), ownedBy(root));
+test("why names what would refuse an object's deletion or the hold on it, and the removal of a finalizer", async () => {
+  const root = await d.map('root');
+  const child = await d.create(claimIn(s.ns, 'child'), ownedBy(root));
+  await s.remove(d.cluster, await d.map('stuck', { finalizers: [HOLD] }));
   await temporary(
-    webhook(home, ABSENT, { resources: ['configmaps'], operations: ['UPDATE'] }),
-    ...policy(home, { resources: ['persistentvolumeclaims'], operations: ['DELETE'] }, 'false'),
+    webhook(s.ns, ABSENT, { resources: ['configmaps'], operations: ['UPDATE'] }),
+    ...policy(s.ns, { resources: ['persistentvolumeclaims'], operations: ['DELETE'] }, 'false'),
   );
-  const why = async () => chain(await d.why('cm/root', { namespace: home }));
-  await eventually('the policy to apply', async () => (await why()).length > 1);
+  await d.untilDenied(child);
 
-  expect(await why()).toEqual([
-    `ValidatingAdmissionPolicyBinding/${home} AdmissionDenied`,
-    `ValidatingWebhookConfiguration/${home} WebhookUnavailable`,
-  ]);
+  const down = `ValidatingWebhookConfiguration/${s.ns} WebhookUnavailable`;
+  expect(chain(await d.why('cm/root'))).toEqual([`ValidatingAdmissionPolicyBinding/${s.ns} AdmissionDenied`, down]);
+  expect(chain(await d.why('cm/stuck'))).toEqual(['ConfigMap/stuck FinalizerPending', down]);
   expect((await d.read(root)).metadata).toEqual(root.metadata);
 });

@@ -1,8 +1,10 @@
 import { execFile } from 'node:child_process';
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import { parse } from 'yaml';
 import type { DeleteInput } from '../../client/index.js';
+import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../kube/objects.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { runCli } from './cli.js';
@@ -13,6 +15,30 @@ export const ownedBy = (...owners) => ({
   ownerReferences: owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({ apiVersion, kind, name, uid })),
 });
 export const holdsOn = (object) => object.metadata.finalizers.filter((it) => it.startsWith('unmoor.io/'));
+export const reasons = (entries) => entries.map(({ kind, name, reason }) => `${kind}/${name} ${reason}`).sort();
+
+/** The administrator's kubeconfig, acting as a user who has these rights. Resolves once they apply. */
+export async function actingAs(s: Scenario<any>, { api, kubeconfig }: TestCluster, rules: any[], user = s.ns) {
+  const metadata = { name: s.ns };
+  const roleRef = { kind: CLUSTER_ROLE.kind, name: s.ns };
+  await api.create({ ...CLUSTER_ROLE, metadata, rules });
+  await api.create({ ...CLUSTER_ROLE_BINDING, metadata, roleRef, subjects: [{ kind: 'User', name: user }] });
+  const [{ apiGroups, resources, verbs }] = rules;
+  const spec = { user, resourceAttributes: { group: apiGroups[0], resource: resources[0], verb: verbs[0] } };
+  const review = {
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
+    body: { spec },
+  } as const;
+  await eventually('the role to apply', async () => ((await api.transport.json(review)) as any).status.allowed);
+
+  const config = parse(await readFile(kubeconfig, 'utf8'));
+  config.users[0].user.as = user;
+  // The space is for the commands that are printed with it.
+  const file = path.join(s.stateDir, `acting as ${s.ns}.kubeconfig`);
+  await writeFile(file, JSON.stringify(config));
+  return file;
+}
 
 export async function kubectl({ kubeconfig }: TestCluster, ...args: string[]) {
   const program = await findProgram('kubectl');
@@ -49,6 +75,34 @@ export class Deleter {
   }
   has(object) {
     return this.s.has(this.cluster, object);
+  }
+  areStanding(...objects) {
+    const isStanding = (found) => found !== undefined && !found.metadata.deletionTimestamp;
+    return Promise.all(objects.map((object) => this.read(object).then(isStanding)));
+  }
+  untilAsked(object) {
+    return eventually(`${object.metadata.name} to be deleted`, async () => !(await this.areStanding(object))[0]);
+  }
+  /** The API server takes a moment to hear of a new policy. */
+  untilDenied(object) {
+    const rehearse = () =>
+      this.cluster.api.rehearseDelete({ ...object, ...object.metadata }, { uid: object.metadata.uid });
+    return eventually('its deletion to be denied', () =>
+      rehearse().then(
+        () => false,
+        ({ message }) => message.includes('denied request'),
+      ),
+    );
+  }
+  async expectDeletedWhole(id: string, objects: any[], gates = ['plan']) {
+    const { state, receipt } = await this.s.ended(id);
+    expect([state, receipt.verification, receipt.approvals.map(({ gate }) => gate)]).toEqual([
+      'completed',
+      'verified',
+      gates,
+    ]);
+    // The kind of an instance is not served once its CRD has gone.
+    for (const object of objects) expect(await this.has(object).catch(({ code }) => code !== 404)).toBe(false);
   }
   async file(name: string, content: string | Buffer) {
     const file = path.join(this.s.stateDir, name);

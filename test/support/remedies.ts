@@ -2,11 +2,13 @@ import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import { Unmoor } from '../../client/index.js';
 import { type Remedy, shellLine } from '../../model/remedy.js';
 import { shellWord } from '../../model/shell.js';
+import { until } from '../../sandbox/until.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { CLI, runCli } from './cli.js';
-import { eventually, type Scenario } from './scenario.js';
+import { CLI } from './cli.js';
+import type { Scenario } from './scenario.js';
 
 export const chain = ({ blockers }): string[] =>
   blockers.map(
@@ -26,25 +28,33 @@ export async function runRemedy({ stateDir }: Scenario<any>, { remedy, command }
   return (await promisify(execFile)('sh', ['-c', line + more], { env, cwd: home })).stdout;
 }
 
-/** Waits until `why` ends in that cause, and returns what the CLI then says. */
-export async function explained(s: Scenario<any>, cause: string, input: { object: string } & Record<string, string>) {
-  let last: unknown;
-  await eventually(cause, async () => {
-    last = await s.unmoor.why(input).then(chain, String);
-    return Array.isArray(last) && last.at(-1) === cause;
-  }).catch((error) => {
-    throw new Error(`${error.message} The last answer: ${JSON.stringify(last)}`);
-  });
-  const { object, ...where } = input;
-  const flags = Object.entries(where).flatMap(([name, value]) => [
-    `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`,
-    value,
-  ]);
-  return (await runCli(['why', object, ...flags, '--state-dir', s.stateDir, '-o', 'json'])).json;
+/** Asks as the CLI does, for commands that run as they are printed. */
+export async function asCli<T>({ stateDir }: Scenario<any>, ask: (unmoor: Unmoor) => Promise<T>, config?: string) {
+  const unmoor = new Unmoor({ stateDir, config, worker: false, locateCommands: true });
+  return ask(unmoor).finally(() => unmoor.close());
 }
 
-/** A fail-closed webhook on the objects in the namespace of that name. */
-export function webhook(name: string, clientConfig: object, rule: object) {
+/** Waits until `why` ends in that cause, or gives a chain that passes the check. Each try lists every kind. */
+export async function explained(
+  s: Scenario<any>,
+  cause: string | ((chain: string[]) => boolean),
+  input: { object: string } & Record<string, string>,
+) {
+  let last: string[];
+  const ask = async (unmoor: Unmoor) => {
+    const explanation = await unmoor.why(input);
+    last = chain(explanation);
+    return (typeof cause === 'string' ? last.at(-1) === cause : cause(last)) && explanation;
+  };
+  return asCli(s, (unmoor) => until(String(cause), () => ask(unmoor), { intervalMs: 2000 }), input.config).catch(
+    (error) => {
+      throw new Error(`${error.message} The last answer: ${JSON.stringify(last)}`);
+    },
+  );
+}
+
+/** A fail-closed webhook on one namespace. */
+export function webhook(name: string, clientConfig: object, rule: object, namespace = name) {
   return {
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind: 'ValidatingWebhookConfiguration',
@@ -55,7 +65,7 @@ export function webhook(name: string, clientConfig: object, rule: object) {
         admissionReviewVersions: ['v1'],
         sideEffects: 'None',
         clientConfig,
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
         rules: [{ apiGroups: [''], apiVersions: ['v1'], ...rule }],
       },
     ],
