@@ -1,8 +1,9 @@
 import * as kinds from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
-import { WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
+import { CLUSTER, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { refuseReleaseOfWorks } from '../support/obstacles.js';
-import { CONFIG_MAP, eventually, HOLD, names, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
+import { deadCluster } from '../support/orphans.js';
+import { CONFIG_MAP, eventually, HOLD, names, NEVER_MS, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const JOIN_BINDING = { ...kinds.CLUSTER_ROLE_BINDING, name: 'karmada-controller-manager:karmada-member1' };
@@ -16,17 +17,23 @@ async function killMember1() {
 
 test('workloads move at once, the rest waits for the abandon gate, and verify cleans the member when it is back', async () => {
   await s.create(make.configMap(s.ns, 'settings'));
-  await s.propagate([s.app('web', { configMap: 'settings' })], { propagateDeps: true });
-  await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
+  await Promise.all([
+    s.propagate([s.app('web', { configMap: 'settings' })], { propagateDeps: true }),
+    s.propagate([s.app('pinned')], { placement: make.divided('member1') }),
+  ]);
   await s.member1.api.create(make.configMap(s.ns, 'mine'));
   const work = await s.work(s.app('web'));
   await s.hold(s.hub, work);
   await killMember1();
 
-  const { code, json } = await s.cli('unjoin', 'member1', '--yes', '--dead-after', '1s');
+  const id = await s.unjoin({ deadAfterMs: 1000 });
+  const { gate, receipt: soFar } = await s.when(
+    id,
+    'web to move',
+    ({ gate, receipt }) => gate && receipt.moved.length > 0,
+  );
 
-  expect([code, json.gate.name]).toEqual([3, 'abandon']);
-  const { gate, receipt: soFar } = await s.movedByGate(json, ['Deployment/web']);
+  expect(gate.name).toBe('abandon');
   expect(names(soFar.moved)).toEqual(['Deployment/web']);
   expect(await s.pods(s.member2)).toHaveLength(2);
   const shown = gate.objects;
@@ -44,7 +51,7 @@ test('workloads move at once, the rest waits for the abandon gate, and verify cl
   );
   expect(await s.cluster()).toBeDefined();
 
-  const approved = await s.cli('approve', json.id, '--digest', gate.digest, '--strict');
+  const approved = await s.cli('approve', id, '--digest', gate.digest, '--strict');
 
   const { state, receipt } = approved.json;
   expect([approved.code, state, receipt.verification, receipt.safeToDestroy]).toEqual([
@@ -66,30 +73,29 @@ test('workloads move at once, the rest waits for the abandon gate, and verify cl
     expect(JSON.stringify([spec.clusters, spec.gracefulEvictionTasks])).not.toContain('member1');
 
   await s.fleet.revive(s.member1);
-  await expect(s.unmoor.verify(json.id, { memberKubeconfig: s.member2.kubeconfig })).rejects.toMatchObject({
+  await expect(s.unmoor.verify(id, { memberKubeconfig: s.member2.kubeconfig })).rejects.toMatchObject({
     code: 'WrongMember',
   });
-  const checked = await s.cli('verify', json.id, '--member-kubeconfig', s.member1.kubeconfig);
+  const checked = await s.cli('verify', id, '--member-kubeconfig', s.member1.kubeconfig);
   expect([checked.code, checked.json.kind, checked.json.receipt.verification]).toEqual([0, 'verify', 'unverified']);
   expect(names(checked.json.receipt.abandoned)).toEqual(
     expect.arrayContaining(['Deployment/web', names([JOIN_BINDING])[0]]),
   );
   expect(await s.pods(s.member1)).toHaveLength(3);
 
-  const { id } = await s.unmoor.verify(json.id, {
+  const cleaning = await s.unmoor.verify(id, {
     memberKubeconfig: s.member1.kubeconfig,
     delete: true,
     approve: ['plan'],
   });
-  expect((await s.ended(id)).receipt).toMatchObject({ verification: 'verified', abandoned: [] });
+  expect((await s.ended(cleaning.id)).receipt).toMatchObject({ verification: 'verified', abandoned: [] });
   expect(await s.pods(s.member1)).toEqual([]);
   expect([
     await s.has(s.member1, JOIN_BINDING),
     await s.has(s.member1, CONFIG_MAP, 'settings'),
     await s.has(s.member1, CONFIG_MAP, 'mine'),
   ]).toEqual([false, false, true]);
-  await s.fleet.join(s.member1);
-}, 400_000);
+});
 
 test('a member that comes back after its Cluster was deleted, before its Works are released, loses no namespace', async () => {
   const [mine, kept] = [make.configMap(s.ns, 'mine'), s.app('kept')];
@@ -114,7 +120,7 @@ test('a member that comes back after its Cluster was deleted, before its Works a
   const { metadata } = await s.read(s.member1, make.namespace(s.ns));
   expect([state, metadata.deletionTimestamp]).toEqual(['completed', undefined]);
   expect([await s.has(s.member1, mine), await s.has(s.member1, kept)]).toEqual([true, true]);
-}, 400_000);
+});
 
 test('a member that is down for less than --dead-after is never forced, and is cleaned once it is back', async () => {
   await s.propagate([s.app('web')]);
@@ -133,7 +139,7 @@ test('a member that is down for less than --dead-after is never forced, and is c
   const { receipt } = await s.atGate(id, 'final');
   expect(receipt).toMatchObject({ verification: 'verified', abandoned: [], approvals: [{ gate: 'plan' }] });
   expect(await s.pods(s.member1)).toEqual([]);
-}, 400_000);
+});
 
 test('one that dies halfway is asked about, and one that then comes back no longer is', async () => {
   await s.propagate([s.app('web')]);
@@ -148,24 +154,65 @@ test('one that dies halfway is asked about, and one that then comes back no long
 
   await s.fleet.revive(s.member1);
   expect((await s.atGate(id, 'final')).receipt.verification).toBe('verified');
-}, 400_000);
+});
 
-test('an object stuck in a living member is a blocker, and then its one finalizer is asked about', async () => {
-  const web = s.app('web');
-  await s.propagate([web]);
-  await s.hold(s.member1, web);
+test('with --only-dead, a member that comes back at the gate is put back in service', async () => {
+  await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
+  await killMember1();
+  const id = await s.unjoin({ onlyDead: true, deadAfterMs: 0 });
+  await s.atGate(id, 'abandon');
 
-  const blocked = await s.blockedOn(await s.empty({ stuckAfterMs: NEVER_MS }), 'FinalizerPending');
-  expect([stepOf(blocked), blocked.gate]).toEqual(['verify-member-cleanup', null]);
-  await s.terminate(blocked.id);
+  await s.fleet.revive(s.member1);
 
-  // As long as it takes to become a blocker, so it is overdue already.
-  const id = await s.empty({ stuckAfterMs: 10_000 });
-  const { gate } = await s.atGate(id, 'abandon');
-  expect(gate.objects).toMatchObject([{ kind: 'Deployment', name: 'web', cluster: 'member1', finalizer: HOLD }]);
+  expect(await s.ended(id)).toMatchObject({ state: 'cancelled', calledOff: { code: 'MemberAlive' } });
+  expect([await s.marksOfUnmoor(), (await s.pods(s.member1)).length]).toEqual([[], 2]);
+});
+
+test('--only-dead removes the dead that match, and nothing else', async () => {
+  const label = (name: string) => ({ [`t-${name}`]: 'dev' });
+  const neverReached = (name: string, labels = {}) => deadCluster(`${s.ns}-${name}`, labels);
+  await s.create(neverReached('a', label('env')), neverReached('b', label('env')), neverReached('other'));
+  await s.patch(s.hub, await s.cluster(), { metadata: { labels: label('env') } });
+  const request = { cluster: undefined, selector: 't-env=dev', onlyDead: true, deadAfterMs: 2000 };
+
+  const id = await s.unjoin(request);
+  await s.when(
+    id,
+    'a gate for both',
+    ({ gate }) =>
+      gate?.name === 'abandon' && ['a', 'b'].every((name) => JSON.stringify(gate.objects).includes(`${s.ns}-${name}`)),
+  );
   await s.unmoor.approve(id);
-  expect((await s.atGate(id, 'final')).receipt.abandoned).toMatchObject([{ name: 'web', finalizer: HOLD }]);
-  expect(await s.pods(s.member1)).toEqual([]);
+  const { state, items, receipt } = await s.ended(id);
+
+  expect([state, ...items.map((it) => it.state)]).toEqual(['completed', 'completed', 'completed']);
+  expect(receipt.kept).toContainEqual(expect.objectContaining({ name: 'member1', reason: 'it is alive' }));
+  expect((await s.hub.api.list(CLUSTER)).map(({ metadata }) => metadata.name)).toEqual([
+    'member1',
+    'member2',
+    `${s.ns}-other`,
+  ]);
+  expect(await s.marksOfUnmoor()).toEqual([]);
+  expect((await s.cli('unjoin', '-l', 't-env=dev', '--only-dead', '--yes', '--dead-after', '2s')).code).toBe(0);
+
+  const alive = await s.cli('unjoin', 'member1', '--only-dead', '--yes');
+  expect([alive.code, alive.json.calledOff.code]).toEqual([0, 'MemberAlive']);
+  await eventually('member1 to be untouched', async () => (await s.marksOfUnmoor()).length === 0);
+});
+
+test('a member whose Secret was deleted from the hub is not seen, so it waits for the abandon gate', async () => {
+  await s.propagate([s.app('web')]);
+  await s.remove(s.hub, { ...kinds.SECRET, metadata: (await s.cluster()).spec.secretRef });
+  await eventually('the hub to notice', async () => !(await isReady()));
+
+  const id = await s.unjoin({ deadAfterMs: 0 });
+  const { gate } = await s.atGate(id, 'abandon');
+  await s.unmoor.approve(id, { digest: gate.digest });
+
+  const { state, receipt } = await s.ended(id);
+  expect([state, receipt.verification, receipt.safeToDestroy]).toEqual(['completed', 'unverified', false]);
+  expect(names(receipt.abandoned)).toContain('Deployment/web');
+  expect(await s.has(s.member1, s.app('web'))).toBe(true);
 });
 
 test('a Cluster that was forced away with its namespace stuck is picked up', async () => {
@@ -185,21 +232,6 @@ test('a Cluster that was forced away with its namespace stuck is picked up', asy
   const { state, receipt } = await s.ended(id);
   expect([state, names(receipt.deleted)]).toEqual(['completed', ['Namespace/karmada-es-member1']]);
   expect((await s.unmoor.unjoin({ cluster: 'member1', kubeconfig: s.hub.kubeconfig })).id).toBe(id);
-  await s.fleet.join(s.member1);
-});
-
-test('a teardown that was terminated after its point of no return is adopted, and revokes the credentials', async () => {
-  await s.propagate([s.app('web')]);
-  const free = await s.hold(s.hub, await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1'));
-  const id = await s.unjoin();
-  await eventually('the Cluster to be deleted', async () => (await s.cluster()).metadata.deletionTimestamp);
-  await s.terminate(id);
-  await free();
-
-  const { state, receipt } = await s.ended(await s.unjoin());
-
-  expect([state, receipt.verification]).toEqual(['completed', 'verified']);
-  expect([await s.cluster(), await s.has(s.member1, JOIN_BINDING)]).toEqual([undefined, false]);
 });
 
 test('a new cluster that is given the old namespace loses nothing', async () => {
@@ -219,31 +251,4 @@ test('a new cluster that is given the old namespace loses nothing', async () => 
 
   expect((await s.ended(id)).failure.code).toBe('TargetGone');
   expect((await s.read(s.hub, kinds.NAMESPACE, `karmada-es-${leftBehind}`)).metadata.deletionTimestamp).toBeUndefined();
-});
-
-test('with --only-dead, a member that comes back at the gate is put back in service', async () => {
-  await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
-  await killMember1();
-  const id = await s.unjoin({ onlyDead: true, deadAfterMs: 0 });
-  await s.atGate(id, 'abandon');
-
-  await s.fleet.revive(s.member1);
-
-  expect(await s.ended(id)).toMatchObject({ state: 'cancelled', calledOff: { code: 'MemberAlive' } });
-  expect([await s.marksOfUnmoor(), (await s.pods(s.member1)).length]).toEqual([[], 2]);
-}, 400_000);
-
-test('a member whose Secret was deleted from the hub is not seen, so it waits for the abandon gate', async () => {
-  await s.propagate([s.app('web')]);
-  await s.remove(s.hub, { ...kinds.SECRET, metadata: (await s.cluster()).spec.secretRef });
-  await eventually('the hub to notice', async () => !(await isReady()));
-
-  const id = await s.unjoin({ deadAfterMs: 0 });
-  const { gate } = await s.atGate(id, 'abandon');
-  await s.unmoor.approve(id, { digest: gate.digest });
-
-  const { state, receipt } = await s.ended(id);
-  expect([state, receipt.verification, receipt.safeToDestroy]).toEqual(['completed', 'unverified', false]);
-  expect(names(receipt.abandoned)).toContain('Deployment/web');
-  expect(await s.has(s.member1, s.app('web'))).toBe(true);
 });

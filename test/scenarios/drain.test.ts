@@ -1,9 +1,13 @@
 import { CORDON } from '../../hubs/karmada/api/names.js';
 import * as make from '../../sandbox/manifests.js';
+import { joinObjectsIn } from '../support/join-objects.js';
+import { pause, readyPods, sharesOf } from '../support/moves.js';
+import { findOrphans } from '../support/orphans.js';
 import { CONFIG_MAP, eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const THEIR_TAINT = { key: 'test.unmoor.io/theirs', effect: 'PreferNoSchedule' };
+const TOLERANT = { placement: { ...make.divided(), clusterTolerations: [{ operator: 'Exists' }] } };
 const request = (input = {}) => ({
   cluster: 'member1',
   kubeconfig: s.kubeconfig,
@@ -22,10 +26,12 @@ test('drain, then uncordon --restore, gives back all but what its owner changed,
   const [web, changed, reader] = [s.app('web'), s.app('changed'), s.app('reader', { configMap: 'settings' })];
   const [everywhere, tolerant] = [make.configMap(s.ns, 'everywhere'), s.app('tolerant')];
   await s.create(make.configMap(s.ns, 'settings'));
-  await s.propagate([web, changed]);
-  await s.propagateMovable(reader, { propagateDeps: true });
-  await s.propagate([everywhere], { placement: make.duplicated() });
-  await s.propagate([tolerant], { placement: { ...make.divided(), clusterTolerations: [{ operator: 'Exists' }] } });
+  await Promise.all([
+    s.propagate([web, changed]),
+    s.propagateMovable(reader, { propagateDeps: true }),
+    s.propagate([everywhere], { placement: make.duplicated() }),
+    s.propagate([tolerant], TOLERANT),
+  ]);
   const restored = [web, reader, everywhere, tolerant];
   const before = await Promise.all(restored.map(placeOf));
   const shortfalls = await s.capacity({ web: 2, changed: 2, reader: 2, tolerant: 2 });
@@ -38,9 +44,7 @@ test('drain, then uncordon --restore, gives back all but what its owner changed,
   await expect(s.unmoor.cancel(drained.json.id)).rejects.toMatchObject({ code: 'TooLate' });
 
   // Neither a sweep, nor an unjoin that is called off, nor a second drain undoes or forgets it.
-  expect((await s.cli('sweep', '--min-age', '0s')).json.orphans.filter(({ reason }) => /Mark/.test(reason))).toEqual(
-    [],
-  );
+  expect((await findOrphans(s)).orphans.filter(({ reason }) => /Mark/.test(reason))).toEqual([]);
   const unjoin = await s.empty();
   expect((await s.atGate(unjoin, 'final')).receipt.moved).toEqual([]);
   await expect(uncordon({ takeOver: true })).rejects.toMatchObject({ code: 'Claimed' });
@@ -52,8 +56,8 @@ test('drain, then uncordon --restore, gives back all but what its owner changed,
   await s.patch(s.hub, changed, { spec: { replicas: 3 } });
   await eventually('the change to be scheduled', async () => (await placeOf(changed))[0] === 'member2 3');
   await s.patch(s.hub, await s.cluster(), { spec: { taints: [...(await s.cluster()).spec.taints, THEIR_TAINT] } });
-  const planned = await s.cli('uncordon', 'member1', '--restore', '--dry-run');
-  expect(planned.json.plan).toMatchObject({ keep: [{ name: 'changed' }], risks: [{ reason: 'ForeignCordon' }] });
+  const planned = await s.unmoor.planUncordon(request({ restore: true }));
+  expect(planned.plan).toMatchObject({ keep: [{ name: 'changed' }], risks: [{ reason: 'ForeignCordon' }] });
 
   const { code, json } = await s.cli('uncordon', 'member1', '--restore', '--yes', '--wave', '2');
   expect([code, json.receipt.kept]).toMatchObject([0, [{ name: 'changed', reason: expect.stringContaining('owner') }]]);
@@ -65,7 +69,7 @@ test('drain, then uncordon --restore, gives back all but what its owner changed,
   expect([await s.marksOfUnmoor(), await shortfalls()]).toEqual([[], []]);
 }, 600_000);
 
-test('a restore that is cancelled keeps the copies that run and the cordon, and an unjoin goes on from there', async () => {
+test('a restore that is cancelled keeps the copies that run and the cordon, and an unjoin goes on from there, late bindings included', async () => {
   const web = s.app('web');
   await s.propagate([web]);
   const shortfalls = await s.capacity({ web: 2 });
@@ -86,11 +90,21 @@ test('a restore that is cancelled keeps the copies that run and the cordon, and 
   const again = await s.ended(await uncordon({ approve: [] }));
   expect([again.state, again.receipt.warnings]).toMatchObject(['completed', [{ reason: 'NotCordoned' }]]);
 
-  const batch = await s.cli('drain', 'member1', 'nowhere', '--ignore-not-found', '--yes');
-  expect([batch.code, batch.json.items]).toMatchObject([0, [{ kind: 'drain', state: 'completed' }]]);
-  const { state, receipt } = await s.ended(await s.unjoin());
-  expect([state, receipt.verification, await s.cluster()]).toEqual(['completed', 'verified', undefined]);
-  expect(await shortfalls()).toEqual([]);
+  const batch = await s.ended(
+    await drain({ cluster: undefined, clusters: ['member1', 'nowhere'], ignoreNotFound: true }),
+  );
+  expect([batch.state, batch.items]).toMatchObject(['completed', [{ kind: 'drain', state: 'completed' }]]);
+
+  const unjoin = await s.empty({ memberKubeconfig: s.member1.kubeconfig });
+  await s.atGate(unjoin, 'final');
+  await s.propagate([s.app('late')], TOLERANT);
+  const lateShortfalls = await s.capacity({ late: 2 });
+  await s.unmoor.resume(unjoin, { approve: ['final'] });
+  const { state, receipt } = await s.ended(unjoin);
+  expect([state, receipt.verification, names(receipt.moved)]).toEqual(['completed', 'verified', ['Deployment/late']]);
+  expect([await s.cluster(), await joinObjectsIn(s.member1)]).toEqual([undefined, []]);
+  for (const { spec } of await s.bindings()) expect(JSON.stringify(spec)).not.toContain('member1');
+  expect([await shortfalls(), await lateShortfalls()]).toEqual([[], []]);
 }, 600_000);
 
 test('a pause, or the end of the window, keeps a blocker that clears from restarting evictions', async () => {
@@ -107,8 +121,7 @@ test('a pause, or the end of the window, keeps a blocker that clears from restar
   await s.temporal.workflow.getHandle(id).signal('unpause');
   await eventually('a replacement to start', async () => (await s.pods(s.member2)).length > 2);
 
-  const paused = await s.cli('pause', id, '--reason', 'peak');
-  expect([paused.code, paused.json.paused.reason]).toEqual([0, 'peak']);
+  expect((await s.unmoor.pause(id, { reason: 'peak' })).paused.reason).toBe('peak');
   const holds = async () => (await s.bindings()).map(({ spec }) => spec.gracefulEvictionTasks?.length ?? 0);
   const held = await holds();
   await s.fleet.setReadyDelay(s.member2, undefined);
@@ -119,11 +132,40 @@ test('a pause, or the end of the window, keeps a blocker that clears from restar
   expect((await s.cli('drain', 'member1', '--wave', '1', '--timeout', '3s')).code).toBe(3);
   expect([await holds(), (await s.pods(s.member1)).length, await taints()]).toEqual([held, 2, ['unmoor.io/leaving']]);
 
-  const { code, json } = await s.cli('unpause', id, '--wave', '5');
-  expect([code, json.options.wave, json.receipt.moved.length, await shortfalls()]).toEqual([0, '5', 2, []]);
+  await s.unmoor.unpause(id, { wave: '5' });
+  const { state, options, receipt } = await s.ended(id);
+  expect([state, options.wave, receipt.moved.length, await shortfalls()]).toEqual(['completed', '5', 2, []]);
   const events = (await s.unmoor.history(id)).map(({ type }) => type).filter((type) => /paused/.test(type));
   expect(events).toEqual(['paused', 'unpaused', 'paused', 'unpaused']);
 }, 600_000);
+
+test("a restore that is paused with a workload in both places does not hold up its owner's scale-up", async () => {
+  const web = s.app('web');
+  await s.propagate([web]);
+  const shortfalls = await s.capacity({ web: 2 });
+  await s.ended(await drain());
+  await s.fleet.setReadyDelay(s.member1, Infinity);
+  const id = await uncordon({ restore: true });
+  await eventually('its copy in member1', () => s.has(s.member1, web));
+  await pause(s, id);
+  expect(await sharesOf(s, web)).toEqual({ member1: 1, member2: 2 });
+
+  await s.patch(s.hub, web, { spec: { replicas: 5 } });
+
+  await readyPods(s, s.member2, 'web', 5);
+  const sinceScaleUp = await s.capacity({ web: 5 });
+  await s.unmoor.unpause(id);
+  const { state, receipt } = await s.ended(id);
+  expect([state, receipt.kept]).toMatchObject([
+    'completed',
+    [{ name: 'web', reason: expect.stringContaining('owner') }],
+  ]);
+  expect([await sharesOf(s, web), (await s.binding(web)).spec.schedulerName]).toEqual([
+    { member2: 5 },
+    'default-scheduler',
+  ]);
+  expect([await shortfalls(), await sinceScaleUp(), await s.marksOfUnmoor()]).toEqual([[], [], []]);
+});
 
 test('a member that is drained while it is down keeps no hold, and a restore waits for it', async () => {
   const web = s.app('web');
@@ -153,4 +195,4 @@ test('a Job that a drain stopped is not started there again unasked', async () =
   await s.unmoor.approve(id);
   expect((await s.ended(id)).state).toBe('completed');
   await eventually('it to come back', () => s.has(s.member1, job));
-}, 300_000);
+});

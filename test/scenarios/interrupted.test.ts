@@ -1,8 +1,13 @@
 import { execFile } from 'node:child_process';
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import * as kinds from '../../kube/objects.js';
 import { findProgram } from '../../worker/programs/index.js';
+import { runCli, startCli } from '../support/cli.js';
+import { joinObjectsIn } from '../support/join-objects.js';
+import { drain } from '../support/moves.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
@@ -71,4 +76,58 @@ test('terminated and reset in mid-eviction, an unjoin is adopted by the same com
     return receipts;
   });
   expect(exported[3].startedAt).toBe(startedAt);
-}, 400_000);
+});
+
+test('a teardown that was terminated after its point of no return is adopted, and revokes the credentials', async () => {
+  const free = await s.hold(s.hub, await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1'));
+  const id = await s.unjoin();
+  await eventually('the Cluster to be deleted', async () => (await s.cluster()).metadata.deletionTimestamp);
+  await s.terminate(id);
+  await free();
+
+  const { state, receipt } = await s.ended(await s.unjoin());
+
+  expect([state, receipt.verification]).toEqual(['completed', 'verified']);
+  expect([await s.cluster(), await joinObjectsIn(s.member1)]).toEqual([undefined, []]);
+});
+
+test('from the marks of a lost state folder, another is told whose the cluster is, and can cancel, or finish on the same terms', async () => {
+  await s.propagate([s.app('a'), s.app('b')]);
+  const shortfalls = await s.capacity({ a: 2, b: 2 });
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+  const env = { UNMOOR_STATE_DIR: await mkdtemp(path.join(tmpdir(), 'unmoor-test-')) };
+  const terms = ['--wave', '1', '--require-approval', 'final'];
+  const laptop = startCli(['unjoin', 'member1', '--kubeconfig', s.kubeconfig, '--yes', ...terms], env);
+  s.afterTest(() => laptop.child.kill());
+  await eventually('an eviction', async () => (await s.binding(s.app('a'))).spec.gracefulEvictionTasks?.length > 0);
+  laptop.child.kill('SIGKILL');
+  await laptop.ended;
+  // The last user of a state folder stops its server.
+  const [{ id, requestedBy }] = (await runCli(['list', '-o', 'json'], env)).json.items;
+  await rm(env.UNMOOR_STATE_DIR, { recursive: true, force: true, maxRetries: 5 });
+  const [cluster, binding] = [await s.cluster(), await s.binding(s.app('a'))];
+
+  await expect(drain(s)).rejects.toMatchObject({
+    code: 'Claimed',
+    message: expect.stringContaining(`${id}, which ${requestedBy} started`),
+  });
+  await expect(s.unmoor.cancel(id)).rejects.toMatchObject({ code: 'UnknownTeardown' });
+  const { code, json } = await s.cli('cancel', id, '--take-over');
+  expect([code, json.state]).toEqual([0, 'cancelled']);
+  expect([await s.marksOfUnmoor(), (await s.pods(s.member1)).length]).toEqual([[], 2]);
+
+  // The marks are all that is left of a lost folder, so with them it is lost once more.
+  const { annotations } = cluster.metadata;
+  await s.patch(s.hub, cluster, { metadata: { annotations }, spec: { taints: cluster.spec.taints } });
+  const { clusters, gracefulEvictionTasks } = binding.spec;
+  await s.patch(s.hub, binding, { spec: { clusters, gracefulEvictionTasks } });
+  await s.fleet.setReadyDelay(s.member2, undefined);
+  await s.unmoor.resume(id, { kubeconfig: s.kubeconfig, takeOver: true, approve: ['plan'] });
+  expect((await s.atGate(id, 'final')).options.wave).toBe('1');
+  await s.unmoor.approve(id);
+
+  const { state, receipt } = await s.ended(id);
+  expect([state, receipt.verification, receipt.moved.length]).toEqual(['completed', 'verified', 2]);
+  expect(JSON.stringify((await s.bindings()).map(({ spec }) => spec))).not.toMatch(/unmoor|member1/);
+  expect([await s.cluster(), await s.pods(s.member1), await shortfalls()]).toEqual([undefined, [], []]);
+}, 600_000);

@@ -1,17 +1,25 @@
 import * as kinds from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
+import { blockedOnlyOn, causes } from '../support/moves.js';
 import { refuseDeletionInMember, strand, widgetKind } from '../support/obstacles.js';
-import { CONFIG_MAP, eventually, HOLD, names, Scenario, stepOf } from '../support/scenario.js';
+import { CONFIG_MAP, eventually, HOLD, names, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
 
 const s = new Scenario();
 const everywhere = { placement: make.duplicated() };
 
-test('orphans and leftovers go, with their Pods; what is not provably the hub’s stays', async () => {
+test('orphans and leftovers go with their Pods, once the member allows it; what is not provably the hub’s stays', async () => {
   const { member1 } = s;
-  await s.propagate([s.app('orphan'), s.app('leftover'), s.app('web')]);
-  await s.propagate([s.app('preserved')], { preserveResourcesOnDeletion: true });
-  await strand(s, s.app('orphan'), { keepWork: true });
-  const { metadata: marks } = await strand(s, s.app('leftover'), { keepWork: false });
+  await s.hurry({ blockerAfterMs: 2000 });
+  await Promise.all([
+    s.propagate(['orphan', 'leftover', 'refused', 'web'].map((name) => s.app(name))),
+    s.propagate([s.app('preserved')], { preserveResourcesOnDeletion: true }),
+  ]);
+  const [{ metadata: marks }] = await Promise.all([
+    strand(s, s.app('leftover'), { keepWork: false }),
+    strand(s, s.app('refused'), { keepWork: false }),
+    strand(s, s.app('orphan'), { keepWork: true }),
+  ]);
+  const lift = await refuseDeletionInMember(s, s.app('refused'));
   const elsewhere = `${s.ns}-elsewhere`;
   const theirs = (cluster: string, ids = {}) => ({
     labels: { 'karmada.io/managed': 'true', ...ids },
@@ -36,22 +44,33 @@ test('orphans and leftovers go, with their Pods; what is not provably the hub’
     eventually(`a Pod of ${app}`, async () =>
       (await s.pods(member1)).find(({ metadata }) => metadata.labels.app === app),
     );
-  const freePod = await s.hold(member1, await podOf('leftover'));
+  const slowPod = await podOf('leftover');
+  const freePod = await s.hold(member1, slowPod);
   const preserved = await podOf('preserved');
 
   const id = await s.empty();
-  const blocked = await s.blockedOn(id, 'FinalizerPending');
+  const refused = await s.blockedOn(id, 'WriteRefused');
+  expect(refused.blockers).toContainEqual(
+    expect.objectContaining({ reason: 'WriteRefused', message: expect.stringContaining('no deletions today') }),
+  );
+  await lift();
+  const blocked = await blockedOnlyOn(s, id, [`${slowPod.metadata.name} FinalizerPending`]);
 
   expect(stepOf(blocked)).toBe('verify-member-cleanup');
   expect(blocked.blockers).toMatchObject([
     { object: { kind: 'Pod', cluster: 'member1' }, message: `held by the finalizer ${HOLD}` },
   ]);
-  expect(blocked.receipt.verification).toBe('unverified');
+  expect([refused.receipt.verification, blocked.receipt.verification]).toEqual(['unverified', 'unverified']);
   await freePod();
 
   const { plan, receipt } = await s.atGate(id, 'final');
-  const removed = ['Deployment/leftover', 'Deployment/orphan', expect.stringMatching(/^Work\/orphan-/)];
-  expect(names(receipt.deleted)).toEqual(removed);
+  const removed = [
+    'Deployment/leftover',
+    'Deployment/orphan',
+    'Deployment/refused',
+    expect.stringMatching(/^Work\/orphan-/),
+  ];
+  expect([receipt.verification, names(receipt.deleted)]).toEqual(['verified', removed]);
   expect(names(plan.delete)).toEqual(expect.arrayContaining(removed));
   expect(names(receipt.kept)).toEqual([
     'ConfigMap/copied',
@@ -63,23 +82,63 @@ test('orphans and leftovers go, with their Pods; what is not provably the hub’
   for (const object of bystanders) expect(await s.has(member1, object)).toBe(true);
 });
 
-test('a copy that outlives its Work keeps its dependencies, and the member is not called clean', async () => {
-  const web = s.app('web', { configMap: 'settings' });
-  await s.create(make.configMap(s.ns, 'settings'));
-  await s.propagate([web], { propagateDeps: true });
-  await s.capacity({ web: 2 });
-  const free = await s.hold(s.member1, web);
+test('a copy that outlives its Work keeps its dependencies, and a custom resource the operator that finalizes it', async () => {
+  await s.hurry({ blockerAfterMs: 2000 });
+  const { crd, widget } = await widgetKind(s);
+  const metadata = { namespace: s.ns, name: 'operator' };
+  const role = {
+    ...kinds.ROLE,
+    metadata,
+    rules: [{ apiGroups: [crd.spec.group], resources: ['*'], verbs: ['update'] }],
+  };
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'operator' };
+  const binding = { ...kinds.ROLE_BINDING, metadata, roleRef, subjects: [{ kind: 'ServiceAccount', ...metadata }] };
+  const operator = s.app('operator', { podSpec: { serviceAccountName: 'operator' } });
+  // In a namespace of its own, where nothing else keeps its dependency.
+  const shop = `${s.ns}-shop`;
+  const [web, settings] = [make.deployment(shop, 'web', { configMap: 'settings' }), make.configMap(shop, 'settings')];
+  await s.create(make.namespace(shop), settings);
+  await Promise.all([
+    s.propagate([{ ...kinds.SERVICE_ACCOUNT, metadata }, role, binding, operator, widget('operated')], everywhere),
+    s.propagate([web], { propagateDeps: true }),
+  ]);
+  await eventually('the dependency', () => s.has(s.member1, settings));
+  const [free, finalize] = [await s.hold(s.member1, web), await s.hold(s.member1, widget('operated'))];
 
   const id = await s.empty();
-  const { blockers, gate } = await s.blockedOn(id, 'FinalizerPending');
+  const { gate } = await blockedOnlyOn(s, id, ['operated FinalizerPending', 'web FinalizerPending']);
 
-  expect(await s.work(web)).toBeUndefined();
-  expect(names(blockers.map(({ object }) => object))).toContain('Deployment/web');
-  expect(gate).toBeNull();
-  expect(await s.has(s.member1, CONFIG_MAP, 'settings')).toBe(true);
+  expect([gate, await s.work(web), await s.has(s.member1, settings)]).toEqual([null, undefined, true]);
   await free();
+  await eventually('the dependency to go', async () => !(await s.has(s.member1, settings)));
+  await blockedOnlyOn(s, id, ['operated FinalizerPending'], ({ state }) => state === 'waiting');
+  for (const object of [operator, role]) expect(await s.has(s.member1, object)).toBe(true);
+  await finalize();
   await s.atGate(id, 'final');
-  expect(await s.has(s.member1, CONFIG_MAP, 'settings')).toBe(false);
+  expect(await s.has(s.member1, operator)).toBe(false);
+});
+
+test('an object stuck in a living member is a blocker, and then its one finalizer is asked about', async () => {
+  await s.hurry({ blockerAfterMs: 2000 });
+  const web = s.app('web');
+  await s.propagate([web]);
+  await s.hold(s.member1, web);
+
+  const blocked = await s.when(
+    await s.empty({ stuckAfterMs: NEVER_MS }),
+    'it to hold up the cleanup',
+    (it) => stepOf(it) === 'verify-member-cleanup' && `${causes(it.blockers)}` === 'web FinalizerPending',
+  );
+  expect(blocked.gate).toBeNull();
+  await s.terminate(blocked.id);
+
+  // As long as it takes to become a blocker, so it is overdue already.
+  const id = await s.empty({ stuckAfterMs: 2000 });
+  const { gate } = await s.atGate(id, 'abandon');
+  expect(gate.objects).toMatchObject([{ kind: 'Deployment', name: 'web', cluster: 'member1', finalizer: HOLD }]);
+  await s.unmoor.approve(id);
+  expect((await s.atGate(id, 'final')).receipt.abandoned).toMatchObject([{ name: 'web', finalizer: HOLD }]);
+  expect(await s.pods(s.member1)).toEqual([]);
 });
 
 test('no Namespace or CRD takes anything with it, however it reached the member', async () => {
@@ -145,47 +204,4 @@ test('a namespace that cannot be seen to be empty stays, and the receipt says wh
   expect(receipt.warnings).toMatchObject([{ reason: 'MemberUnreadable', message: expect.stringContaining(group) }]);
   expect(receipt.kept.find(({ name }) => name === s.ns).reason).toContain('cannot be seen to be empty');
   expect((await s.read(member1, kinds.NAMESPACE, s.ns)).metadata.deletionTimestamp).toBeUndefined();
-});
-
-test('an operator stays until the custom resources that it finalizes have gone', async () => {
-  const { crd, widget } = await widgetKind(s);
-  const metadata = { namespace: s.ns, name: 'operator' };
-  const role = {
-    ...kinds.ROLE,
-    metadata,
-    rules: [{ apiGroups: [crd.spec.group], resources: ['*'], verbs: ['update'] }],
-  };
-  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'operator' };
-  const binding = { ...kinds.ROLE_BINDING, metadata, roleRef, subjects: [{ kind: 'ServiceAccount', ...metadata }] };
-  const operator = s.app('operator', { podSpec: { serviceAccountName: 'operator' } });
-  await s.propagate([{ ...kinds.SERVICE_ACCOUNT, metadata }, role, binding, operator, widget('operated')], everywhere);
-  const finalize = await s.hold(s.member1, widget('operated'));
-
-  const id = await s.empty();
-  const { blockers } = await s.blockedOn(id, 'FinalizerPending');
-
-  expect(names(blockers.map(({ object }) => object))).toEqual(['Widget/operated']);
-  for (const object of [operator, role]) expect(await s.has(s.member1, object)).toBe(true);
-  await finalize();
-  await s.atGate(id, 'final');
-  expect(await s.has(s.member1, operator)).toBe(false);
-});
-
-test('a delete that the member refuses is a blocker with its message, and is made once it is allowed', async () => {
-  const web = s.app('web');
-  await s.propagate([web, s.app('other')]);
-  await strand(s, web, { keepWork: false });
-  const lift = await refuseDeletionInMember(s, web);
-
-  const id = await s.empty();
-  const blocked = await s.blockedOn(id, 'WriteRefused');
-
-  expect(blocked.blockers).toContainEqual(
-    expect.objectContaining({ reason: 'WriteRefused', message: expect.stringContaining('no deletions today') }),
-  );
-  expect(blocked.receipt.verification).toBe('unverified');
-  await lift();
-  const { receipt } = await s.atGate(id, 'final');
-  expect([receipt.verification, names(receipt.deleted)]).toEqual(['verified', ['Deployment/web']]);
-  expect(await s.has(s.member1, web)).toBe(false);
 });

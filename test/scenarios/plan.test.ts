@@ -1,13 +1,19 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { parse } from 'yaml';
+import type { UnjoinInput } from '../../client/index.js';
 import * as kinds from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
 import { finishJob, widgetKind } from '../support/obstacles.js';
+import { requesting } from '../support/reverter.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const PROTECTED = { 'resourcetemplate.karmada.io/deletion-protected': 'Always' };
+const risksOf = ({ plan }, ...reasons: string[]) =>
+  plan.risks
+    .filter(({ reason }) => reasons.includes(reason))
+    .map(({ object, reason, message }) => [object.name, reason, message]);
 
 test('a dry run names each risk, and writes nothing', async () => {
   const { widget } = await widgetKind(s);
@@ -93,6 +99,66 @@ test('a dry run names each risk, and writes nothing', async () => {
   expect(await s.unmoor.list()).toEqual([]);
 });
 
+test('the plan names what will find no room, by capacity, by a quota in a member and by a federated one', async () => {
+  const [other, federated] = [`${s.ns}-b`, `${s.ns}-c`];
+  await s.create(make.namespace(other), make.namespace(federated));
+  await Promise.all([
+    s.propagateMovable(s.app('huge', requesting('1M'))),
+    s.propagateMovable(s.app('small', requesting('100m'))),
+    s.propagateMovable(make.deployment(other, 'capped', { replicas: 3, ...requesting('500m') })),
+    s.propagateMovable(make.deployment(federated, 'over', requesting('1'))),
+  ]);
+  await eventually('the namespace', () => s.has(s.member2, make.namespace(other)));
+  const hard = { 'requests.cpu': '1200m' };
+  await s.member2.api.create({
+    apiVersion: 'v1',
+    kind: 'ResourceQuota',
+    metadata: { namespace: other, name: 'cap' },
+    spec: { hard },
+  });
+  const metadata = { namespace: federated, name: 'all' };
+  const quota = { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'FederatedResourceQuota', metadata };
+  await s.create({ ...quota, spec: { overall: { cpu: '1' } } });
+
+  const risks = await eventually('the federated quota to count', async () => {
+    await s.patch(s.hub, quota, { status: { overallUsed: { cpu: '2' } } }, 'status');
+    const found = risksOf(await s.plan(), 'CapacityShort', 'QuotaShort', 'CapacityUnknown', 'QuotaUnknown');
+    return found.some(([name]) => name === 'over') && found;
+  });
+
+  expect(risks).toEqual([
+    [
+      'capped',
+      'QuotaShort',
+      `no room for 1 of 3 replicas that move: cpu 0.5 is wanted, ResourceQuota ${other}/cap in member2 allows 0.2 more`,
+    ],
+    [
+      'over',
+      'QuotaShort',
+      `no room for 1 of 2 replicas that move: cpu 1 is wanted, FederatedResourceQuota ${federated}/all allows 0 more`,
+    ],
+    [
+      'huge',
+      'CapacityShort',
+      expect.stringMatching(/^no room for 2 of 2 replicas that move: cpu 2000000 is wanted, member2 has [\d.]+ left$/),
+    ],
+  ]);
+});
+
+test("a delete's plan names the manager of the hub's object, and not of its copies", async () => {
+  const web = s.app('web');
+  const annotations = { 'argocd.argoproj.io/tracking-id': `shop:apps/Deployment:${s.ns}/web` };
+  Object.assign(web.metadata, { annotations });
+  await s.propagate([web]);
+
+  const planned = await s.unmoor.planDelete({ object: 'deploy/web', namespace: s.ns, kubeconfig: s.hub.kubeconfig });
+
+  expect(planned.plan.delete).toContainEqual(expect.objectContaining({ name: 'web', cluster: 'member1' }));
+  expect(risksOf(planned, 'OtherWriter')).toEqual([
+    ['web', 'OtherWriter', expect.stringMatching(/^Argo CD application shop manages it.*out of its source/)],
+  ]);
+});
+
 describe('refused before any change', () => {
   afterEach(async () => {
     expect(await s.unmoor.list()).toEqual([]);
@@ -107,19 +173,22 @@ describe('refused before any change', () => {
     return file;
   }
 
-  test('a typo, with the near names', async () => {
+  test('a typo, with the near names, or bad usage', async () => {
     const { code, json } = await s.cli('unjoin', 'membre1', '--yes');
     expect([code, json]).toEqual([
       2,
       { error: { code: 'UnknownTarget', message: expect.stringContaining('Did you mean member1?') } },
     ]);
     await expect(s.unjoin({ uid: 'of-an-earlier-member1' })).rejects.toMatchObject({ code: 'UnknownTarget' });
-  });
-
-  test('bad usage, as JSON', async () => {
-    const { code, json } = await s.cli('unjoin', 'member1', '--timeout', '5');
-    expect([code, json.error.code]).toEqual([2, 'BadUsage']);
-    await expect(s.unjoin({ wave: '0' })).rejects.toThrow('Bad wave');
+    for (const [input, message] of [
+      [{ clusters: ['member1', 'membr2'] }, 'Did you mean member2'],
+      [{ selector: 'env in (' }, 'unable to parse'],
+    ] as [Partial<UnjoinInput>, string][]) {
+      const refusal = { name: 'Refusal', message: expect.stringContaining(message) };
+      await expect(s.unjoin({ cluster: undefined, ...input })).rejects.toMatchObject(refusal);
+    }
+    const misused = await s.cli('unjoin', 'member1', '--timeout', '5');
+    expect([misused.code, misused.json.error.code]).toEqual([2, 'BadUsage']);
   });
 
   test('missing permissions, all named at once', async () => {
@@ -137,11 +206,10 @@ describe('refused before any change', () => {
     }
   });
 
-  test('a member kubeconfig that reaches another cluster', async () => {
+  test('credentials that reach another cluster than they should, or are not accepted', async () => {
     await expect(s.unjoin({ memberKubeconfig: s.member2.kubeconfig })).rejects.toMatchObject({ code: 'WrongMember' });
-  });
 
-  test("the hub's own credentials, if they reach another cluster", async () => {
+    // The hub's own credentials for the member.
     const cluster = await s.cluster();
     const { spec }: any = await s.read(s.hub, cluster, 'member2');
     const point = ({ apiEndpoint, secretRef }) => s.patch(s.hub, cluster, { spec: { apiEndpoint, secretRef } });
@@ -149,9 +217,7 @@ describe('refused before any change', () => {
     const refusal = await s.unjoin().catch((error) => error);
     await point(cluster.spec);
     expect(refusal.code).toBe('WrongMember');
-  });
 
-  test('a kubeconfig that is not a hub, or whose hub does not accept it', async () => {
     await expect(s.unjoin({ kubeconfig: s.member1.kubeconfig })).rejects.toMatchObject({ code: 'NotAHub' });
     const kubeconfig = await kubeconfigWith((config) => (config.users[0].user = { token: 'expired' }));
     await expect(s.unjoin({ kubeconfig })).rejects.toMatchObject({ code: 'HubUnreachable' });

@@ -14,6 +14,9 @@ import { runCli, startCli } from '../support/cli.js';
 import { eventually, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
+const DAY_MS = 86_400_000;
+/** Longer than the minute after which a reconcile that is not resting returns. */
+const WINDOW_MS = 70_000;
 const namespace = 'unmoor';
 /** It reaches the server, and reads every history, but not the state folder. */
 const stranger = () => new Client({ connection: s.temporal.connection, namespace });
@@ -52,6 +55,33 @@ const resting = (id: string) =>
     const isResting = Number(heartbeatTimeout.seconds) * 1000 === RESTING.heartbeatTimeoutMs;
     return isResting && pendingActivities.find((it) => it.activityId === activityId && it.lastStartedTime);
   });
+
+// It comes first, so that the server counts no other teardown's heartbeats.
+test('a teardown at a gate costs under 5,750 heartbeats and 500 events a day, and an answer does not wait for a heartbeat', async () => {
+  const { id } = await atDeleteGate('waits');
+  const { metrics } = JSON.parse(await readFile(layoutOf(s.stateDir).portsFile, 'utf8'));
+  const heartbeats = async () => {
+    const page = await (await fetch(`http://127.0.0.1:${metrics}/metrics`)).text();
+    const counts = page.matchAll(/^service_requests\{.*"RecordActivityTaskHeartbeat".*"frontend".*\} (\d+)$/gm);
+    return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
+  };
+  await resting(id);
+  // The server's counters lag by a second.
+  await sleep(2000);
+  const [began, before, { length }] = [Date.now(), await heartbeats(), await eventsOf(id)];
+  await sleep(WINDOW_MS);
+
+  const beats = (await heartbeats()) - before;
+  expect(beats).toBeGreaterThan(0);
+  expect((beats * DAY_MS) / (Date.now() - began)).toBeLessThanOrEqual(5750);
+  expect(await eventsOf(id)).toHaveLength(length);
+  await s.unmoor.approve(id);
+  expect((await s.ended(id)).state).toBe('completed');
+  const after = (await eventsOf(id)).slice(length);
+  const answered = after.find((it) => it.workflowTaskCompletedEventAttributes).eventId;
+  const next = after.find((it) => it.activityTaskScheduledEventAttributes);
+  expect(next.activityTaskScheduledEventAttributes.workflowTaskCompletedEventId).toEqual(answered);
+});
 
 test('a signal counts only with the code that status shows, and that only for its own gate', async () => {
   const [{ id, object, answer }, other] = [await atDeleteGate('one'), await atDeleteGate('other')];
@@ -246,29 +276,4 @@ test('a worker without the key leaves a signed teardown as it is, for one that h
   await ignored(id, 1);
   await s.unmoor.approve(id, { by: 'owner' });
   expect(await s.ended(id)).toMatchObject({ state: 'completed', receipt: { approvals: [{ by: 'owner' }] } });
-});
-
-test('a teardown at a gate sends few heartbeats, and an answer does not wait for the next', async () => {
-  const { id } = await atDeleteGate('waits');
-  const { metrics } = JSON.parse(await readFile(layoutOf(s.stateDir).portsFile, 'utf8'));
-  const heartbeats = async () => {
-    const page = await (await fetch(`http://127.0.0.1:${metrics}/metrics`)).text();
-    const counts = page.matchAll(/^service_requests\{.*"RecordActivityTaskHeartbeat".*"frontend".*\} (\d+)$/gm);
-    return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
-  };
-  await resting(id);
-  // The server's counters lag by a second.
-  await sleep(2000);
-  const [began, before, { length }] = [Date.now(), await heartbeats(), await eventsOf(id)];
-  await sleep(6000);
-
-  // Earlier tests' reconciles each learn with one last heartbeat that their workflow has gone.
-  expect((await heartbeats()) - before).toBeLessThanOrEqual(3 + (Date.now() - began) / RESTING.heartbeatMs);
-  expect([before > 0, (await eventsOf(id)).length]).toEqual([true, length]);
-  await s.unmoor.approve(id);
-  expect((await s.ended(id)).state).toBe('completed');
-  const after = (await eventsOf(id)).slice(length);
-  const answered = after.find((it) => it.workflowTaskCompletedEventAttributes).eventId;
-  const next = after.find((it) => it.activityTaskScheduledEventAttributes);
-  expect(next.activityTaskScheduledEventAttributes.workflowTaskCompletedEventId).toEqual(answered);
 });

@@ -1,3 +1,4 @@
+import type { Teardown } from '../../client/index.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { isTrue } from '../../sandbox/stand-ins/runtime/objects.js';
 import type { TestCluster } from './fleet-backend.js';
@@ -7,7 +8,7 @@ import { podsOf } from './singleton.js';
 type AnyScenario = Scenario<any>;
 
 /** With only the plan approved, and no wait that ends at a gate. */
-export const requestFor = (s: AnyScenario, input = {}) => ({
+const requestFor = (s: AnyScenario, input = {}) => ({
   cluster: 'member1',
   kubeconfig: s.kubeconfig,
   approve: ['plan' as const],
@@ -46,4 +47,14 @@ export function reported(s: AnyScenario, member: TestCluster, object, check: (st
 
 export function editCluster(s: AnyScenario, { name }: TestCluster, patch: object) {
   return s.hub.api.patch({ ...CLUSTER, name }, patch);
+}
+
+/** Waits until these, as `causes` gives them, are the only blockers. A hurried teardown has others on the way. */
+export function blockedOnlyOn(s: AnyScenario, id: string, expected: string[], also?: (it: Teardown) => unknown) {
+  return s.when(id, `only ${expected}`, (it) => `${causes(it.blockers)}` === `${expected}` && (!also || also(it)));
+}
+
+export async function pause(s: AnyScenario, id: string) {
+  await s.unmoor.pause(id);
+  await s.blockedOn(id, 'Paused');
 }

@@ -1,4 +1,4 @@
-// What an eviction from member1 would cost member2, while member3 takes the replicas.
+// What a move would cost member2, while member3 takes the replicas.
 import { watchCapacity } from '../../sandbox/capacity.js';
 import * as make from '../../sandbox/manifests.js';
 import { openFleetOfThree } from '../support/fleet-of-three.js';
@@ -10,6 +10,7 @@ const s = new Scenario({ open: openFleetOfThree });
 
 test('a cluster that stays loses nothing to drifted weights, and to a policy that it no longer matches only once replaced', async () => {
   const { member1, member2, member3 } = s.fleet;
+  await s.hurry({ blockerAfterMs: 2000 });
   const setPool = (member, pool: string) => editCluster(s, member, { metadata: { labels: { 't-pool': pool } } });
   await Promise.all([setPool(member1, 'blue'), setPool(member2, 'blue'), setPool(member3, 'green')]);
   await editCluster(s, member3, { spec: { taints: [{ key: 'test.unmoor.io/new', effect: 'NoSchedule' }] } });
@@ -69,4 +70,36 @@ test('a cluster that stays loses nothing to drifted weights, and to a policy tha
   expect(requiredBy).toEqual(['relabelled-deployment']);
   expect((await s.bindings()).filter((binding) => JSON.stringify(binding.spec).includes('unmoor'))).toEqual([]);
   expect(await capacity.stop()).toEqual([]);
+});
+
+test('two living members leave together: no share grows on either, and each keeps its dependency meanwhile', async () => {
+  const { member1, member2, member3 } = s.fleet;
+  const members = [member1, member2, member3];
+  const [web, settings] = [s.app('web', { replicas: 3, configMap: 'settings' }), make.configMap(s.ns, 'settings')];
+  await s.create(settings);
+  await s.propagate([web], { propagateDeps: true });
+  const capacity = await watchCapacity(
+    members.map(({ api }) => api),
+    s.ns,
+    { web: 3 },
+  );
+  s.afterTest(() => capacity.stop());
+  const inEach = (object) => Promise.all(members.map((member) => s.read(member, object)));
+  await eventually('the dependency everywhere', async () => (await inEach(settings)).every(Boolean));
+  await s.fleet.setReadyDelay(member3, Infinity);
+
+  // One at a time, so that the first has to look after the second's copies.
+  const id = await s.empty({ cluster: undefined, clusters: ['member1', 'member2'], concurrency: 1 });
+  await eventually(
+    'the dependency to follow the schedule',
+    async () => (await s.binding(settings)).spec.requiredBy[0].clusters.length === 1,
+  );
+  const copies = async () => (await inEach(web)).map((copy) => copy?.spec.replicas);
+  await eventually('the replacement', async () => (await copies())[2] === 3);
+
+  expect(await copies()).toEqual([1, 1, 3]);
+  expect((await inEach(settings)).every(Boolean)).toBe(true);
+  await s.fleet.setReadyDelay(member3, undefined);
+  expect((await s.atGate(id, 'final')).gate.objects).toHaveLength(2);
+  expect([await copies(), await capacity.stop()]).toEqual([[undefined, undefined, 3], []]);
 });
