@@ -17,10 +17,11 @@ const LONGEST_REST_MS = 3000;
 const REST_MS_PER_COPY = 6;
 
 /**
- * How long to leave between passes while moves of these ages are in flight. A pass costs more the more copies remain,
+ * How long to leave between passes while moves of these ages are in flight, and others begin. A pass costs more the more copies remain,
  * and a tenth of the middle age delays a move by a fortieth of its time.
  */
-export function restBetweenPasses(remaining: number, agesMs: readonly number[]): number {
-  const middle = [...agesMs].sort((a, b) => a - b)[agesMs.length >> 1] ?? 0;
+export function restBetweenPasses(remaining: number, agesMs: readonly number[], begun: number): number {
+  const ages = [...agesMs, ...Array<number>(begun).fill(0)].sort((a, b) => a - b);
+  const middle = ages[(ages.length - 1) >> 1] ?? 0;
   return Math.max(0, Math.min(LONGEST_REST_MS, REST_MS_PER_COPY * remaining, middle / 10));
 }

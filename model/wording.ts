@@ -1,3 +1,4 @@
+import type { Reason } from './reasons.js';
 import { type Command, type Remedy, shellLine } from './remedy.js';
 
 // Messages and remedies are written and stored in the CLI's terms. Each other front end gets them in its own from here.
@@ -50,12 +51,13 @@ const ON_THE_SERVER: Record<string, string> = {
   '--context': "the hub's context in the server's config",
   '--kubeconfig': "a kubeconfig for the hub in the server's config",
   '--member-kubeconfig': "a kubeconfig for the member in the server's config",
-  '--state-dir': "the server's --state-dir",
+  '--state-dir': "the server's state folder",
   '--worker': "the server's own worker",
 };
 
 const REPETITIONS: Record<Wording, string> = { cli: 'command', library: 'call', http: 'request' };
-const TERMS = /(?<![\w-])--[a-z][a-z-]*|\bunmoor (unjoin|delete)\b|(?<=\b[Rr]epeat (?:the|its) )command\b/g;
+/** What is in quotes is somebody else's words, and is matched only to be left alone. */
+const TERMS = /"[^"]*"|(?<![\w-])--[a-z][a-z-]*|\bunmoor (unjoin|delete)\b|(?<=\b[Rr]epeat (?:the|its) )command\b/g;
 
 export function sentenceFor({ wording, remote }: Audience, sentence: string): string {
   return sentence.replace(TERMS, (term, verb?: string) => {
@@ -76,6 +78,8 @@ function commandFor(wording: Wording, command: Command): string {
 
   const [dryRun, full, takeOver] = ['--dry-run', '--full', '--take-over'].map((it) => rest.includes(it) || undefined);
   const namespace = rest[0] === '-n' ? rest[1] : undefined;
+  // A word that no field carries, such as the hub's kubeconfig, must not be lost.
+  if (rest.length > [dryRun, full, takeOver].filter(Boolean).length + (namespace ? 2 : 0)) return shellLine(command);
   const input = { [verb === 'unjoin' ? 'cluster' : 'object']: subject, namespace, takeOver };
   if (wording === 'library') {
     const given = [...(subject ? [input] : []), ...(full ? [{ full }] : [])].map((it) => JSON.stringify(it));
@@ -93,7 +97,24 @@ function remedyFor(audience: Audience, { remedy, command }: Remedy): string {
 
 /** Where a result has sentences that advise. A receipt is a record, and reads the same to everyone. */
 const PARTS = ['teardown', 'items', 'plan', 'risks', 'gate', 'objects', 'blockers', 'failure', 'calledOff', 'orphans'];
-const SENTENCES = ['message', 'brake', 'keptBecause', 'notes'];
+const SENTENCES = ['brake', 'keptBecause', 'notes'];
+/** The reasons whose message advises too. Any other may quote a cluster or a person, and stays as it is. */
+const ADVISING: unknown[] = [
+  'AlreadyRunsElsewhere',
+  'Claimed',
+  'ConflictingChoice',
+  'DeletedAfterLeave',
+  'KeepMatchesNothing',
+  'MemberAlive',
+  'MemberNotVisible',
+  'NeedsUnknown',
+  'NoMemberAccess',
+  'NoRecord',
+  'Protected',
+  'StopFirst',
+  'StopFirstMatchesNothing',
+  'StopUnseen',
+] satisfies Reason[];
 
 /** A teardown, an explanation, a list of orphans, or whatever holds those. */
 export function resultFor<T>(audience: Audience, result: T): T {
@@ -102,6 +123,8 @@ export function resultFor<T>(audience: Audience, result: T): T {
   if (Array.isArray(result)) return result.map((item: unknown) => resultFor(audience, item)) as T;
   const worded = { ...result } as Record<string, unknown>;
   for (const key of [...PARTS, ...SENTENCES]) if (key in worded) worded[key] = resultFor(audience, worded[key]);
+  if ('message' in worded && ADVISING.includes(worded.reason ?? worded.code))
+    worded.message = resultFor(audience, worded.message);
   if ('remedy' in result) worded.remedy = remedyFor(audience, result as Remedy);
   return worded as T;
 }

@@ -21,7 +21,7 @@ export async function enterMember(cluster: MemberCluster, scan: OrphanScan): Pro
     const proved = await isTheMember(cluster.memberId && (await api.identity()), {
       memberId: cluster.memberId,
       byHubCredentials: !source,
-      showsTraces: () => hub.layout.recognises({ hub: hubApi, member: api, name, isToBeSwept: true }),
+      showsTraces: () => hub.layout.recognises({ hub: hubApi, member: api, name, scope: 'orphans' }),
     });
     if (!proved) throw new Refusal('WrongMember', `the cluster that answers cannot be shown to be ${name}`);
     return { cluster, api };

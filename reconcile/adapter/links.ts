@@ -9,8 +9,8 @@ export interface Candidate {
   hub: KubeClient;
   member: KubeClient;
   name: string;
-  /** Whatever this hub has no record of will be deleted there, so another hub's member of that name must not pass. */
-  isToBeSwept?: boolean;
+  /** What is to be deleted there, if not the member as a whole. Another hub's member of that name may look alike. */
+  scope?: 'tree' | 'orphans';
 }
 
 /** Where a hub keeps its own objects, and how they lead into its members. */

@@ -61,7 +61,7 @@ export class MemberWays {
         const id = await api.identity();
         // For a member with no agent, the hub's own credentials come next, and are the surer way.
         const showsTraces = async (): Promise<boolean | undefined> =>
-          member?.hasAgent !== false && layout.recognises({ hub, member: api, name });
+          member?.hasAgent !== false && layout.recognises({ hub, member: api, name, scope: 'tree' });
         if (await isTheMember(id, { memberId, byHubCredentials: !way.source, showsTraces })) {
           const reader = await ClusterReader.open(api);
           ledger?.put('members', { name, id });

@@ -132,5 +132,9 @@ test.each([
   ['the moves are stuck', 10_000, [3_600_000], 3000],
   ["the hub's clock is ahead", 1000, [-5000], 0],
 ])('the rest between passes when %s', (_, remaining, ages, expected) => {
-  expect(restBetweenPasses(remaining, ages)).toBe(expected);
+  expect(restBetweenPasses(remaining, ages, 0)).toBe(expected);
+});
+
+test('one stuck move does not slow the quick ones that begin beside it', () => {
+  expect(restBetweenPasses(900, [45_000], 1)).toBe(0);
 });

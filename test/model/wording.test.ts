@@ -27,6 +27,7 @@ test.each([
   [http, 'Use --keep or --keep-workloads after --dead-after', 'Use `keep` or `keepWorkloads` after `deadAfterMs`'],
   [library, 'take it out with unmoor unjoin', 'take it out with unjoin()'],
   [http, 'take it out with unmoor unjoin', 'take it out with POST /v1/teardowns {"kind":"unjoin"}'],
+  [http, 'no context "a --config". Check --config', `no context "a --config". Check the server's config`],
   [http, 'unmoor deletes shop/a--keep with --cascade=orphan', 'unmoor deletes shop/a--keep with --cascade=orphan'],
 ])('%j reads %j in its own terms', (audience, stored, read) => expect(sentenceFor(audience, stored)).toBe(read));
 
@@ -49,6 +50,7 @@ test.each([
     'POST /v1/teardowns?full=true {"kind":"delete","object":"deployment.apps/web","namespace":"shop","dryRun":true}',
   ],
   [askingWhy({ ...web, cluster: 'edge' }), 'in edge, kubectl describe deployment.apps/web -n shop', undefined],
+  [unmoor('delete', 'cm/a', '--kubeconfig', 'b', '-n', 'c'), 'unmoor delete cm/a --kubeconfig b -n c', undefined],
   [kubectl('delete', web, '--context', 'a'), 'kubectl delete deployment.apps/web -n shop --context a', undefined],
 ])('the command %j becomes a call and a request', (command, call, request = call) => {
   expect([cli, library, http].map((it) => resultFor(it, remedyOf('Do', command)))).toEqual(
@@ -56,13 +58,13 @@ test.each([
   );
 });
 
-test("advice is reworded, and neither a receipt nor a person's reason", () => {
+test('advice is reworded, and neither a receipt nor the words of a person or a cluster', () => {
   const teardown = (flag: string) => ({
     reason: '--keep',
-    plan: { risks: [{ message: flag }], keep: [{ reason: '--keep' }] },
-    gate: { objects: [{ message: flag }] },
-    blockers: [{ message: flag, remedy: flag }],
-    failure: { message: flag },
+    plan: { risks: [{ reason: 'MemberNotVisible', message: flag }], keep: [{ reason: '--keep' }] },
+    gate: { objects: [{ reason: 'StopFirst', message: flag }] },
+    blockers: ['WriteRefused', 'Paused'].map((reason) => ({ reason, message: 'run snap --keep', remedy: flag })),
+    failure: { code: 'Claimed', message: flag },
     calledOff: null,
     brake: flag,
     orphans: [{ keptBecause: flag }],

@@ -54,9 +54,9 @@ export function conformance(s: Scenario<any>, name: string, placeWeb: () => Prom
     expect(names(placed)).toEqual(['Deployment/web']);
     expect([web, mine].map((object) => pass.hub.marks.prove(object, placed[0]))).toEqual([true, false]);
     expect(pass.hub.marks.claim(mine)).toBeUndefined();
-    for (const isToBeSwept of [false, true]) {
+    for (const scope of [undefined, 'tree', 'orphans'] as const) {
       const recognises = ({ api }) =>
-        pass.hub.layout.recognises({ hub: s.hub.api, member: api, name: 'member1', isToBeSwept });
+        pass.hub.layout.recognises({ hub: s.hub.api, member: api, name: 'member1', scope });
       expect(await recognises(s.member1)).toBe(true);
       expect(await recognises(s.member2)).not.toBe(true);
     }

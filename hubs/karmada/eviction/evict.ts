@@ -22,7 +22,11 @@ import { exposedOn, holdDependency, startMove } from './start.js';
 import { followStop, isInterrupted, movesByStopping, prepareStop } from './stop.js';
 import { judgeEvicted } from './verdicts.js';
 
-/** Make before break, for every binding that names the cluster. */
+/**
+ * Make before break, for every binding that names the cluster. One patch (`evictionPatch` of hold.ts) takes the cluster
+ * out of the binding and adds a graceful eviction task that suppresses deletion: the scheduler places a replacement, and
+ * the old copy runs on. Once the judge has proof, a second patch (`releasePatch`) drops the task, and Karmada deletes it.
+ */
 export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<boolean> {
   // A Cluster that someone else is deleting loses its copies whatever holds them.
   if (!isIntact(await findTarget(pass))) return pass.skip();
@@ -183,8 +187,8 @@ function admit(
     if (copy.hold && (copy.stopFirst || takesPlace(copy))) return [pass.now - Date.parse(copy.hold.since)];
     return copy.stopping ? [pass.session.waitTracker.ageOf(`stop ${copy.binding.metadata.uid}`)] : [];
   });
-  pass.restMs = restBetweenPasses(cleared.length, ages);
-  let slots = freeSlots(waveSize(pass.options.wave, total), ages);
+  const free = freeSlots(waveSize(pass.options.wave, total), ages);
+  let slots = free;
   for (const { work } of stoppable) if (work && slots-- > 0) pass.delete(work);
   // Karmada takes a dependency away the moment its workload is evicted, unless it is held by then.
   const exposed = new Set(unheld.flatMap(({ binding }) => binding.spec.requiredBy.map(keyOf)));
@@ -207,4 +211,5 @@ function admit(
     }
     startMove(pass, snapshot, copy);
   }
+  pass.restMs = restBetweenPasses(cleared.length, ages, free - slots);
 }

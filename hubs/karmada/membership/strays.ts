@@ -46,9 +46,10 @@ async function hasItsPolicy(api: KubeClient, stray: PartialObject): Promise<bool
   return false;
 }
 
-/** Whether a cluster has the join account of that name, or an object of one of this very hub's Works. */
-export async function recognises({ hub, member, name }: Candidate): Promise<boolean> {
-  if (await member.get({ ...SERVICE_ACCOUNT, namespace: CREDENTIALS_NAMESPACE, name: `karmada-${name}` })) return true;
+/** Whether a cluster has an object of one of this very hub's Works. Any hub's member of that name has the join account. */
+export async function recognises({ hub, member, name, scope }: Candidate): Promise<boolean> {
+  const account = { ...SERVICE_ACCOUNT, namespace: CREDENTIALS_NAMESPACE, name: `karmada-${name}` };
+  if (!scope && (await member.get(account))) return true;
   const { items: works } = await hub.snapshot(WORK, { namespace: executionNamespaceOf(name) }, parseWork);
   for (const { id, manifests } of works.slice(0, 20)) {
     const object = manifests[0] && (await member.get(manifests[0].object).catch(() => undefined));

@@ -4,7 +4,7 @@ import type { Risk } from '../../../model/lists.js';
 import { describe, toReference } from '../../../model/reference.js';
 import { kubectl, remedyOf } from '../../../model/remedy.js';
 import { Occupancy, ROLES } from '../../../model/roles.js';
-import { freeSlots, restBetweenPasses, waveSize } from '../../../model/waves.js';
+import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
 import { SERVES_TRAFFIC } from '../../../reconcile/member/traffic.js';
@@ -47,7 +47,6 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
   const isNeeded = ({ role, place }: RestoreItem): boolean => occupancy.needs(role, place.template.namespace);
   const ages = open.flatMap((it) => (it.mark && !isNeeded(it) ? [pass.now - Date.parse(it.mark.since)] : []));
   const mayRelease = pass.acceptsOutage(open.flatMap(trafficRiskOf), 'Send its traffic to its former place');
-  pass.restMs = restBetweenPasses(open.length, ages);
   let slots = freeSlots(waveSize(pass.options.wave, all.length), ages);
 
   for (const item of open.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))) {

@@ -66,16 +66,16 @@ export async function listAppliedWorks(api: KubeClient): Promise<AppliedWork[]> 
 }
 
 /** The hub records no id for a member, but the member records which namespace of the hub each of its Works came from. */
-export async function recognises({ hub, member, name, isToBeSwept }: Candidate): Promise<boolean | undefined> {
+export async function recognises({ hub, member, name, scope }: Candidate): Promise<boolean | undefined> {
   const namespace = memberNamespaceOf(name);
   const applied = await readAppliedWorks(member).catch((error: unknown) => {
     if (!hasCode(error, 404)) throw error;
   });
   if (!applied) return false;
   const named = applied.filter(({ spec }) => spec.workNamespace === namespace);
-  if (!isToBeSwept && applied.length > 0) return named.length > 0;
+  if (scope !== 'orphans' && applied.length > 0) return named.length > 0;
   const works = await hub.list(WORK, { namespace, metadataOnly: true });
-  if (!isToBeSwept)
+  if (scope !== 'orphans')
     return works.some(({ metadata }) => metadata.finalizers.includes(WORK_FINALIZER)) ? false : undefined;
   // In another hub's member of the same name, every AppliedWork would look like an orphan.
   const ours = new Set(works.map(({ metadata }) => metadata.name));
