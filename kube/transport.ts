@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -65,6 +66,8 @@ export class Transport {
 
   /** Resolves to a successful response, still unread. */
   async open(request: Request): Promise<http.IncomingMessage> {
+    // Many requests share one signal, and Node would warn of a leak.
+    if (request.signal) setMaxListeners(0, request.signal);
     for (let attempt = 1; ; attempt++) {
       await this.awaitTurn(request.signal);
       const login = await unlessAborted(this.authenticate(), request.signal);

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
@@ -196,6 +196,16 @@ describe('reading', () => {
     const plain = (it) => ({ ...it, verbs: [...it.verbs].sort() });
     expect(resources.length).toBeGreaterThan(50);
     for (const resource of resources) expect(plain(resource)).toEqual(plain(await asked.resourceOf(resource)));
+  });
+
+  test('many requests share a signal without a warning', () => {
+    const script = `
+      const { connect } = await import('./dist/kube/connect.js');
+      const [api, { signal }] = [connect({ files: [process.argv[1]] }), new AbortController()];
+      await Promise.all(Array.from({ length: 20 }, () => api.transport.json({ method: 'GET', path: '/version', signal })));
+      api.close();`;
+    const args = ['--input-type=module', '-e', script, fleet.hub.kubeconfig];
+    expect(spawnSync(process.execPath, args, { encoding: 'utf8' })).toMatchObject({ status: 0, stderr: '' });
   });
 
   test('missingPermissions names exactly what is lacking', async () => {
