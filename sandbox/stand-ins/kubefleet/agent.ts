@@ -12,8 +12,8 @@ import { agentOf, observe } from './conditions.js';
 import { INTERNAL_MEMBER_CLUSTER, type InternalMemberCluster, WORK, type Work } from './kinds.js';
 import { WORK_FINALIZER } from './marks.js';
 import { MEMBER_AGENT, memberNamespace } from './names.js';
+import { Rechecks } from './rechecks.js';
 
-const UNSETTLED_RECHECK_MS = 200;
 const SETTLED_RECHECK_MS = 5000;
 
 /** Stands in for a member agent. It dials the hub as the member's identity, and runs until it is stopped. */
@@ -22,6 +22,7 @@ export function startMemberAgent(name: string, identity: Credentials, member: Ku
   const internals = new Store<InternalMemberCluster>(hub, INTERNAL_MEMBER_CLUSTER, memberNamespace(name));
   const works = new Store<Work>(hub, WORK, memberNamespace(name));
   const inFlight = new Set<Promise<void>>();
+  const rechecks = new Rechecks();
   let joined = false;
   let stopped = false;
   let offered: Record<string, string> | undefined;
@@ -37,7 +38,8 @@ export function startMemberAgent(name: string, identity: Credentials, member: Ku
     const work = works.get(key);
     if (!work || !joined) return;
     const settled = await (isDeleting(work) ? cleanUpWork : applyWork)(works, work, member);
-    applier.addAfter(key, settled ? SETTLED_RECHECK_MS : UNSETTLED_RECHECK_MS);
+    if (settled) rechecks.forget(key);
+    applier.addAfter(key, settled ? SETTLED_RECHECK_MS : rechecks.delayOf(key));
   }
 
   async function heartbeat(key: string): Promise<void> {
@@ -60,7 +62,9 @@ export function startMemberAgent(name: string, identity: Credentials, member: Ku
     if (generationChanged(internal, previous)) void works.filled.then(() => membership.add(keyOf(internal.metadata)));
   });
   works.onChange((work, { previous }) => {
-    if (generationChanged(work, previous)) applier.add(keyOf(work.metadata));
+    if (!generationChanged(work, previous)) return;
+    rechecks.forget(keyOf(work.metadata));
+    applier.add(keyOf(work.metadata));
   });
 
   return async () => {

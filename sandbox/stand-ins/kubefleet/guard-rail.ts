@@ -13,6 +13,9 @@ import { SYSTEM_NAMESPACE } from './names.js';
 /** Upstream's is 1 s, after which it fails open: on a busy machine that would let denied writes through. */
 const TIMEOUT_SECONDS = 20;
 
+/** Administrators and the members' agents make most of the requests, and all of theirs are admitted. */
+const WORTH_ASKING = `!request.userInfo.groups.exists(it, it in ["system:masters", "system:serviceaccounts:${SYSTEM_NAMESPACE}"])`;
+
 const rule = (operations: string[], group: string, resources: string[], scope: string): object => ({
   operations,
   apiGroups: [group],
@@ -81,8 +84,7 @@ export async function startGuardRail(
       sideEffects: 'None',
       admissionReviewVersions: ['v1'],
       timeoutSeconds: TIMEOUT_SECONDS,
-      // They are always admitted, and make most of the requests.
-      matchConditions: [{ name: 'not-masters', expression: '!("system:masters" in request.userInfo.groups)' }],
+      matchConditions: [{ name: 'worth-asking', expression: WORTH_ASKING }],
       ...match,
     })),
   });

@@ -93,6 +93,7 @@ export interface Strategy {
   applyStrategy?: {
     type?: 'ClientSideApply' | 'ServerSideApply' | 'ReportDiff';
     whenToTakeOver?: 'Always' | 'IfNoDiff' | 'Never';
+    whenToApply?: 'Always' | 'IfNotDrifted';
     allowCoOwnership?: boolean;
   };
 }

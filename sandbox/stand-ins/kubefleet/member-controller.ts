@@ -7,9 +7,9 @@ import type { InternalMemberCluster, MemberCluster } from './kinds.js';
 import { FLEET_RESOURCE, MEMBER_FINALIZER, MEMBER_NAME } from './marks.js';
 import { memberNamespace, memberOfNamespace, memberRole, memberRoleBinding } from './names.js';
 import { hastenTermination } from './namespaces.js';
+import { Rechecks } from './rechecks.js';
 
 const FORCE_DELETE_WAIT_MS = 15 * 60_000;
-const TERMINATION_CHECK_MS = 250;
 const AGENT_RULES = [
   { apiGroups: ['cluster.kubernetes-fleet.io', 'placement.kubernetes-fleet.io'], resources: ['*'], verbs: ['*'] },
   { apiGroups: [''], resources: ['events'], verbs: ['get', 'list', 'watch', 'create', 'update', 'patch'] },
@@ -24,8 +24,10 @@ export function startMemberController(hub: Hub): void {
     if (!member.metadata.finalizers.includes(MEMBER_FINALIZER)) return;
     if ((await leave(hub, member)) === 'waiting for the agent') queue.addAfter(name, FORCE_DELETE_WAIT_MS);
   });
+  const rechecks = new Rechecks();
   const terminations: WorkQueue = new WorkQueue('member-namespace', async (name) => {
-    if (!(await hastenTermination(hub.api, name))) terminations.addAfter(name, TERMINATION_CHECK_MS);
+    if (await hastenTermination(hub.api, name)) rechecks.forget(name);
+    else terminations.addAfter(name, rechecks.delayOf(name));
   });
 
   hub.members.onChange(({ metadata }) => queue.add(metadata.name));
