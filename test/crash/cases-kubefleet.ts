@@ -1,7 +1,7 @@
 import * as place from '../../sandbox/manifests-kubefleet.js';
 import type { KubeFleetScenario } from '../support/kubefleet-scenario.js';
 import { amendMember } from '../support/kubefleet.js';
-import { eventually, names } from '../support/scenario.js';
+import { names } from '../support/scenario.js';
 import type { Case, Rig } from './rig.js';
 
 const CORDON = /memberclusters\/member1 .*spec\.taints\[1/;
@@ -45,9 +45,7 @@ export const dead: Case<KubeFleetScenario> = {
   async arrange(s) {
     await placeWeb(s, ['member2', 'member3']);
     await s.fleet.kill(s.member1);
-    await eventually('its heartbeats to be missed', async () =>
-      (await s.plan()).plan.risks.some(({ reason }) => reason === 'MemberDown'),
-    );
+    await s.untilMissed('member1');
   },
   async act(rig) {
     const input = { ...rig.request, cluster: 'member1', deadAfterMs: 0 };

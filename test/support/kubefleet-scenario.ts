@@ -1,15 +1,20 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { parse, parseAllDocuments } from 'yaml';
-import { SERVICE_ACCOUNT } from '../../kube/objects.js';
+import { POD, SERVICE_ACCOUNT } from '../../kube/objects.js';
 import * as place from '../../sandbox/manifests-kubefleet.js';
+import * as make from '../../sandbox/manifests.js';
 import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
 import { Store } from '../../sandbox/stand-ins/runtime/store.js';
+import type { TestCluster } from './fleet-backend.js';
 import { amendMember, type KubeFleet, openKubeFleet } from './kubefleet.js';
 import { eventually, Scenario } from './scenario.js';
 
 export const MEMBER1 = { ...kinds.MEMBER_CLUSTER, name: 'member1' };
 export const MEMBER1_SPACE = { apiVersion: 'v1', kind: 'Namespace', name: 'fleet-member-member1' };
+
+/** At a heartbeat a second, with times that are cut to the second. */
+const MISSED_AFTER_MS = 6500;
 
 export class KubeFleetScenario extends Scenario<KubeFleet> {
   constructor({ detached = false } = {}) {
@@ -19,6 +24,73 @@ export class KubeFleetScenario extends Scenario<KubeFleet> {
   /** At a heartbeat a second, a busy machine makes a living member look dead. These will not, until the next reset. */
   async keepAlive(names = this.fleet.members.map(({ name }) => name)) {
     await Promise.all(names.map((name) => amendMember(this.hub, name, { heartbeatPeriodSeconds: 200 })));
+  }
+
+  /** Waits until unmoor takes the member, whose agent has been stopped, for down. A plan is too dear to poll with. */
+  async untilMissed(name: string) {
+    await eventually(`${name} to fall silent`, async () => {
+      const { status } = await this.read(this.hub, { ...kinds.MEMBER_CLUSTER, metadata: { name } });
+      return Date.now() - Date.parse(status.agentStatus[0].lastReceivedHeartbeat) > MISSED_AFTER_MS;
+    });
+    await eventually('its heartbeats to be missed', async () =>
+      (await this.plan({ cluster: name })).plan.risks.some(({ reason }) => reason === 'MemberDown'),
+    );
+  }
+
+  get member3() {
+    return this.fleet.members[2];
+  }
+  /** The input that lets a teardown look into member1. */
+  get seen() {
+    return { memberKubeconfig: this.member1.kubeconfig };
+  }
+  async drain(input: object = {}) {
+    const request = { cluster: 'member1', kubeconfig: this.kubeconfig, ...this.seen };
+    return (await this.unmoor.drain({ ...request, approve: ['plan'], ...input })).id;
+  }
+
+  /** A further namespace, for one of several situations that a teardown meets side by side. */
+  space(name: string) {
+    return `${this.ns}-${name}`;
+  }
+  webIn(name: string, options?: make.DeploymentOptions) {
+    return make.deployment(this.space(name), 'web', options);
+  }
+  jobIn(space: string, name: string) {
+    const [job, labels]: any[] = [this.job(name), { job: name }];
+    job.metadata.namespace = space;
+    // The hub's copy of a Job is given a selector, which a member would refuse without this.
+    Object.assign(job.spec, { manualSelector: true, selector: { matchLabels: labels } });
+    job.spec.template.metadata = { labels };
+    return job;
+  }
+  /** Creates that namespace in the cluster, with these objects. */
+  async fill(cluster: TestCluster, name: string, ...objects: make.NewObject[]) {
+    for (const object of [make.namespace(this.space(name)), ...objects]) await cluster.api.create(object);
+  }
+  placementOf(name: string, policy = place.pickN(1), strategy?: kinds.Strategy) {
+    return place.clusterPlacement(this.space(name), [place.selectNamespace(this.space(name))], policy, strategy);
+  }
+  /** Names an object without the test's namespace: `plain/web`, or `plain Namespace`. */
+  short({ namespace, name, kind }: any) {
+    const bare = (it: string) => it.replace(`${this.ns}-`, '').replace(this.ns, 'main');
+    return namespace ? `${bare(namespace)}/${name}` : `${bare(name)} ${kind}`;
+  }
+  asked(gate) {
+    return (gate?.objects ?? []).map((it) => `${this.short(it)}: ${it.reason}`).sort();
+  }
+
+  async readyIn(member: TestCluster, object) {
+    return (await this.read(member, object))?.status?.readyReplicas ?? 0;
+  }
+  podsIn(member: TestCluster, name: string): Promise<any[]> {
+    return member.api.list(POD, { namespace: this.space(name) });
+  }
+  /** All that unmoor may change of a placement and its bindings. */
+  async asWritten(placement) {
+    const { spec, metadata } = await this.read(this.hub, placement);
+    const scores = (await this.bindingsOf(placement)).map((it) => it.spec.clusterDecision.clusterScore?.priorityScore);
+    return { spec, edits: metadata.annotations['unmoor.io/edits'], shifted: scores.filter(Boolean) };
   }
 
   /** Places the test's namespace, with a Deployment `web`. A PickN lands on member1 alone, and could go anywhere. */
@@ -32,7 +104,7 @@ export class KubeFleetScenario extends Scenario<KubeFleet> {
   /** Creates a placement and waits for its copies, with the other members closed meanwhile if `toMember1`. */
   async steered(toMember1: boolean, placement, copies: number) {
     const taint = async (taints) => {
-      for (const name of toMember1 ? ['member2', 'member3'] : []) await amendMember(this.hub, name, { taints });
+      await Promise.all((toMember1 ? ['member2', 'member3'] : []).map((it) => amendMember(this.hub, it, { taints })));
     };
     await taint([{ key: 'test.unmoor.io/steer', effect: 'NoSchedule' }]);
     await this.create(placement);
@@ -55,7 +127,8 @@ export class KubeFleetScenario extends Scenario<KubeFleet> {
     for (const placement of placements) {
       await eventually(`${placement.metadata.name} to be placed`, async () => {
         const bindings = await this.bindingsOf(placement);
-        return bindings.length >= (placement.spec.policy.numberOfClusters ?? 1) && bindings.every(hasReported);
+        const { numberOfClusters, clusterNames } = placement.spec.policy;
+        return bindings.length >= (numberOfClusters ?? clusterNames?.length ?? 1) && bindings.every(hasReported);
       });
     }
     await taint(null);

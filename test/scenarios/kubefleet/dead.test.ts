@@ -24,9 +24,7 @@ test("a killed member's workload moves, the hub's own way frees its name, and ve
   const placement = await s.placeWeb(place.pickN(1), 1);
   await s.member1.api.create(make.configMap(s.ns, 'mine'));
   await s.fleet.kill(s.member1);
-  await eventually('its heartbeats to be missed', async () =>
-    (await s.plan()).plan.risks.some(({ reason }) => reason === 'MemberDown'),
-  );
+  await s.untilMissed('member1');
 
   const id = await s.unjoin({ deadAfterMs: 1000 });
   const { gate } = await s.atGate(id, 'abandon');
@@ -57,7 +55,28 @@ test("a killed member's workload moves, the hub's own way frees its name, and ve
     abandoned: [],
   });
   await s.fleet.join(s.member1);
-}, 400_000);
+});
+
+test('a member that is drained while it is down loses its binding, once its unseen Namespace is given up', async () => {
+  const placement = await s.placeWeb(place.pickN(1), 1);
+  await s.fleet.kill(s.member1);
+  await s.untilMissed('member1');
+
+  const request = { cluster: 'member1', kubeconfig: s.kubeconfig, deadAfterMs: 0 };
+  const { id } = await s.unmoor.drain({ ...request, approve: ['plan'] });
+  await s.when(id, 'the Namespace at the gate', ({ gate }) => gate?.objects.some((it) => it.reason === 'Collateral'));
+  expect((await s.unmoor.status(id)).gate.name).toBe('abandon');
+  await s.unmoor.approve(id);
+
+  expect(await s.ended(id)).toMatchObject({ state: 'completed', receipt: { verification: 'unverified' } });
+  // A binding that has been let go of lingers for a while.
+  const standing = (await s.bindingsOf(placement)).filter(
+    ({ metadata, spec }) => !metadata.deletionTimestamp && spec.state !== 'Unscheduled',
+  );
+  expect(standing.map(({ spec }) => spec.targetCluster)).toEqual([expect.stringMatching(/member[23]/)]);
+  await eventually('the others to go', async () => (await s.targetsOf(placement)).length === 1);
+  expect((await s.read(s.hub, placement)).spec.policy.numberOfClusters).toBe(1);
+});
 
 test('verify --delete spares what runs in a member that has joined again, and asks where it cannot tell', async () => {
   await s.placeWeb(place.pickAll(), 3);
@@ -89,13 +108,12 @@ test('verify --delete spares what runs in a member that has joined again, and as
   expect([again.plan.delete, again.receipt.deleted]).toEqual([[], []]);
   const { metadata } = await s.read(s.member1, s.app('web'));
   expect([metadata.uid, metadata.deletionTimestamp, metadata.ownerReferences.length]).toEqual([uid, undefined, 1]);
-}, 400_000);
+});
 
 test('a stuck namespace: the guard rail’s denial is explained, and the shipped ServiceAccount finishes', async () => {
   await rebuildStuckNamespace();
-  const command = ['unjoin', 'member1', '--approve', 'plan,abandon', '--dead-after', '0s'];
 
-  const id = (await s.cli(...command, '--kubeconfig', s.fleet.personKubeconfig, '--detach')).json.id;
+  const id = await s.unjoin({ kubeconfig: s.fleet.personKubeconfig, approve: ['plan', 'abandon'], deadAfterMs: 0 });
   const { blockers } = await s.blockedOn(id, 'WriteRefused');
 
   const { remedy, object } = blockers.find(({ reason }) => reason === 'WriteRefused');
@@ -103,6 +121,7 @@ test('a stuck namespace: the guard rail’s denial is explained, and the shipped
   expect(remedy).toMatch(/refuses person.*any ServiceAccount.*deploy\/kubefleet-rbac\.yaml/);
   expect((await s.works())[0].metadata.finalizers).toEqual([WORK_CLEANUP]);
 
+  const command = ['unjoin', 'member1', '--approve', 'plan,abandon', '--dead-after', '0s'];
   const { code, json } = await s.cli(...command, '--kubeconfig', await s.shippedKubeconfig());
 
   expect([code, json.id, json.receipt.verification, finalizersOf(json.receipt.abandoned)]).toEqual([
@@ -112,7 +131,7 @@ test('a stuck namespace: the guard rail’s denial is explained, and the shipped
     [WORK_CLEANUP],
   ]);
   await s.fleet.join(s.member1);
-}, 400_000);
+});
 
 test('what an old cluster left is removed without touching the new one of its name', async () => {
   await rebuildStuckNamespace();
@@ -131,14 +150,14 @@ test('what an old cluster left is removed without touching the new one of its na
     {},
     undefined,
   ]);
-}, 400_000);
+});
 
-// More than move at once. The full 50 take a minute or two, so they run against the real agents.
-const DEAD = process.env.UNMOOR_TEST_KUBEFLEET_HUB_AGENT ? 50 : 12;
+// More than move at once. The full size takes a minute or two, so it runs against the real agents.
+const [DEAD, LIVE, AT_ONCE] = process.env.UNMOOR_TEST_KUBEFLEET_HUB_AGENT ? [50, 5, 10] : [3, 2, 2];
 
-test(`of ${DEAD} dead and 5 live dev clusters, one command and one approval remove exactly the dead`, async () => {
+test(`of ${DEAD} dead and ${LIVE} live dev clusters, one command and one approval remove exactly the dead`, async () => {
   const labels = { env: 'dev' };
-  const [dead, live] = [DEAD, 5].map((length, kind) =>
+  const [dead, live] = [DEAD, LIVE].map((length, kind) =>
     Array.from({ length }, (_, index) => `t-${kind ? 'live' : 'dead'}-${index}`),
   );
   for (const name of live) await s.fleet.join(s.member2, { name, labels });
@@ -147,12 +166,11 @@ test(`of ${DEAD} dead and 5 live dev clusters, one command and one approval remo
     await s.fleet.join(s.member1, { name, labels });
     await s.fleet.stopAgent(name);
   }
-  await eventually('the last one’s heartbeats to be missed', async () =>
-    (await s.plan({ cluster: dead.at(-1) })).plan.risks.some(({ reason }) => reason === 'MemberDown'),
-  );
+  await s.untilMissed(dead.at(-1));
 
   const began = Date.now();
-  const { code, json } = await s.cli('unjoin', '-l', 'env=dev', '--only-dead', '--yes', '--dead-after', '5s');
+  const flags = ['--only-dead', '--yes', '--dead-after', '5s', '--concurrency', `${AT_ONCE}`];
+  const { code, json } = await s.cli('unjoin', '-l', 'env=dev', ...flags);
   report('Batch, to the gate', began);
   expect([code, json.gate.name]).toEqual([3, 'abandon']);
   const approved = await s.cli('approve', json.id, '--digest', json.gate.digest);

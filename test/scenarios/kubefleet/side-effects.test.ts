@@ -1,14 +1,14 @@
+import { NAMESPACE } from '../../../kube/objects.js';
 import * as place from '../../../sandbox/manifests-kubefleet.js';
 import * as make from '../../../sandbox/manifests.js';
 import { APPLIED_WORK } from '../../../sandbox/stand-ins/kubefleet/kinds.js';
 import { rememberAll } from '../../support/census.js';
 import { causesOf, database, giveAddress, loadBalancer, provision, reasonsOf } from '../../support/infrastructure.js';
 import { forgetMember } from '../../support/kubefleet-reset.js';
-import { KubeFleetScenario } from '../../support/kubefleet-scenario.js';
+import { KubeFleetScenario, MEMBER1 } from '../../support/kubefleet-scenario.js';
 import { eventually, names } from '../../support/scenario.js';
 
 const s = new KubeFleetScenario();
-const seen = () => ({ memberKubeconfig: s.member1.kubeconfig });
 
 test('joining and unjoining leaves hub and member as they were', async () => {
   const { hub, member1 } = s;
@@ -19,17 +19,22 @@ test('joining and unjoining leaves hub and member as they were', async () => {
   for (const object of [own, make.deployment(own.metadata.name, 'mine')]) await member1.api.create(object);
   await s.create(make.configMap(s.ns, 'settings'));
   await s.placeWeb(place.pickAll(), 2);
+  // A census is too dear to wait with.
+  for (const { api } of [hub, member1])
+    await eventually("earlier tests' namespaces to go", async () =>
+      (await api.list(NAMESPACE)).every(({ metadata }) => !metadata.deletionTimestamp),
+    );
   const expectSameAgain = await rememberAll(hub, member1);
 
   await s.fleet.join(member1);
   await s.keepAlive(['member1']);
   await eventually('member1 to run it', async () => (await s.read(member1, s.app('web')))?.status?.readyReplicas);
-  const { state, receipt } = await s.ended(await s.unjoin(seen()));
+  const { state, receipt } = await s.ended(await s.unjoin(s.seen));
 
   expect([state, receipt.safeToDestroy, receipt.held]).toEqual(['completed', true, undefined]);
   expect(receipt.kept).toMatchObject([{ kind: 'ServiceAccount', namespace: 'fleet-system' }]);
   await expectSameAgain(receipt.kept);
-}, 500_000);
+});
 
 test('load balancers and what others need open the outage gate first, and a retained volume is held', async () => {
   const { member1 } = s;
@@ -52,7 +57,7 @@ test('load balancers and what others need open the outage gate first, and a reta
 
   // The hub's own records show its load balancer.
   expect(causesOf((await s.plan()).plan.risks)).toContain('ServesTraffic Service/front');
-  const id = await s.unjoin(seen());
+  const id = await s.unjoin(s.seen);
   const { gate } = await s.atGate(id, 'outage');
 
   expect(causesOf(gate.objects.map((object) => ({ object, reason: object.reason })))).toEqual([
@@ -79,7 +84,7 @@ test('load balancers and what others need open the outage gate first, and a reta
       await s.member1.api.list(APPLIED_WORK).then((all) => all.map(({ kind, metadata }) => ({ kind, ...metadata }))),
     ),
   ).toEqual([`AppliedWork/${s.ns}`]);
-}, 500_000);
+});
 
 test("a hub that has its own Works' AppliedWorks is its own member, and is not emptied", async () => {
   await s.keepAlive();
@@ -103,9 +108,58 @@ test('no approval lets the hub delete a namespace that holds a protected object 
   const mine = make.configMap(s.ns, 'mine');
   await s.member1.api.create({ ...mine, metadata: { ...mine.metadata, labels: { 'unmoor.io/protected': 'true' } } });
 
-  const id = await s.empty({ ...seen(), approve: ['plan', 'outage', 'abandon'] });
+  const id = await s.empty({ ...s.seen, approve: ['plan', 'outage', 'abandon'] });
   const { blockers } = await s.when(id, 'a standstill', ({ state }) => state === 'waiting');
 
   expect(causesOf(blockers)).toContain('DeletionProtected ConfigMap/mine');
   expect([await s.has(s.member1, mine), await s.has(s.member1, s.app('web'))]).toEqual([true, true]);
+});
+
+test('an unjoin whose last step admission would deny is refused before anything moves', async () => {
+  await s.keepAlive();
+  const group = 'admissionregistration.k8s.io/v1';
+  const metadata = { name: s.ns };
+  const resourceRules = [
+    {
+      apiGroups: ['cluster.kubernetes-fleet.io'],
+      apiVersions: ['*'],
+      operations: ['DELETE'],
+      resources: ['memberclusters'],
+    },
+  ];
+  const validations = [{ expression: 'false', message: 'a service is still exported' }];
+  const policy = {
+    apiVersion: group,
+    kind: 'ValidatingAdmissionPolicy',
+    metadata,
+    spec: { matchConstraints: { resourceRules }, validations },
+  };
+  const binding = {
+    apiVersion: group,
+    kind: 'ValidatingAdmissionPolicyBinding',
+    metadata,
+    spec: { policyName: s.ns, validationActions: ['Deny'] },
+  };
+  const before = (await s.read(s.hub, MEMBER1)).metadata;
+  const isAllowed = () =>
+    s.hub.api.rehearseDelete(MEMBER1, { uid: before.uid }).then(
+      () => true,
+      () => false,
+    );
+  expect((await s.plan()).plan.risks.map(({ reason }) => reason)).not.toContain('DeletionDenied');
+  await s.create(policy, binding);
+  s.afterTest(async () => {
+    await s.remove(s.hub, binding);
+    await eventually('the policy to lapse', isAllowed);
+  });
+  await eventually('the policy to apply', async () => !(await isAllowed()));
+
+  await expect(s.plan()).rejects.toMatchObject({ code: 'DeletionDenied' });
+  await expect(s.unjoin()).rejects.toMatchObject({
+    code: 'DeletionDenied',
+    message: expect.stringContaining('a service is still exported'),
+  });
+
+  const { uid, generation, deletionTimestamp } = (await s.read(s.hub, MEMBER1)).metadata;
+  expect([uid, generation, deletionTimestamp]).toEqual([before.uid, before.generation, undefined]);
 });
