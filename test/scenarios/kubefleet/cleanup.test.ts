@@ -34,66 +34,6 @@ const binding = (name: string, targetCluster: string, labels = {}) => ({
 
 beforeEach(() => s.keepAlive());
 
-test('orphans of every kind are found and removed, in the member too, what is wanted stays, and a namespace with other things in it is asked about', async () => {
-  await s.placeWeb(place.pickFixed('member1'), 1);
-  const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig, member2: s.member2.kubeconfig } });
-  const healthy = await findOrphans(s, { kubeconfig: undefined, config });
-  expect([healthy.orphans, healthy.unchecked.map(({ object, reason }) => [object.name, reason])]).toEqual([
-    [],
-    [['member3', 'NoMemberAccess']],
-  ]);
-
-  const ghost = { ...make.namespace(`fleet-member-${s.ns}`) };
-  const applied = (name: string, workNamespace: string) => ({
-    ...APPLIED_WORK,
-    metadata: { name },
-    spec: { workName: name, workNamespace },
-  });
-  const { metadata } = await s.member1.api.create(applied('t-stray', MEMBER1_SPACE.name));
-  const ownerReferences = [{ ...APPLIED_WORK, name: 't-stray', uid: metadata.uid }];
-  await s.member1.api.create({ ...CONFIG_MAP, metadata: { namespace: s.ns, name: 'stray', ownerReferences } });
-  await s.member1.api.create(applied('t-other-hub', 'fleet-member-member10'));
-  await s.create(
-    work('lost', ofBinding('t-lost')),
-    work('by-hand'),
-    work('space', ofBinding('t-space'), make.namespace(s.space('shared'))),
-    binding('unplaced', 'member2', { 'kubernetes-fleet.io/parent-CRP': 't-gone' }),
-    binding('departed', 'departed'),
-    { ...ghost, metadata: { ...ghost.metadata, labels: { 'kubernetes-fleet.io/is-fleet-resource': 'true' } } },
-  );
-  for (const name of ['lost', 'by-hand']) await eventually(name, () => s.has(s.member1, CONFIG_MAP, name));
-  const mine = make.configMap(s.space('shared'), 'mine');
-  await eventually('the namespace', () => s.member1.api.create(mine));
-
-  const flags = ['--delete', '--approve', 'plan', ...NO_MINIMUM];
-  const { code, json } = await runCli(['sweep', '--config', config, '--state-dir', s.stateDir, '-o', 'json', ...flags]);
-  expect([code, json.gate.name, names(json.gate.objects)]).toEqual([3, 'outage', ['ConfigMap/mine']]);
-  expect((await s.read(s.hub, work('space'))).metadata.deletionTimestamp).toBeUndefined();
-  expect(await s.has(s.member1, mine)).toBe(true);
-  await s.unmoor.approve(json.id);
-  const { state, orphans, receipt } = await s.ended(json.id);
-
-  expect([state, receipt.verification, listed(orphans.filter((orphan) => orphan.state === 'removed'))]).toEqual([
-    'completed',
-    'verified',
-    [
-      'BindingGone Work/t-lost',
-      'BindingGone Work/t-space',
-      'ClusterGone ClusterResourceBinding/t-departed',
-      `NamespaceWithoutCluster Namespace/${ghost.metadata.name}`,
-      'TemplateGone ClusterResourceBinding/t-unplaced',
-      'WorkGone AppliedWork/t-stray',
-    ],
-  ]);
-  expect(orphans).toHaveLength(6);
-  const left = await s.member1.api.list(CONFIG_MAP, { namespace: s.ns });
-  expect(left.map((it) => it.metadata.name).sort()).toEqual(['by-hand', 'kube-root-ca.crt']);
-  expect([await s.has(s.member1, s.app('web')), await s.has(s.member1, applied('t-other-hub', ''))]).toEqual([
-    true,
-    true,
-  ]);
-});
-
 test("a lost unjoin's edit of a placement is put back, its old copy stays, and a dead member goes only by a selector", async () => {
   const placement = await s.placeWeb(place.pickN(1), 1);
   for (const member of s.fleet.members.slice(1)) await s.fleet.setReadyDelay(member, Infinity);
@@ -191,4 +131,65 @@ test('a namespace that has gone from the hub is followed into a member, even one
   const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig } });
   await runRemedy(s, (await explained(s, cause, { object, config })).blockers.at(-1));
   expect(await s.has(s.member1, local)).toBe(false);
+});
+
+// Last, as the state folder remembers the config's ways into the members.
+test('orphans of every kind are found and removed, in the member too, what is wanted stays, and a namespace with other things in it is asked about', async () => {
+  await s.placeWeb(place.pickFixed('member1'), 1);
+  const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig, member2: s.member2.kubeconfig } });
+  const healthy = await findOrphans(s, { kubeconfig: undefined, config });
+  expect([healthy.orphans, healthy.unchecked.map(({ object, reason }) => [object.name, reason])]).toEqual([
+    [],
+    [['member3', 'NoMemberAccess']],
+  ]);
+
+  const ghost = { ...make.namespace(`fleet-member-${s.ns}`) };
+  const applied = (name: string, workNamespace: string) => ({
+    ...APPLIED_WORK,
+    metadata: { name },
+    spec: { workName: name, workNamespace },
+  });
+  const { metadata } = await s.member1.api.create(applied('t-stray', MEMBER1_SPACE.name));
+  const ownerReferences = [{ ...APPLIED_WORK, name: 't-stray', uid: metadata.uid }];
+  await s.member1.api.create({ ...CONFIG_MAP, metadata: { namespace: s.ns, name: 'stray', ownerReferences } });
+  await s.member1.api.create(applied('t-other-hub', 'fleet-member-member10'));
+  await s.create(
+    work('lost', ofBinding('t-lost')),
+    work('by-hand'),
+    work('space', ofBinding('t-space'), make.namespace(s.space('shared'))),
+    binding('unplaced', 'member2', { 'kubernetes-fleet.io/parent-CRP': 't-gone' }),
+    binding('departed', 'departed'),
+    { ...ghost, metadata: { ...ghost.metadata, labels: { 'kubernetes-fleet.io/is-fleet-resource': 'true' } } },
+  );
+  for (const name of ['lost', 'by-hand']) await eventually(name, () => s.has(s.member1, CONFIG_MAP, name));
+  const mine = make.configMap(s.space('shared'), 'mine');
+  await eventually('the namespace', () => s.member1.api.create(mine));
+
+  const flags = ['--delete', '--approve', 'plan', ...NO_MINIMUM];
+  const { code, json } = await runCli(['sweep', '--config', config, '--state-dir', s.stateDir, '-o', 'json', ...flags]);
+  expect([code, json.gate.name, names(json.gate.objects)]).toEqual([3, 'outage', ['ConfigMap/mine']]);
+  expect((await s.read(s.hub, work('space'))).metadata.deletionTimestamp).toBeUndefined();
+  expect(await s.has(s.member1, mine)).toBe(true);
+  await s.unmoor.approve(json.id);
+  const { state, orphans, receipt } = await s.ended(json.id);
+
+  expect([state, receipt.verification, listed(orphans.filter((orphan) => orphan.state === 'removed'))]).toEqual([
+    'completed',
+    'verified',
+    [
+      'BindingGone Work/t-lost',
+      'BindingGone Work/t-space',
+      'ClusterGone ClusterResourceBinding/t-departed',
+      `NamespaceWithoutCluster Namespace/${ghost.metadata.name}`,
+      'TemplateGone ClusterResourceBinding/t-unplaced',
+      'WorkGone AppliedWork/t-stray',
+    ],
+  ]);
+  expect(orphans).toHaveLength(6);
+  const left = await s.member1.api.list(CONFIG_MAP, { namespace: s.ns });
+  expect(left.map((it) => it.metadata.name).sort()).toEqual(['by-hand', 'kube-root-ca.crt']);
+  expect([await s.has(s.member1, s.app('web')), await s.has(s.member1, applied('t-other-hub', ''))]).toEqual([
+    true,
+    true,
+  ]);
 });

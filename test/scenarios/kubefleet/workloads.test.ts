@@ -122,6 +122,7 @@ test('--stop-first waits for abandon until it can see, and never has Pods in two
   expect([receipt.verification, await s.works()]).toEqual(['verified', []]);
 });
 
+// Last, as the state folder remembers the config's ways into the members.
 test('what a copy that is stopped first would take over is asked before the stop, unless it is seen to be nothing', async () => {
   const { member2, member3 } = s;
   await s.placeWeb(place.pickN(1), 1);
