@@ -34,32 +34,7 @@ const binding = (name: string, targetCluster: string, labels = {}) => ({
 
 beforeEach(() => s.keepAlive());
 
-test("a lost unjoin's edit of a placement is put back, its old copy stays, and a dead member goes only by a selector", async () => {
-  const placement = await s.placeWeb(place.pickN(1), 1);
-  for (const member of s.fleet.members.slice(1)) await s.fleet.setReadyDelay(member, Infinity);
-  const unjoin = await s.unjoin();
-  await eventually('the extra copy', async () => (await s.targetsOf(placement)).length === 2);
-  await s.temporal.workflow.getHandle(unjoin).terminate();
-  await s.fleet.join(s.member2, { name: 't-dev', labels: { env: 'dev' } });
-  await s.fleet.stopAgent('t-dev');
-  await s.untilMissed('t-dev');
-  const dead = (await findOrphans(s, { deadAfterMs: 0 })).orphans.find(({ object }) => object.name === 't-dev');
-  expect([dead.reason, dead.action]).toEqual(['ClusterDead', 'none']);
-
-  const id = await startSweep(s, { selector: 'env=dev', deadAfterMs: 0, approve: ['plan', 'abandon'] });
-  const { orphans, receipt } = await s.ended(id);
-
-  expect(listed(orphans.filter(({ state }) => state === 'removed'))).toEqual([
-    'ClusterDead MemberCluster/t-dev',
-    `StaleMark ClusterResourcePlacement/${s.ns}`,
-    'StaleMark MemberCluster/member1',
-  ]);
-  expect(names(receipt.deleted)).toContain('MemberCluster/t-dev');
-  const { metadata, spec } = await s.read(s.hub, placement);
-  expect([spec.policy.numberOfClusters, metadata.annotations['unmoor.io/edits']]).toEqual([1, undefined]);
-  await eventually('only the old copy to be left', async () => (await s.targetsOf(placement)).join() === 'member1');
-});
-
+// First, as the state folder remembers the ways into the members that the sweep's config gives.
 test("a placement outlives its Works and the member's objects, and nothing that it copies is ever held", async () => {
   const placement = await s.placeWeb(place.pickFixed('member1', 'member2'), 2);
   const web = s.app('web');
@@ -94,46 +69,6 @@ test("a placement outlives its Works and the member's objects, and nothing that 
   ]);
 });
 
-test('a namespace that has gone from the hub is followed into a member, even one that has no AppliedWork left', async () => {
-  const placement = await s.placeWeb(place.pickFixed('member1'), 1);
-  const local = await s.member1.api.create(make.configMap(s.ns, 'local'));
-  await s.hold(s.member1, local);
-  await s.remove(s.hub, make.namespace(s.ns));
-  await eventually('it to leave the hub', async () => !(await s.has(s.hub, make.namespace(s.ns))));
-  // Asking why is too dear to wait with.
-  await eventually('only the held object to be left', async () => {
-    const { status } = await s.read(s.member1, make.namespace(s.ns));
-    const isHeld = status.conditions?.some((it) => it.type === 'NamespaceFinalizersRemaining' && it.status === 'True');
-    return isHeld && (await s.pods(s.member1)).length === 0;
-  });
-  const [object, cause] = [`ns/${s.ns}`, 'ConfigMap/local@member1 FinalizerPending'];
-  const expected = [`Namespace/${s.ns} LeftBehind`, `Namespace/${s.ns}@member1 WaitingForDependents`, cause];
-  const given = { object, kubeconfig: s.hub.kubeconfig, memberKubeconfig: s.member1.kubeconfig };
-
-  const answer = await eventually(cause, async () => {
-    const links = chain(await s.unmoor.why(given));
-    return links.at(-1) === cause && links;
-  });
-  expect(answer).toEqual(expected);
-  await expect(s.unmoor.why({ object, kubeconfig: s.hub.kubeconfig })).rejects.toThrow(
-    /member1.* could not be searched/,
-  );
-
-  // As the agent does when it has waited for five minutes.
-  const owners = (await s.read(s.member1, make.namespace(s.ns))).metadata.ownerReferences;
-  const ownerReferences = owners.map((owner) => ({ ...owner, blockOwnerDeletion: false }));
-  await s.patch(s.member1, make.namespace(s.ns), { metadata: { ownerReferences } });
-  await s.remove(s.hub, placement);
-  await eventually('the AppliedWork to go', async () => (await s.member1.api.list(APPLIED_WORK)).length === 0);
-  expect(chain(await s.unmoor.why(given))).toEqual(expected);
-  const ofPlacement = await s.unmoor.why({ ...given, object: `clusterresourceplacement/${s.ns}` });
-  expect(chain(ofPlacement).slice(-2)).toEqual(expected.slice(-2));
-  const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig } });
-  await runRemedy(s, (await explained(s, cause, { object, config })).blockers.at(-1));
-  expect(await s.has(s.member1, local)).toBe(false);
-});
-
-// Last, as the state folder remembers the config's ways into the members.
 test('orphans of every kind are found and removed, in the member too, what is wanted stays, and a namespace with other things in it is asked about', async () => {
   await s.placeWeb(place.pickFixed('member1'), 1);
   const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig, member2: s.member2.kubeconfig } });
@@ -192,4 +127,69 @@ test('orphans of every kind are found and removed, in the member too, what is wa
     true,
     true,
   ]);
+});
+
+test("a lost unjoin's edit of a placement is put back, its old copy stays, and a dead member goes only by a selector", async () => {
+  const placement = await s.placeWeb(place.pickN(1), 1);
+  for (const member of s.fleet.members.slice(1)) await s.fleet.setReadyDelay(member, Infinity);
+  const unjoin = await s.unjoin();
+  await eventually('the extra copy', async () => (await s.targetsOf(placement)).length === 2);
+  await s.temporal.workflow.getHandle(unjoin).terminate();
+  await s.fleet.join(s.member2, { name: 't-dev', labels: { env: 'dev' } });
+  await s.fleet.stopAgent('t-dev');
+  await s.untilMissed('t-dev');
+  const dead = (await findOrphans(s, { deadAfterMs: 0 })).orphans.find(({ object }) => object.name === 't-dev');
+  expect([dead.reason, dead.action]).toEqual(['ClusterDead', 'none']);
+
+  const id = await startSweep(s, { selector: 'env=dev', deadAfterMs: 0, approve: ['plan', 'abandon'] });
+  const { orphans, receipt } = await s.ended(id);
+
+  expect(listed(orphans.filter(({ state }) => state === 'removed'))).toEqual([
+    'ClusterDead MemberCluster/t-dev',
+    `StaleMark ClusterResourcePlacement/${s.ns}`,
+    'StaleMark MemberCluster/member1',
+  ]);
+  expect(names(receipt.deleted)).toContain('MemberCluster/t-dev');
+  const { metadata, spec } = await s.read(s.hub, placement);
+  expect([spec.policy.numberOfClusters, metadata.annotations['unmoor.io/edits']]).toEqual([1, undefined]);
+  await eventually('only the old copy to be left', async () => (await s.targetsOf(placement)).join() === 'member1');
+});
+
+test('a namespace that has gone from the hub is followed into a member, even one that has no AppliedWork left', async () => {
+  const placement = await s.placeWeb(place.pickFixed('member1'), 1);
+  const local = await s.member1.api.create(make.configMap(s.ns, 'local'));
+  await s.hold(s.member1, local);
+  await s.remove(s.hub, make.namespace(s.ns));
+  await eventually('it to leave the hub', async () => !(await s.has(s.hub, make.namespace(s.ns))));
+  // Asking why is too dear to wait with.
+  await eventually('only the held object to be left', async () => {
+    const { status } = await s.read(s.member1, make.namespace(s.ns));
+    const isHeld = status.conditions?.some((it) => it.type === 'NamespaceFinalizersRemaining' && it.status === 'True');
+    return isHeld && (await s.pods(s.member1)).length === 0;
+  });
+  const [object, cause] = [`ns/${s.ns}`, 'ConfigMap/local@member1 FinalizerPending'];
+  const expected = [`Namespace/${s.ns} LeftBehind`, `Namespace/${s.ns}@member1 WaitingForDependents`, cause];
+  const given = { object, kubeconfig: s.hub.kubeconfig, memberKubeconfig: s.member1.kubeconfig };
+
+  const answer = await eventually(cause, async () => {
+    const links = chain(await s.unmoor.why(given));
+    return links.at(-1) === cause && links;
+  });
+  expect(answer).toEqual(expected);
+  await expect(s.unmoor.why({ object, kubeconfig: s.hub.kubeconfig })).rejects.toThrow(
+    /member1.* could not be searched/,
+  );
+
+  // As the agent does when it has waited for five minutes.
+  const owners = (await s.read(s.member1, make.namespace(s.ns))).metadata.ownerReferences;
+  const ownerReferences = owners.map((owner) => ({ ...owner, blockOwnerDeletion: false }));
+  await s.patch(s.member1, make.namespace(s.ns), { metadata: { ownerReferences } });
+  await s.remove(s.hub, placement);
+  await eventually('the AppliedWork to go', async () => (await s.member1.api.list(APPLIED_WORK)).length === 0);
+  expect(chain(await s.unmoor.why(given))).toEqual(expected);
+  const ofPlacement = await s.unmoor.why({ ...given, object: `clusterresourceplacement/${s.ns}` });
+  expect(chain(ofPlacement).slice(-2)).toEqual(expected.slice(-2));
+  const config = await writeConfig(s, { members: { member1: s.member1.kubeconfig } });
+  await runRemedy(s, (await explained(s, cause, { object, config })).blockers.at(-1));
+  expect(await s.has(s.member1, local)).toBe(false);
 });
