@@ -30,7 +30,11 @@ const aggregatedSchema = z.object({
     z.object({
       metadata: z.object({ name: z.string().optional() }),
       versions: listOf(
-        z.object({ version: z.string(), freshness: z.string().optional(), resources: listOf(aggregatedResourceSchema) }),
+        z.object({
+          version: z.string(),
+          freshness: z.string().optional(),
+          resources: listOf(aggregatedResourceSchema),
+        }),
       ),
     }),
   ),

@@ -1,8 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { exec, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { installAndBuild, run } from './set-up.mjs';
+import { installAndBuild } from './set-up.mjs';
 
 const UPSTREAM_SETTINGS = ['HUB_KUBECONFIG', 'MEMBER1_KUBECONFIG', 'MEMBER2_KUBECONFIG', 'KARMADACTL'];
 const given = process.argv.slice(2).filter((argument) => !['--upstream', '--crash', '--traps'].includes(argument));
@@ -31,7 +32,10 @@ if (upstream) {
 }
 
 installAndBuild();
-if (unselected) run('npm', 'run', '--silent', 'lint');
+// Beside the tests, as it uses one core.
+const lint = unselected ? exec('npm run --silent lint') : undefined;
+for (const output of lint ? [lint.stdout, lint.stderr] : []) output.pipe(process.stderr, { end: false });
+const linted = lint ? once(lint, 'close') : [0];
 const { findProgram } = await import('../dist/worker/programs/index.js');
 for (const program of [
   'temporal',
@@ -55,13 +59,16 @@ if (upstream || traps) process.env.UNMOOR_TEST_TRAPS = '1';
 const selection = given.length > 0 || crash ? given : traps ? ['test/traps/'] : upstreamTests;
 // Scenarios mostly wait, so more of them fit than there are cores. A real fleet takes one at a time.
 const options = [upstream ? '--runInBand' : '--maxWorkers=3', '--json', `--outputFile=${results}`];
-const { status } = spawnSync('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
+const jest = spawn('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
+const [[status], [lintStatus]] = await Promise.all([once(jest, 'close'), linted]);
 
 const totals = JSON.parse(readFileSync(results, 'utf8'));
 if (existsSync(points)) showPoints(readFileSync(points, 'utf8').trim().split('\n').map(JSON.parse));
 rmSync(folder, { recursive: true });
-console.log(`${totals.numPassedTests} passed, ${totals.numFailedTests + totals.numRuntimeErrorTestSuites} failed`);
-process.exitCode = status ?? 1;
+if (lintStatus !== 0) console.error('`npm run lint` failed, which counts as one test.');
+const failed = totals.numFailedTests + totals.numRuntimeErrorTestSuites + Number(lintStatus !== 0);
+console.log(`${totals.numPassedTests} passed, ${failed} failed`);
+process.exitCode = status === 0 && failed === 0 ? 0 : 1;
 
 function showPoints(tallies) {
   const sum = (column) => [column, tallies.reduce((total, tally) => total + tally[column], 0)];
