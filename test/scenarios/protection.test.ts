@@ -171,7 +171,8 @@ describe('unmoor.io/protected=true', () => {
     const open = await s.empty();
     await s.atGate(open, 'final');
     await markMember1({ annotations: MARK.labels });
-    await s.unmoor.approve(open);
+    // It may have seen the mark already, and closed the gate.
+    await s.unmoor.approve(open).catch(({ code }) => expect(code).toBe('GateMismatch'));
     expect(await s.ended(open)).toMatchObject({ state: 'cancelled', calledOff: { code: 'Protected' } });
     expect((await s.cluster()).metadata.deletionTimestamp).toBeUndefined();
 
