@@ -8,7 +8,8 @@ export async function until<T>(
   check: () => Promise<T | Pending> | T | Pending,
   { timeoutSeconds = 120, intervalMs = 100 } = {},
 ): Promise<T> {
-  const deadline = Date.now() + timeoutSeconds * 1000;
+  const began = Date.now();
+  const deadline = began + timeoutSeconds * 1000;
   for (;;) {
     let cause: unknown;
     try {
@@ -21,6 +22,7 @@ export async function until<T>(
       const detail = cause instanceof Error ? `: ${cause.message}` : '';
       throw new Error(`Waited ${timeoutSeconds} s for ${what}${detail}`, { cause });
     }
-    await sleep(intervalMs);
+    // A long wait is polled less often, as polling competes for the cores with what is waited for.
+    await sleep(Math.max(intervalMs, Math.min(5 * intervalMs, (Date.now() - began) / 20)));
   }
 }

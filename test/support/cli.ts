@@ -4,10 +4,12 @@ import { fileURLToPath } from 'node:url';
 
 export const CLI = fileURLToPath(new URL('../../dist/client/cli/main.js', import.meta.url));
 const TIMINGS = new URL('timings.mjs', import.meta.url).href;
+/** These processes are short-lived, so optimising their code and collecting often would cost a third of their time. */
+const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16'];
 
 /** The built CLI, as a process of its own with no terminal. */
 export function startCli(args: string[], env: NodeJS.ProcessEnv = {}) {
-  const child = spawn(process.execPath, ['--import', TIMINGS, CLI, ...args], {
+  const child = spawn(process.execPath, [...SHORT_LIVED, '--import', TIMINGS, CLI, ...args], {
     env: { ...process.env, KUBECONFIG: '', TEMPORAL_ADDRESS: '', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });

@@ -1,9 +1,11 @@
 import { mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { type Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, Connection } from '@temporalio/client';
 import { isOpen, type Teardown, type UnjoinInput, Unmoor } from '../../client/index.js';
 import { signingClient } from '../../client/signing.js';
+import { ifMissing } from '../../history/read.js';
+import { workflowTypes } from '../../model/kinds.js';
 import type { TIMINGS } from '../../model/timings.js';
 import { watchCapacity } from '../../sandbox/capacity.js';
 import * as make from '../../sandbox/manifests.js';
@@ -116,13 +118,19 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
 
   /** Between the listing and its termination, a teardown may end by itself, or start another. */
   private async terminateAll() {
-    const open = (await this.unmoor?.list())?.filter(isOpen) ?? [];
-    for (const { id } of open) {
-      await this.terminate(id).catch((error) => {
-        if (!(error instanceof WorkflowNotFoundError)) throw error;
-      });
+    const types = workflowTypes(({ standsGuard }) => !standsGuard).join("', '");
+    const ids = new Set<string>();
+    for await (const run of this.temporal?.workflow.list({ query: `WorkflowType IN ('${types}')` }) ?? [])
+      ids.add(run.workflowId);
+    let mayHaveStartedOthers = false;
+    for (const id of ids) {
+      // The listing's status may lag.
+      const run = await this.temporal.workflow.getHandle(id).describe().catch(ifMissing);
+      if (run?.status.name !== 'RUNNING') continue;
+      mayHaveStartedOthers ||= workflowTypes(({ supervises }) => supervises).includes(run.type);
+      await this.terminate(id).catch(ifMissing);
     }
-    if (open.some(({ kind }) => ['batch', 'sweep', 'guard'].includes(kind))) await this.terminateAll();
+    if (mayHaveStartedOthers) await this.terminateAll();
   }
   /** A kubeconfig for the chart's account, with these `rbac` values. */
   account(release: string, rbac: object = {}) {
