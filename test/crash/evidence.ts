@@ -77,6 +77,9 @@ export const UNSEEN_WRITE = 'past the proxy:';
 export const isPrompt = (method: string, path: string) =>
   /^patch$/i.test(method) && path.includes('/internalmemberclusters/');
 
+/** Has Karmada look at a dead member's Work at once, so it is made only if Karmada has not been quicker. */
+const isNudge = (write: string) => write.endsWith(' spec.suspendDispatching=true');
+
 /** Notes where the audit logs end. The function returned lists the writes of unmoor's that have succeeded since, in order. */
 export async function followAuditLogs(clusters: TestCluster[], names: Map<string, string>) {
   const files = clusters.map(({ name, kubeconfig }) => auditLogFile(path.dirname(kubeconfig), name));
@@ -90,6 +93,7 @@ export async function followAuditLogs(clusters: TestCluster[], names: Map<string
       .filter(({ responseStatus, requestURI }) => responseStatus?.code < 300 && !requestURI.includes('dryRun'))
       .filter(({ verb, requestURI }) => !isPrompt(verb, requestURI))
       .sort((a, b) => a.requestReceivedTimestamp.localeCompare(b.requestReceivedTimestamp))
-      .map(({ auditID, verb, requestURI }) => names.get(auditID) ?? `${UNSEEN_WRITE} ${verb} ${requestURI}`);
+      .map(({ auditID, verb, requestURI }) => names.get(auditID) ?? `${UNSEEN_WRITE} ${verb} ${requestURI}`)
+      .filter((name) => !isNudge(name));
   };
 }

@@ -1,5 +1,4 @@
 // The points at which a run can be struck, and the fault that strikes them.
-import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Exchange, Fault } from './proxy.js';
 import type { Rig } from './rig.js';
@@ -54,11 +53,7 @@ export function striking(rig: Rig<any>, points: Point[]): Fault & { struck: Set<
 
   return {
     struck,
-    async write(exchange) {
-      // Kubernetes deletes an account's token with it, so the token's own delete must go first to be a write at all.
-      if (/DELETE .*serviceaccounts/.test(exchange.name)) await sleep(300);
-      return inTurn(() => write(exchange));
-    },
+    write: (exchange) => inTurn(() => write(exchange)),
     drops(event, watch) {
       if (!find('missed', event)) return false;
       take('missed', event);

@@ -7,6 +7,7 @@ import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
 import type { TestCluster } from '../support/fleet-backend.js';
 import { isPrompt } from './evidence.js';
@@ -136,6 +137,8 @@ export class Proxy {
         return socket.destroyed;
       },
     };
+    // Kubernetes deletes an account's token with it, so the token's own delete must go first to be a write at all.
+    if (/DELETE .*serviceaccounts/.test(name)) await sleep(300);
     const meddle = isWrite ? this.fault.write : method === 'GET' ? this.fault.read : undefined;
     const reply = await (meddle ? meddle(exchange) : forward());
     if (!reply) response.destroy();
