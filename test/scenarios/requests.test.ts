@@ -36,7 +36,8 @@ test('gates answer to signals: only the right digest counts, and more damage ask
   await s.propagate([s.app('second')], {
     placement: { ...pinned.placement, clusterTolerations: [{ operator: 'Exists' }] },
   });
-  const { gate } = await s.when(id, 'more damage', (teardown) => teardown.gate?.objects.length === 2);
+  // The numbers change until the Pods are ready.
+  const { gate } = await s.when(id, 'more damage', ({ gate }) => `${gate?.objects.map((it) => it.ready)}` === '2,2');
 
   const handle = s.temporal.workflow.getHandle(id);
   await handle.signal('approve', { gate: 'outage', digest: shown.digest, by: 'too-early' });
