@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { TeardownRecord } from '../history/read.js';
+import { itemsCancelled, itemsFailed } from '../model/item-endings.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Item, ListName, Roster } from '../model/lists.js';
 import { PROTECTED } from '../model/protection.js';
@@ -10,7 +11,7 @@ import { ApprovalTracker } from '../reconcile/approval-tracker.js';
 import type { Observation } from '../reconcile/loop.js';
 import type { SessionState } from '../reconcile/session-state.js';
 import { sum } from './metrics/gone.js';
-import { approvalFor, cancelOrders, gather, isOwn, readChildren, RECEIPT_LISTS } from './supervisor.js';
+import { approvalFor, cancelOrders, changeOrders, gather, isOwn, readChildren, RECEIPT_LISTS } from './supervisor.js';
 
 export type BatchStage = 'plan' | 'cordon' | 'unjoin' | 'rollBack';
 type Child = TeardownRecord & { item: Item };
@@ -20,6 +21,7 @@ const MERGED: ListName[] = [
   'plan.delete',
   'plan.keep',
   'plan.risks',
+  'plan.edits',
   'blockers',
   'receipt.held',
   ...RECEIPT_LISTS,
@@ -72,6 +74,7 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
               )
             : []),
         ];
+  orders.unshift(...open.filter((child) => isOwn(summary, child)).flatMap((child) => changeOrders(summary, child)));
   // Whoever repeats the command may have fixed something for any of them.
   const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments, inPerson: inPersonAmong(children) };
   const { by, protect } = summary.request;
@@ -121,7 +124,7 @@ function answerGates(summary: Summary, ledger: Ledger, open: Child[]): Order[] {
     // An approval for the dead must not pass to a teardown that would remove the living too.
     if (!child.summary.gate || (summary.request.options.onlyDead && !child.summary.request.options.onlyDead)) return [];
     const gate = child.summary.gate.name;
-    const order = approvalFor(summary, tracker, child);
+    const order = approvalFor(tracker, child);
     if (!hasPersonsAnswer(tracker, summary, child, gate) || !order) return [];
     // An approved outage sets evictions off, so it waits for a place as they do.
     return gate === 'outage' && slots-- <= 0 ? [] : [order];
@@ -161,14 +164,10 @@ function giveTurns({ request }: Summary, open: Child[]): Order[] {
 }
 
 function endingOf(children: Child[]): Pick<Findings, 'failure' | 'calledOff'> {
-  const endedAs = (state: string): string =>
-    children
-      .filter(({ summary }) => summary.ended?.as === state && !summary.calledOff)
-      .map(({ item }) => item.target.name)
-      .join(', ')
-      .slice(0, 500);
-  if (endedAs('failed')) return { failure: { code: 'ItemsFailed', message: `Failed for ${endedAs('failed')}.` } };
-  return endedAs('cancelled')
-    ? { calledOff: { code: 'ItemsCancelled', message: `Cancelled for ${endedAs('cancelled')}.` } }
-    : {};
+  const endedAs = (state: string): Child[] =>
+    children.filter(({ summary }) => summary.ended?.as === state && !summary.calledOff);
+  const causes = endedAs('failed').map(({ item, summary }) => `${item.target.name}: ${summary.failure?.message}`);
+  if (causes.length > 0) return { failure: itemsFailed(causes) };
+  const cancelled = endedAs('cancelled').map(({ item }) => item.target.name);
+  return cancelled.length > 0 ? { calledOff: itemsCancelled(cancelled) } : {};
 }

@@ -1,13 +1,16 @@
 import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
 import { ifMissing, readTeardown, type TeardownRecord } from '../history/read.js';
-import { unapprovedDamage } from '../model/gates.js';
+import { shownDamage } from '../model/gates.js';
 import { kindOf } from '../model/kinds.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Item, ListName } from '../model/lists.js';
+import { isAmong, isParted, MOST_PARTS, type Part } from '../model/parts.js';
+import { toReference } from '../model/reference.js';
 import type { Order } from '../model/report.js';
 import type { GateName } from '../model/request.js';
 import type { Summary } from '../model/summary.js';
+import type { GateObject } from '../model/teardown.js';
 import type { ApprovalTracker } from '../reconcile/approval-tracker.js';
 import type { SessionState } from '../reconcile/session-state.js';
 
@@ -54,25 +57,56 @@ export function gather(ledger: Ledger, child: TeardownRecord, lists: ListName[])
   for (const list of lists) for (const item of child.ledger.items(list)) ledger.put(list, item);
 }
 
-/** The last answer that the supervisor's gate has had. */
+/** The last answer that the supervisor's gate has had as a whole. */
 export function signatureOf(
   { approvedInAdvance, approvals }: Summary,
   gate: GateName,
 ): Summary['approvedInAdvance'][number] | undefined {
-  return [...approvedInAdvance, ...approvals].findLast((given) => given.gate === gate);
+  return [...approvedInAdvance, ...approvals].findLast((given) => given.gate === gate && !given.only);
 }
 
-/** Shows a child's open gate at the supervisor's own, and answers it once all that it shows is approved there. */
-export function approvalFor(supervisor: Summary, tracker: ApprovalTracker, child: TeardownRecord): Order | undefined {
-  const { summary, ledger, hasUnseenRequest } = child;
+/** Shows a child's open gate at the supervisor's own, and answers as much of it as one person has approved there. */
+export function approvalFor(tracker: ApprovalTracker, { summary, ledger, hasUnseenRequest }: TeardownRecord): Order | undefined {
   if (!summary.gate) return undefined;
-  const { name: gate, digest, through } = summary.gate;
-  const shown = unapprovedDamage(summary, ledger, gate).filter(({ round }) => round <= through);
+  const { name: gate, digest } = summary.gate;
+  const shown = shownDamage(summary, ledger).map(({ round: _round, ...damage }) => damage);
   // Asking is what shows it, so all of it is asked about.
-  const approved = shown.map(({ round: _round, ...damage }) => tracker.isApproved(gate, damage)).every(Boolean);
-  const signature = signatureOf(supervisor, gate);
-  if (!approved || !signature || hasUnseenRequest) return undefined;
-  return { id: summary.id, signal: 'approve', payload: { gate, digest, by: signature.by, reason: signature.reason } };
+  const approved = shown.filter((damage) => tracker.isApproved(gate, damage));
+  const signers = approved.map((damage) => tracker.signerOf(gate, damage));
+  const signer = signers.at(-1);
+  if (!signer || hasUnseenRequest) return undefined;
+  const order = { id: summary.id, signal: 'approve' } as const;
+  const payload = { gate, digest, by: signer.by, reason: signer.reason };
+  if (approved.length === shown.length && !signers.some((it) => it?.only)) return { ...order, payload };
+  const own = approved.filter((_, index) => signers[index] === signer);
+  const only = isParted(gate) ? partsFor(own, shown) : [];
+  return only.length > 0 ? { ...order, payload: { ...payload, only } } : undefined;
+}
+
+/** The fewest parts that name these and nothing else of what is shown. What does not fit goes in the next answer. */
+function partsFor(own: GateObject[], shown: GateObject[]): Part[] {
+  const count = (all: GateObject[], reason: string): number => all.filter((it) => it.reason === reason).length;
+  const parts = [...new Set(own.map(({ reason }) => reason))].flatMap((reason): Part[] => {
+    if (count(own, reason) === count(shown, reason)) return [{ reason }];
+    const others = shown.filter((it) => !own.includes(it));
+    return own
+      .filter((it) => it.reason === reason)
+      .map((it) => ({ reason, object: toReference({ ...it, uid: undefined }) }))
+      .filter((part) => !others.some((other) => isAmong([part], other)));
+  });
+  return parts.slice(0, MOST_PARTS);
+}
+
+/** Has a child take the options that have been changed in its supervisor. */
+export function changeOrders({ changes = [] }: Summary, { summary, hasUnseenRequest }: TeardownRecord): Order[] {
+  const latest = [...new Map(changes.map((change) => [change.option, change])).values()];
+  return latest
+    .filter(({ option, to }) => summary.request.options[option] !== to && !hasUnseenRequest)
+    .map(({ option, to, by, authenticatedBy }) => ({
+      id: summary.id,
+      signal: 'amend',
+      payload: { by, authenticatedBy, change: { [option]: to } },
+    }));
 }
 
 /** None for a child that is past stopping, or may have been told already. */

@@ -9,7 +9,7 @@ import type { Context } from './context.js';
 import { type Deletion, readDeleteRequest, selectObjects } from './deletion.js';
 import { withCluster } from './hub-access.js';
 import type { ClientFiles } from './protected-by.js';
-import { join, lastTeardownOf, launch, warnOfIgnored } from './start.js';
+import { changeOf, join, lastTeardownOf, launch, warnOfIgnored } from './start.js';
 import type { DeleteInput } from './verbs/index.js';
 
 async function deletionOf(files: ClientFiles, input: DeleteInput): Promise<Deletion> {
@@ -46,7 +46,7 @@ export async function startDeletion({ files, backend: open, log }: Context, inpu
   warnOfIgnored(running.teardown.id, settingsOf(running.summary), settingsOf(summary), log);
   if (brief.rules.length > 0)
     log(`Warning: ${running.teardown.id} is already open, and keeps the rules that it began with.`, 'warn');
-  await join(backend, running.summary, deletion.reached, input);
+  await join(backend, running.summary, deletion.reached, input, changeOf(running.summary, input, log));
   return running.teardown.id;
 }
 

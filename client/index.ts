@@ -1,8 +1,8 @@
 export type { Cause, Explanation } from '../model/explanation.js';
-export type { Blocker, Entry, Risk, StaleSeries } from '../model/lists.js';
+export type { Blocker, Destination, Entry, PlannedEdit, Risk, StaleSeries } from '../model/lists.js';
 export type { Reference } from '../model/reference.js';
 export { Refusal } from '../model/refusal.js';
-export type { GateName, UnjoinOptions } from '../model/request.js';
+export type { Advance, GateName, UnjoinOptions } from '../model/request.js';
 export type { Waivable, Waiver } from '../model/safety.js';
 export type { Step } from '../model/summary.js';
 export type { SweepOptions } from '../model/sweep.js';
@@ -21,12 +21,14 @@ export type { OrphanReport } from './sweep.js';
 export { type Location, Unmoor, type UnmoorOptions } from './unmoor.js';
 export type {
   AnswerInput,
+  ApproveInput,
   CancelInput,
   DeleteInput,
   DrainInput,
   GuardInput,
   GuardScope,
   JoinInput,
+  LeaveInput,
   PauseInput,
   ResumeInput,
   RuleSource,

@@ -2,8 +2,10 @@ import { hostname, userInfo } from 'node:os';
 import type { z } from 'zod';
 import { type MetricsOptions, metricsOptionsSchema } from '../model/metrics-options.js';
 import { LOCAL_USER, type Person } from '../model/person.js';
+import { RISKS } from '../model/reasons.js';
 import { Refusal } from '../model/refusal.js';
-import { type Amendment, amendmentSchema } from '../model/request.js';
+import { type Amendment, amendmentSchema, splitAdvance } from '../model/request.js';
+import { didYouMean } from '../model/suggest.js';
 import { type Teardown, withLateWaivers } from '../model/teardown.js';
 import type { ReachedHub } from './hub-access.js';
 import type { JoinInput } from './verbs/index.js';
@@ -61,13 +63,20 @@ export function amendmentOf({
   memberContext,
   ...person
 }: JoinInput): Amendment {
-  return parseInput(amendmentSchema, {
+  const amendment = parseInput(amendmentSchema, {
     ...personOf(person),
     reason,
     approve,
     waive,
     memberKubeconfig: (memberKubeconfig ?? memberContext) !== undefined,
   });
+  for (const { reason = '' } of amendment.approve.flatMap((advance) => splitAdvance(advance).only ?? [])) refuseUnknownRisk(reason);
+  return amendment;
+}
+
+export function refuseUnknownRisk(reason: string): void {
+  if (!RISKS.includes(reason))
+    throw new Refusal('BadUsage', `No gate shows a reason "${reason}".${didYouMean(reason, RISKS)}`);
 }
 
 /** A teardown that had completed before the request, as it reads with the request's waivers. */

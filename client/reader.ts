@@ -52,8 +52,8 @@ export class TeardownReader {
   async list(options?: ReadOptions): Promise<Teardown[]> {
     const { records } = await this.backend();
     const teardowns: Teardown[] = [];
-    for (const id of await records.ids()) {
-      const description = await records.describe(id);
+    for (const { id, runId } of await records.runs()) {
+      const description = await records.describe(id, runId);
       if (description)
         teardowns.push(await this.shown(await records.read(description, { ...options, withItems: true })));
     }

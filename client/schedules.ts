@@ -10,7 +10,7 @@ import { z } from 'zod';
 import { selectorsIn } from '../config/known-clusters.js';
 import { withProtection } from '../model/protection.js';
 import { messageOf, Refusal } from '../model/refusal.js';
-import { type GateName, reasonSchema, requestSchema, taskQueueOf, WORKFLOW_TASK_TIMEOUT } from '../model/request.js';
+import { type Advance, reasonSchema, requestSchema, taskQueueOf, WORKFLOW_TASK_TIMEOUT } from '../model/request.js';
 import { didYouMean } from '../model/suggest.js';
 import { SCHEDULE_PREFIX, scheduleNameSchema, type SweepOptions, sweepOptionsSchema } from '../model/sweep.js';
 import type { Context } from './context.js';
@@ -30,7 +30,7 @@ export interface Schedule extends Cadence {
   createdBy: string;
   options: SweepOptions;
   /** The gates that its sweeps have answered in advance. */
-  approve: GateName[];
+  approve: Advance[];
   paused: boolean;
   /** Who paused or resumed it last, and why. */
   note: string | null;

@@ -65,6 +65,8 @@ function optionsOf(kind: ClusterVerb, input: UnjoinInput): UnjoinOptions {
   const { restore, ...options } = parseInput(unjoinOptionsSchema, { ...input, wave: input.wave?.toString() });
   if (!KINDS[kind].removesMember && (options.keepWorkloads || options.keep !== undefined || options.onlyDead))
     throw badUsage(`--keep, --keep-workloads and --only-dead are for unjoin, not for ${kind}.`);
+  if (!KINDS[kind].drainsMember && (options.leave !== undefined || options.movableOnly))
+    throw badUsage(`--leave and --movable-only are for drain, not for ${kind}.`);
   return KINDS[kind].returnsMember ? { ...options, restore } : options;
 }
 

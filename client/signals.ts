@@ -1,25 +1,35 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Snapshot } from '../history/records.js';
-import { objectionTo } from '../model/gates.js';
+import type { KubeconfigSource } from '../kube/kubeconfig.js';
+import { objectionTo, objectionToApproval, shownDamage } from '../model/gates.js';
 import { kindOf } from '../model/kinds.js';
+import type { Part } from '../model/parts.js';
 import { isPaused } from '../model/pause.js';
 import { identityOf } from '../model/person.js';
+import { addressOf } from '../model/reference.js';
 import { Refusal } from '../model/refusal.js';
-import { answerSchema, type GateName, reasonSchema, taskQueueOf } from '../model/request.js';
+import { answerSchema, type GateName, type LeaveRequest, reasonSchema, taskQueueOf } from '../model/request.js';
 import type { Summary } from '../model/summary.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
+import { objectionToLeaving } from '../model/transitions.js';
 import type { Backend } from './backend.js';
-import { parseInput, personOf } from './inputs.js';
+import { parseInput, personOf, refuseUnknownRisk } from './inputs.js';
+import { leavePayload } from './leave.js';
+import { describeName, findNamed } from './named.js';
+import type { NamedPart } from './parts.js';
 import { hasStopped, pausePayload, unpausePayload } from './pausing.js';
 import { POLL_MS, type TeardownReader } from './reader.js';
-import type { AnswerInput, CancelInput, PauseInput, UnpauseInput } from './verbs/index.js';
+import { type ApproveInput, type CancelInput, type LeaveInput, type PauseInput, type UnpauseInput, VERBS } from './verbs/index.js';
 
 export interface HandSignals {
   /** The data of `approve` or `reject`. */
   answer?: { gate: GateName; digest: string; by: string; code: string };
   unpause?: { by: string; code: string };
 }
+
+/** Where a teardown's hub is reached. */
+type HubOf = (snapshot: Snapshot) => Promise<KubeconfigSource>;
 
 const SEEN_WITHIN_MS = 15_000;
 
@@ -36,17 +46,31 @@ export class Signals {
     private readonly reader: TeardownReader,
   ) {}
 
-  async answer(signal: 'approve' | 'reject', id: string, input: AnswerInput): Promise<Teardown> {
-    const { teardown, summary } = await this.reader.read(id);
-    const { gate = summary.gate?.name, digest = summary.gate?.digest, reason } = input;
+  async answer(signal: 'approve' | 'reject', id: string, input: ApproveInput, hub: HubOf): Promise<Teardown> {
+    const snapshot = await this.reader.read(id);
+    const { teardown, summary, ledger } = snapshot;
+    const { gate = summary.gate?.name, digest = summary.gate?.digest, reason, namespace } = input;
     const refuse = (why: string): Refusal => new Refusal('GateMismatch', `Cannot ${signal} ${id}: ${why}.`);
     if (!summary.gate)
       throw refuse(`it is ${teardown.state}, and ${objectionTo(summary, { gate: 'plan', digest: '' })}`);
-    const answer = parseInput(answerSchema, { gate, digest, reason, ...personOf(input) });
-    const objection = objectionTo(summary, answer);
+    if (signal === 'reject' && input.only) throw new Refusal('BadUsage', 'A gate is rejected as a whole.');
+    const naming = { namespace, hub: () => hub(snapshot) };
+    const resolve = async (part: NamedPart): Promise<Part> => {
+      if ('reason' in part) {
+        refuseUnknownRisk(part.reason);
+        return part;
+      }
+      const object = await findNamed(part.object, shownDamage(summary, ledger), naming);
+      if (!object) throw refuse(`the ${gate} gate does not show ${describeName(part.object, namespace)}`);
+      return { object };
+    };
+    const named = parseInput(VERBS.approve.body.pick({ only: true }), { only: input.only }).only;
+    const only = named && (await Promise.all(named.map(resolve)));
+    const answer = parseInput(answerSchema, { gate, digest, reason, only, ...personOf(input) });
+    const objection = objectionToApproval(summary, ledger, answer);
     if (objection) throw refuse(objection);
 
-    await (await this.backend()).client.workflow.getHandle(id).signal(signal, answer);
+    await (await this.backend()).client.workflow.getHandle(summary.id).signal(signal, answer);
     const after = await this.untilSeen(id);
     const ignored = after.summary.ignoredSignals.at(-1);
     const taken =
@@ -55,6 +79,32 @@ export class Signals {
         : after.summary.cancel?.rejection;
     if (!taken && ignored && ignored.at !== summary.ignoredSignals.at(-1)?.at) throw refuse(ignored.why);
     return after.teardown;
+  }
+
+  /** A batch passes it to each of its open teardowns whose member has the workload. */
+  async leave(id: string, input: LeaveInput, hub: HubOf): Promise<Teardown> {
+    const backend = await this.backend();
+    const snapshot = await this.reader.read(id, { withItems: true });
+    const items = kindOf(snapshot.summary).scope === 'roster' ? snapshot.teardown.items?.filter(isOpen) : undefined;
+    const runs = items?.length ? await Promise.all(items.map((item) => this.reader.read(item.id))) : [snapshot];
+    const open = runs.filter(({ summary }) => !objectionToLeaving(summary));
+    const orders: { id: string; payload: LeaveRequest }[] = [];
+    for (const run of open.length > 0 ? open : runs) {
+      const payload = await leavePayload(backend, run, () => hub(snapshot), input);
+      if (payload) orders.push({ id: run.summary.id, payload });
+    }
+    if (orders.length === 0) {
+      const what = `${describeName(input.object, input.namespace)} in ${snapshot.teardown.target.name}`;
+      throw new Refusal('UnknownTarget', `The hub places no ${what}. It may have moved already.`);
+    }
+    for (const order of orders) await backend.client.workflow.getHandle(order.id).signal('leave', order.payload);
+    for (const order of orders) {
+      const { summary, hasUnseenRequest } = await this.untilSeen(order.id);
+      const isTaken = summary.left?.some(({ object }) => addressOf(object) === addressOf(order.payload.object));
+      if (!isTaken && !hasUnseenRequest)
+        throw new Refusal('TooLate', `Cannot leave a workload of ${order.id}: ${objectionToLeaving(summary)}.`);
+    }
+    return this.reader.status(id);
   }
 
   /** What can be sent by hand now, from the Temporal UI or CLI. Empty without a key, as no code is needed then. */
@@ -72,8 +122,9 @@ export class Signals {
   }
 
   async pause(id: string, input: PauseInput): Promise<Teardown> {
-    const payload = pausePayload(await this.reader.read(id), input);
-    await (await this.backend()).client.workflow.getHandle(id).signal('pause', payload);
+    const snapshot = await this.reader.read(id);
+    const payload = pausePayload(snapshot, input);
+    await (await this.backend()).client.workflow.getHandle(snapshot.summary.id).signal('pause', payload);
     const seen = await this.untilSeen(id);
     // It may have passed its point of no return meanwhile.
     pausePayload(seen, input);
@@ -87,7 +138,7 @@ export class Signals {
     const payload = unpausePayload(input);
     const { teardown } = await this.reader.read(id);
     if (!isOpen(teardown)) return teardown;
-    await (await this.backend()).client.workflow.getHandle(id).signal('unpause', payload);
+    await (await this.backend()).client.workflow.getHandle(teardown.id).signal('unpause', payload);
     return (await this.untilSeen(id)).teardown;
   }
 
@@ -103,7 +154,7 @@ export class Signals {
     if (!isOpen(teardown)) return teardown;
     await client.workflowService.requestCancelWorkflowExecution({
       namespace: server.namespace,
-      workflowExecution: { workflowId: id },
+      workflowExecution: { workflowId: teardown.id },
       requestId: randomUUID(),
       identity: identityOf(personOf(person)),
       reason: parseInput(reasonSchema.optional(), reason),

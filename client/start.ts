@@ -12,14 +12,15 @@ import { staticSummaryOf } from '../model/details.js';
 import { teardownIdPrefix } from '../model/digest.js';
 import { kindOf, KINDS, looksInMember, type TeardownKind } from '../model/kinds.js';
 import { Ledger } from '../model/ledger.js';
+import { describeOption } from '../model/options.js';
 import { withProtection } from '../model/protection.js';
 import type { Reference } from '../model/reference.js';
-import { type Amendment, taskQueueOf, WORKFLOW_TASK_TIMEOUT } from '../model/request.js';
+import { type Amendment, CHANGEABLE, changeableSchema, taskQueueOf, WORKFLOW_TASK_TIMEOUT } from '../model/request.js';
 import { type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { isOpen, present, type Teardown } from '../model/teardown.js';
 import type { Backend } from './backend.js';
 import { locateMember, type ReachedHub } from './hub-access.js';
-import { amendmentOf } from './inputs.js';
+import { amendmentOf, parseInput } from './inputs.js';
 import type { Selection } from './selection.js';
 import type { JoinInput, UnjoinInput } from './verbs/index.js';
 
@@ -59,17 +60,32 @@ export async function startOrJoin(
   const { id, options } = existing.teardown;
   warnOfIgnored(id, options, selection.options, log);
   // Asked for by name, a teardown no longer waits for its batch, which may be lost.
-  await join(backend, existing.summary, hub, input, { proceed: true });
+  await join(backend, existing.summary, hub, input, { proceed: true, ...changeOf(existing.summary, input, log) });
   return id;
 }
 
 export function warnOfIgnored(id: string, settled: object, asked: object, log: Log): void {
-  for (const name of Object.keys({ ...settled, ...asked })) {
-    const [has, wants] = [settled, asked].map((options) =>
-      JSON.stringify((options as Record<string, unknown>)[name] ?? null),
-    );
-    if (has !== wants) log(`Warning: ${id} is already open with ${name} ${has}, so ${wants} is ignored.`, 'warn');
+  for (const name of Object.keys({ ...settled, ...asked }).filter((it) => !CHANGEABLE.some((option) => option === it))) {
+    const [has, wants] = [settled, asked].map((options) => describeOption(name, (options as Record<string, unknown>)[name]));
+    if (has === wants) continue;
+    const consequence = wants ? `so ${wants} is ignored` : 'which still holds';
+    log(`Warning: ${id} is already open${has ? ` with ${has}` : ''}, ${consequence}.`, 'warn');
   }
+}
+
+/** What a repeated request changes in an open teardown. */
+export function changeOf(summary: Summary, { wave, deadAfterMs, stuckAfterMs }: JoinInput, log: Log): Pick<Amendment, 'change'> {
+  const { id, request } = summary;
+  const asked = parseInput(changeableSchema, { wave: wave?.toString(), deadAfterMs, stuckAfterMs });
+  const changed = CHANGEABLE.filter((option) => asked[option] !== undefined && asked[option] !== request.options[option]);
+  // Its supervisor's approvals were given for the waits that the supervisor has.
+  const supervisor = request.batch?.id ?? request.swept?.by;
+  for (const option of changed) {
+    const [has, wants] = [request.options, asked].map((options) => describeOption(option, options[option]));
+    if (supervisor) log(`Warning: ${id} has ${has} from ${supervisor}, so ${wants} is ignored. Change it there.`, 'warn');
+    else log(`${id} now has ${wants}, in place of ${has}.`);
+  }
+  return changed.length > 0 && !supervisor ? { change: Object.fromEntries(changed.map((it) => [it, asked[it]])) } : {};
 }
 
 /** Has an open teardown go on with this request's approvals and kubeconfigs. */

@@ -16,7 +16,7 @@ import type { Context } from './context.js';
 import { type ReachedHub, withHub } from './hub-access.js';
 import { amendmentOf, metricsOptionsFor, parseInput } from './inputs.js';
 import type { ClientFiles } from './protected-by.js';
-import { join, launch, warnOfIgnored } from './start.js';
+import { changeOf, join, launch, warnOfIgnored } from './start.js';
 import type { SweepInput } from './verbs/index.js';
 
 /** What a sweep finds. */
@@ -98,11 +98,8 @@ export async function startSweep({ files, backend: open, log }: Context, input: 
   if (!existing || !isOpen(existing.teardown)) return summary.id;
   const settingsOf = ({ options, sweep }: TeardownRequest): object => ({ ...options, ...sweep });
   warnOfIgnored(summary.id, settingsOf(existing.summary.request), settingsOf(request), log);
-  await join(backend, existing.summary, undefined, {
-    by: input.by,
-    authenticatedBy: input.authenticatedBy,
-    reason: input.reason,
-    approve: input.approve,
-  });
+  const { by, authenticatedBy, reason, approve } = input;
+  const change = changeOf(existing.summary, input, log);
+  await join(backend, existing.summary, undefined, { by, authenticatedBy, reason, approve }, change);
   return summary.id;
 }

@@ -35,6 +35,7 @@ export function withTermsOf(
   if (!options.takeOver) return fates;
   return {
     ...fates,
+    ...(drainsMember && { leave: options.leave ?? claim.terms.leave, movableOnly: options.movableOnly ?? claim.terms.movableOnly }),
     wave: given.wave === undefined ? (wave ?? options.wave) : options.wave,
     ...(kind === claim.kind && { requireApproval: [...new Set([...options.requireApproval, ...requireApproval])] }),
     ...(removesMember && { onlyDead: options.onlyDead || onlyDead }),

@@ -1,5 +1,6 @@
 import { listLimit, type Snapshot } from '../history/records.js';
 import type { Log } from '../io/log.js';
+import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import type { Explanation } from '../model/explanation.js';
 import { kindOf } from '../model/kinds.js';
 import { Refusal } from '../model/refusal.js';
@@ -105,7 +106,8 @@ export class Unmoor {
   /** Looks in a member for what a finished unjoin abandoned. The result is a teardown of its own. */
   async verify(id: string, input: verbs.VerifyInput): Promise<Teardown> {
     const unjoin = await this.reader.read(id);
-    return this.status(await startVerification(await this.backend(), unjoin, await this.hubOf(unjoin, input), input));
+    const hub = await this.hubOf(unjoin, input);
+    return this.status(await startVerification(await this.backend(), unjoin, hub, input, this.context.log));
   }
 
   /** A cascade's plan alone. It writes nothing, and needs no Temporal. */
@@ -183,7 +185,7 @@ export class Unmoor {
     return this.reader.status(id, options);
   }
 
-  /** The latest to start first. */
+  /** Every teardown, the latest to start first. One whose id a later one has is found again by its `run`. */
   list(options?: ReadOptions): Promise<Teardown[]> {
     return this.reader.list(options);
   }
@@ -192,13 +194,18 @@ export class Unmoor {
     return this.reader.history(id);
   }
 
-  approve(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
-    return this.signals.answer('approve', id, input);
+  approve(id: string, input: verbs.ApproveInput = {}): Promise<Teardown> {
+    return this.signals.answer('approve', id, input, (snapshot) => this.sourceOf(snapshot, input));
+  }
+
+  /** Leaves one workload of an open drain in its member. An unjoin keeps it, as with `keep`. */
+  leave(id: string, input: verbs.LeaveInput): Promise<Teardown> {
+    return this.signals.leave(id, input, (snapshot) => this.sourceOf(snapshot, input));
   }
 
   /** Rolls the teardown back, as a cancel does. */
   reject(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
-    return this.signals.answer('reject', id, input);
+    return this.signals.answer('reject', id, input, (snapshot) => this.sourceOf(snapshot, {}));
   }
 
   /** The data of the signals that can be sent straight to Temporal now. Whoever has a `code` can use it. */
@@ -272,6 +279,10 @@ export class Unmoor {
     if ((await backend.records.describe(id))?.status.name === 'RUNNING') return false;
     await takeOver(this.context, id, input, undoes);
     return true;
+  }
+
+  private async sourceOf(snapshot: Snapshot, input: HubLocation): Promise<KubeconfigSource> {
+    return (await this.hubOf(snapshot, input)).source;
   }
 
   /** The teardown's hub: where the input says, checked to be the same, or else where the state folder has it. */

@@ -1,6 +1,7 @@
 import { checkVerification } from '../activities/preview/members.js';
 import type { Snapshot } from '../history/records.js';
 import { ADAPTERS } from '../hubs/registry.js';
+import type { Log } from '../io/log.js';
 import { teardownId } from '../model/digest.js';
 import { KINDS } from '../model/kinds.js';
 import { Refusal } from '../model/refusal.js';
@@ -10,7 +11,7 @@ import { newSummary } from '../model/transitions.js';
 import type { Backend } from './backend.js';
 import { locateMember, type ReachedHub } from './hub-access.js';
 import { amendmentOf, parseInput } from './inputs.js';
-import { join, launch } from './start.js';
+import { changeOf, join, launch } from './start.js';
 import type { VerifyInput } from './verbs/index.js';
 
 /** Starts a verification of a finished unjoin's member, or joins the open one. Returns its id. */
@@ -19,12 +20,13 @@ export async function startVerification(
   unjoin: Snapshot,
   hub: Pick<ReachedHub, 'source'>,
   input: VerifyInput,
+  log: Log,
 ): Promise<string> {
   const { id: of, kind, state } = unjoin.teardown;
   if (!KINDS[kind].removesMember || state !== 'completed') {
     throw new Refusal(
       'NotVerifiable',
-      `Only a completed unjoin can be verified, and ${of} is a ${state} ${kind}.${KINDS[kind].scope === 'roster' ? ' Name one of its items.' : ''}`,
+      `Only a completed unjoin can be verified, and ${of} is a ${state} ${kind}.${KINDS[kind].scope === 'roster' ? ' Name one of its items.' : ''}${KINDS[kind].drainsMember ? ' Repeat the drain to look at its member again.' : ''}`,
     );
   }
   const member = locateMember(input, hub.source, unjoin.teardown.target.name);
@@ -40,7 +42,7 @@ export async function startVerification(
         `${id} is open ${input.delete ? 'without' : 'with'} --delete. Resume or cancel it first.`,
       );
     }
-    await join(backend, last.summary, hub, input);
+    await join(backend, last.summary, hub, input, changeOf(last.summary, input, log));
     return id;
   }
 

@@ -48,6 +48,10 @@ rules:
   - apiGroups: [placement.kubernetes-fleet.io]
     resources: [clusterstagedupdateruns, stagedupdateruns]
     verbs: [list]
+  # Whether an override follows what moves.
+  - apiGroups: [placement.kubernetes-fleet.io]
+    resources: [clusterresourceoverrides, resourceoverrides]
+    verbs: [list]
   # Telling whether a member is the hub itself.
   - apiGroups: [placement.kubernetes-fleet.io]
     resources: [appliedworks]

@@ -107,7 +107,7 @@ class RunReader {
     if (cancel) record.cancelRequest = { by: cancel.identity || undefined, reason: cancel.cause || undefined };
     if (cancel ?? event.workflowExecutionSignaledEventAttributes) record.hasUnseenRequest = true;
     const signal = event.workflowExecutionSignaledEventAttributes?.signalName;
-    if (cancel || signal === 'pause' || signal === 'reject') record.hasUnseenStop = true;
+    if (cancel || signal === 'pause' || signal === 'reject' || signal === 'leave') record.hasUnseenStop = true;
     if (event.workflowTaskCompletedEventAttributes) record.hasUnseenRequest = record.hasUnseenStop = false;
 
     const result = decode(event.activityTaskCompletedEventAttributes?.result?.payloads?.[0]);

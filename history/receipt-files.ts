@@ -5,6 +5,7 @@ import { MOST_MIB } from '../io/bounded.js';
 import { replaceFile } from '../io/replace-file.js';
 import { readTextFile } from '../io/text-file.js';
 import { messageOf, Refusal } from '../model/refusal.js';
+import { runOf, splitRun, stampOf } from '../model/runs.js';
 import type { Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
 
@@ -28,7 +29,7 @@ const STAMP = /\.(\d{8}T\d{9}Z)\.json$/;
 
 /** An id is used again when a teardown is cancelled and repeated, so the name has the start too. */
 function nameOf({ id, startedAt }: Teardown): string {
-  return `${encodeURIComponent(id)}.${new Date(startedAt).toISOString().replace(/[-:.]/g, '')}.json`;
+  return `${encodeURIComponent(id)}.${stampOf(startedAt)}.json`;
 }
 
 /** The file appears whole or not at all, and is on the disk when this returns. */
@@ -41,8 +42,9 @@ export async function storeReceipt(folder: string, receipt: ReceiptFile): Promis
   await directory.close();
 }
 
-/** That of the last teardown to start under this id. */
-export async function findReceipt(folders: string[], id: string): Promise<ReceiptFile | undefined> {
+/** That of a `run`, or of the last teardown to start under an id. */
+export async function findReceipt(folders: string[], idOrRun: string): Promise<ReceiptFile | undefined> {
+  const { id, stamp: wanted } = splitRun(idOrRun);
   const found: { file: string; stamp: string }[] = [];
   for (const folder of new Set(folders)) {
     const names = await readdir(folder).catch((error: NodeJS.ErrnoException) => {
@@ -51,7 +53,7 @@ export async function findReceipt(folders: string[], id: string): Promise<Receip
     });
     for (const name of names) {
       const stamp = STAMP.exec(name)?.[1];
-      if (stamp && name.replace(STAMP, '') === encodeURIComponent(id))
+      if (stamp && stamp === (wanted ?? stamp) && name.replace(STAMP, '') === encodeURIComponent(id))
         found.push({ file: path.join(folder, name), stamp });
     }
   }
@@ -60,7 +62,9 @@ export async function findReceipt(folders: string[], id: string): Promise<Receip
   try {
     const content: unknown = JSON.parse(readTextFile(file, 'BadReceipt', MOST_MIB.receipt));
     if (outlineSchema.safeParse(content).data?.id !== id) throw new Error('it lacks a part, or has a newer format');
-    return content as ReceiptFile;
+    const receipt = content as ReceiptFile;
+    // Format 1 at first had neither.
+    return { ...receipt, run: runOf(receipt), plan: { ...receipt.plan, edits: receipt.plan.edits ?? [] } };
   } catch (error) {
     throw new Refusal('BadReceipt', `${file} is no receipt of ${id}: ${messageOf(error)}`);
   }

@@ -2,12 +2,14 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { presentBatch } from '../model/cascade/batch.js';
 import { kindOf, KINDS, workflowTypes } from '../model/kinds.js';
+import type { Ledger } from '../model/ledger.js';
 import { type Person, personIn } from '../model/person.js';
-import type { Summary } from '../model/summary.js';
+import { runOf, splitRun, stampOf } from '../model/runs.js';
+import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
 import { type Follower, ifMissing, readRun, readTeardown, type RunRecord } from './read.js';
-import { isSignedRun, lastSignedRun, listRuns } from './signed-runs.js';
+import { isSignedRun, lastRunSince, lastSignedRun, listRuns } from './signed-runs.js';
 
 const TYPES: string[] = workflowTypes();
 const ITEMS_UNLESS_FULL = 1000;
@@ -18,6 +20,7 @@ export interface Snapshot {
   awaitsAnswer: boolean;
   hasUnseenRequest: boolean;
   summary: Summary;
+  ledger: Ledger;
   runId: string;
 }
 
@@ -48,14 +51,26 @@ function addStandingApprovals({ receipt, counts }: Teardown, children: Snapshot[
 export class Records {
   constructor(private readonly client: Client) {}
 
+  /** `id` may also be a teardown's `run`. */
   async describe(id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
     if (id.length === 0 || id.length > 255) return undefined;
+    const { id: workflowId, stamp } = splitRun(id);
+    if (stamp) return this.describeRun(workflowId, stamp);
     const description = await this.client.workflow.getHandle(id, runId).describe().catch(ifMissing);
     if (!description) return undefined;
     if (await isSignedRun(this.client, description)) return TYPES.includes(description.type) ? description : undefined;
     // Somebody else's workflow must not hide the teardown that had the id before.
     const earlier = runId === undefined ? await lastSignedRun(this.client, id) : undefined;
     return earlier === undefined ? undefined : this.describe(id, earlier);
+  }
+
+  private async describeRun(id: string, stamp: string): Promise<WorkflowExecutionDescription | undefined> {
+    // Temporal's listing lags, so the latest is asked for directly.
+    const latest = await this.describe(id);
+    const startedAt = summarySchema.safeParse(latest?.memo?.[SUMMARY_MEMO]).data?.startedAt;
+    if (startedAt && stampOf(startedAt) === stamp) return latest;
+    const runId = await lastRunSince(this.client, id, stamp);
+    return runId === undefined ? undefined : this.describe(id, runId);
   }
 
   async find(id: string): Promise<Snapshot | undefined> {
@@ -85,6 +100,7 @@ export class Records {
     return {
       teardown,
       summary,
+      ledger,
       runId,
       hasUnseenRequest,
       awaitsAnswer: !!summary.gate && summary.idle && !hasUnseenRequest,
@@ -102,23 +118,31 @@ export class Records {
     return guards;
   }
 
-  /** Ids of teardowns, the latest to start first. Of a schedule's sweeps that had nothing to do, only the last. */
+  /** Ids of teardowns, the latest to start first. */
   async ids(prefix = ''): Promise<string[]> {
+    return [...new Set((await this.runs(prefix)).map(({ id }) => id))];
+  }
+
+  /**
+   * Every teardown, the latest to start first. Of a schedule's sweeps that had nothing to do, only the last.
+   * `runId` is set for one whose id a later one has.
+   */
+  async runs(prefix = ''): Promise<{ id: string; startedAt: string; runId?: string }[]> {
     const byPrefix = /^[\w.-]+$/.test(prefix) ? ` AND WorkflowId STARTS_WITH '${prefix}'` : '';
-    const [started, idleTurns] = [new Map<string, string>(), new Map<string, string>()];
     const types = workflowTypes(({ standsGuard }) => !standsGuard).join("', '");
+    const found = new Map<string, { id: string; startedAt: string; runId: string; since: Date; schedule?: string }>();
     for await (const { info, summary } of listRuns(this.client, `WorkflowType IN ('${types}')${byPrefix}`)) {
-      const [id, schedule] = [info.workflowId, idleTurnOf(summary)];
-      if (schedule) idleTurns.set(id, schedule);
-      if (summary.startedAt > (started.get(id) ?? '')) started.set(id, summary.startedAt);
+      const { workflowId: id, runId, startTime: since } = info;
+      const run = { id, startedAt: summary.startedAt, runId, since, schedule: idleTurnOf(summary) };
+      // A teardown that continued as new, or was reset, has several Temporal runs.
+      if (since >= (found.get(runOf(run))?.since ?? since)) found.set(runOf(run), run);
     }
-    const seen = new Set<string>();
-    const isNews = (id: string, schedule = idleTurns.get(id)): boolean =>
-      !schedule || (!seen.has(schedule) && !!seen.add(schedule));
-    return [...started]
-      .sort(([, a], [, b]) => b.localeCompare(a))
-      .map(([id]) => id)
-      .filter((id) => isNews(id));
+    const [schedules, ids] = [new Set<string>(), new Set<string>()];
+    const isFirst = (seen: Set<string>, key: string): boolean => !seen.has(key) && !!seen.add(key);
+    return [...found.values()]
+      .sort((a, b) => b.startedAt.localeCompare(a.startedAt))
+      .filter(({ schedule }) => !schedule || isFirst(schedules, schedule))
+      .map(({ id, startedAt, runId }) => ({ id, startedAt, runId: isFirst(ids, id) ? undefined : runId }));
   }
 
   async events({

@@ -1,5 +1,6 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { SIGNATURE } from '../model/key.js';
+import { stampOf } from '../model/runs.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { keyOf } from './keys.js';
 import { ifMissing, readRun } from './read.js';
@@ -36,4 +37,13 @@ export async function lastSignedRun(client: Client, id: string): Promise<string 
   for (const run of runs.sort((a, b) => Number(b.startTime) - Number(a.startTime)))
     if (await isSignedRun(client, run)) return run.runId;
   return undefined;
+}
+
+/** The last Temporal run of the teardown that began under that id at that time. */
+export async function lastRunSince(client: Client, id: string, stamp: string): Promise<string | undefined> {
+  if (!/^[\w.-]+$/.test(id)) return undefined;
+  let last: WorkflowExecutionInfo | undefined;
+  for await (const { info, summary } of listRuns(client, `WorkflowId = '${id}'`))
+    if (stampOf(summary.startedAt) === stamp && (!last || info.startTime > last.startTime)) last = info;
+  return last?.runId;
 }

@@ -1,9 +1,13 @@
 import { withCost } from './evidence/proof.js';
-import { expiryOf, unapprovedDamage } from './gates.js';
+import { expiryOf, shownDamage } from './gates.js';
+import { movesWorkloads } from './kinds.js';
 import type { Ledger } from './ledger.js';
-import type { Blocker } from './lists.js';
+import type { Blocker, Risk } from './lists.js';
+import { isParted } from './parts.js';
 import { pauseBlockers } from './pause.js';
+import { describePlan, summarisePlan } from './plan-summary.js';
 import { describe } from './reference.js';
+import { worstFirst } from './severity.js';
 import { shellWord } from './shell.js';
 import type { Step, Summary } from './summary.js';
 import { stateOf } from './teardown.js';
@@ -43,6 +47,15 @@ function list<T>(items: T[], lineOf: (item: T) => string): string {
   return [...items.slice(0, SHOWN).map(lineOf), ...more].map((line) => `- ${line}`).join('\n');
 }
 
+function planParagraphs(summary: Summary, ledger: Ledger): string[] {
+  const risks = worstFirst(ledger.sorted('plan.risks'));
+  const riskLine = (risk: Risk): string => `${brief(risk.reason)} ${brief(describe(risk.object))}: ${brief(withCost(risk))}`;
+  return [
+    ...(movesWorkloads(summary) ? [list(describePlan(summarisePlan(ledger, summary.request.options.wave)), brief)] : []),
+    ...(risks.length > 0 ? ['#### Risks, the worst first', list(risks, riskLine), '#### It covers'] : []),
+  ];
+}
+
 function gateParagraphs(summary: Summary, ledger: Ledger, { namespace, needsCode }: Whereabouts): string[] {
   const [{ id, gate }, expiry] = [summary, expiryOf(summary)];
   if (!gate) return [];
@@ -55,9 +68,11 @@ function gateParagraphs(summary: Summary, ledger: Ledger, { namespace, needsCode
   const command = `temporal workflow signal -n ${word(namespace)} -w ${word(id)} --name approve --input '${input}'`;
   return [
     `### The ${gate.name} gate is open`,
-    list(unapprovedDamage(summary, ledger, gate.name), (it) => `${brief(describe(it))}: ${brief(withCost(it))}`),
+    ...(gate.name === 'plan' ? planParagraphs(summary, ledger) : []),
+    list(shownDamage(summary, ledger), (it) => `${brief(describe(it))}: ${brief(withCost(it))} ${brief(it.reason)}`),
     `Send the signal \`approve\`${summary.pastPointOfNoReturn ? '' : ', or `reject` to roll back,'} with this data:`,
     literal(input),
+    ...(isParted(gate.name) ? [`To approve a part, add ${literal('"only": [{"reason": "REASON"}]')}.`] : []),
     ...(needsCode
       ? [`Anyone can read this page, so the code is not here. ${literal(`unmoor status ${word(id)}`)} shows it.`]
       : []),

@@ -7,3 +7,16 @@ export function millisecondsOf(text: string): number | undefined {
   if (parts.length === 0 || parts.map(([part]) => part).join('') !== text) return undefined;
   return Math.round(parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ''] ?? 0), 0));
 }
+
+/** The other way round. */
+export function durationOf(ms: number): string {
+  let rest = ms;
+  const parts = Object.entries(UNITS)
+    .reverse()
+    .flatMap(([unit, size]) => {
+      const amount = Math.floor(rest / size);
+      rest -= amount * size;
+      return amount > 0 ? [`${amount}${unit}`] : [];
+    });
+  return parts.join('') || '0s';
+}

@@ -142,6 +142,11 @@ export function looksInMember(run: { kind: TeardownKind }): boolean {
   return removesMember || drainsMember || followsRemoval;
 }
 
+export function movesWorkloads(run: { kind: TeardownKind }): boolean {
+  const { removesMember, drainsMember, returnsMember, scope } = kindOf(run);
+  return removesMember || drainsMember || returnsMember || scope === 'roster';
+}
+
 export function workflowTypes(wanted: (kind: KindDescriptor) => boolean = () => true): string[] {
   return Object.values(KINDS)
     .filter(wanted)

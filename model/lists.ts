@@ -11,6 +11,7 @@ import { addressOf, referenceSchema } from './reference.js';
 import { commandSchema } from './remedy.js';
 import { censusSchema, orphanKey, orphanSchema } from './sweep-orphans.js';
 
+const destinationSchema = z.object({ cluster: z.string(), replicas: z.number().optional() });
 const entrySchema = referenceSchema.extend({
   reason: z.string().optional(),
   finalizer: z.string().optional(),
@@ -20,13 +21,31 @@ const entrySchema = referenceSchema.extend({
   under: z.string().optional(),
   /** In a receipt: why its old copy could go. */
   proof: proofSchema.optional(),
+  /** Where it runs once it has moved: a forecast in a plan, and what was seen in a receipt. */
+  to: z.array(destinationSchema).optional(),
+  /** In a plan, where the hub's choice cannot be foreseen: the clusters that it may pick besides those in `to`. */
+  candidates: z.array(z.string()).optional(),
+});
+/** RFC 6902. */
+const jsonPatchSchema = z.array(
+  z.object({ op: z.enum(['test', 'add', 'remove']), path: z.string(), value: z.unknown().optional() }),
+);
+const editSchema = z.object({ object: referenceSchema, patch: jsonPatchSchema, reason: z.string() });
+const leftSchema = referenceSchema.extend({
+  reason: z.string(),
+  /** It was chosen itself, and stays so for the rest of the run. The others are there for the sake of one that was. */
+  chosen: z.boolean().optional(),
+  /** What moves may need it too. */
+  shared: z.boolean().optional(),
 });
 const keptSchema = entrySchema.extend({ code: keptCodeSchema.optional() });
 /** For what costs replicas: how many are ready over all clusters, and how many would be. */
 export const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
 /** A stored list may have a code that has since been retired, so only the type is narrow. */
 const reasonSchema = z.string() as z.ZodType<string> as z.ZodType<Reason>;
-const riskSchema = z.object({ object: referenceSchema, reason: reasonSchema, message: z.string(), ...costShape });
+const riskSchema = z.object({ object: referenceSchema, reason: reasonSchema, message: z.string(), ...costShape,
+  /** What mends the object. */
+  patch: jsonPatchSchema.optional() });
 export const blockerSchema = riskSchema.extend({
   remedy: z.string(),
   command: commandSchema.optional(),
@@ -49,6 +68,7 @@ const itemSchema = z.object({
   runId: z.string().optional(),
   /** For a sweep's teardown. */
   ended: z.enum(['completed', 'cancelled', 'failed', 'calledOff']).optional(),
+  why: z.string().optional(),
 });
 export const LARGEST_BATCH = 500;
 export const rosterSchema = z.object({
@@ -68,6 +88,12 @@ const outcomeSchema = z.object({
 export type Entry = z.infer<typeof entrySchema>;
 /** A line for what stays. Its `code` is stored, and not shown. */
 export type Kept = z.infer<typeof keptSchema>;
+export type Destination = z.infer<typeof destinationSchema>;
+export type JsonPatch = z.infer<typeof jsonPatchSchema>;
+/** What unmoor will change in an object of the user's. */
+export type PlannedEdit = z.infer<typeof editSchema>;
+/** An object that a drain leaves in the member, still managed by the hub. */
+export type Left = z.infer<typeof leftSchema>;
 export type Risk = z.infer<typeof riskSchema>;
 export type Blocker = z.infer<typeof blockerSchema>;
 /** Something that needs approval, and the round in which it was found. */
@@ -92,8 +118,10 @@ const causeKey = ({ object, reason }: Risk): string => `${addressOf(object)}#${r
 const entryKey = (entry: Entry): string => addressOf(entry) + (entry.finalizer ? `#${entry.finalizer}` : '');
 const entries = list(entrySchema, entryKey);
 const kept = list(keptSchema, entryKey);
+/** An approval of these is for the loss of the whole copy, whatever the others run meanwhile. */
+const WHOLE_COPY = ['NoPlacement', 'NoPolicy', 'SchedulingSuspended'];
 const damages = list(damageSchema, (damage) => {
-  const cost = damage.readyAfter === undefined ? '' : `#${damage.readyAfter}`;
+  const cost = damage.readyAfter === undefined || WHOLE_COPY.includes(damage.reason) ? '' : `#${damage.readyAfter}`;
   return `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}${cost}`;
 });
 
@@ -102,6 +130,7 @@ const definitions = {
   'plan.delete': entries,
   'plan.keep': kept,
   'plan.risks': list(riskSchema, causeKey),
+  'plan.edits': list(editSchema, ({ object, reason }) => `${addressOf(object)}#${reason}`),
   'receipt.moved': entries,
   'receipt.deleted': entries,
   'receipt.kept': kept,
@@ -127,6 +156,12 @@ const definitions = {
   inventory: list(placedSchema, addressOf),
   /** What of the inventory stays, as someone else needs it. If it is `theirs`, so are the marks on it. */
   shared: list(keptSchema.extend({ theirs: z.boolean().optional(), unsure: z.boolean().optional() }), addressOf),
+  left: list(leftSchema, addressOf),
+  /** The workloads behind an address that is being taken down. They go once it has, and are not put back without it. */
+  backends: list(
+    z.object({ workload: referenceSchema, entrance: referenceSchema }),
+    ({ workload, entrance }) => `${addressOf(workload)}#${addressOf(entrance)}`,
+  ),
   /** The hub's claims, volumes and StatefulSets in the member, also once they have gone. */
   volumeSources: entries,
   formerPlaces: list(formerPlaceSchema, ({ binding }) => addressOf(binding)),

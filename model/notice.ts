@@ -1,5 +1,6 @@
 import { digestOf } from './digest.js';
 import { withCost } from './evidence/proof.js';
+import { describePlan } from './plan-summary.js';
 import { describe } from './reference.js';
 import type { Teardown } from './teardown.js';
 import { shortened, slackText, utc } from './text.js';
@@ -18,17 +19,24 @@ export interface Notice {
   teardown: Pick<
     Teardown,
     'id' | 'kind' | 'target' | 'hub' | 'state' | 'requestedBy' | 'reason' | 'gate' | 'blockers' | 'counts' | 'failure'
-  > & { receipt?: Pick<Teardown['receipt'], 'verification' | 'safeToDestroy'> };
+  > & { plan?: Pick<Teardown['plan'], 'summary' | 'risks'>; receipt?: Pick<Teardown['receipt'], 'verification' | 'safeToDestroy'> };
 }
 
 function linesOf(event: Notice['event'], teardown: Teardown): string[] {
-  const { id, state, gate, blockers, counts, failure, calledOff, cancel, receipt } = teardown;
+  const { id, state, gate, blockers, counts, failure, calledOff, cancel, receipt, plan } = teardown;
   const title = `${titleOf(teardown)} (${id})`;
   const more = (shown: unknown[], total = 0): string[] =>
     total > shown.length ? [`and ${total - shown.length} more`] : [];
   if (event === 'gate' && gate) {
+    const planLines = [
+      ...(plan.summary ? describePlan(plan.summary) : []),
+      ...plan.risks.map((risk) => `• ${risk.reason}: ${describe(risk.object)}: ${withCost(risk)}`),
+      ...more(plan.risks, counts['plan.risks']),
+      ...(plan.risks.length > 0 ? ['It covers:'] : []),
+    ];
     return [
       `${title} waits at the ${gate.name} gate.`,
+      ...(gate.name === 'plan' ? planLines : []),
       ...gate.objects.map((object) => `• ${describe(object)}: ${withCost(object)}`),
       ...more(gate.objects, counts['gate.objects']),
       `To go on: unmoor approve ${id} --digest ${gate.digest}`,
@@ -50,11 +58,12 @@ export function noticeOf(event: Notice['event'], teardown: Teardown, at: string)
   const { verification, safeToDestroy } = teardown.receipt;
   const lines = [...linesOf(event, teardown), `Asked by ${requestedBy}${reason ? `: ${reason}` : ''}`];
   const receipt = event === 'ended' ? { verification, safeToDestroy } : undefined;
+  const plan = gate?.name === 'plan' ? { summary: teardown.plan.summary, risks: teardown.plan.risks } : undefined;
   return {
     id: digestOf([id, event, at]),
     event,
     at,
     text: lines.map((line) => slackText(shortened(line, 600))).join('\n'),
-    teardown: { id, kind, target, hub, state, requestedBy, reason, gate, blockers, counts, failure, receipt },
+    teardown: { id, kind, target, hub, state, requestedBy, reason, gate, blockers, counts, failure, plan, receipt },
   };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseSelector } from './label-selector.js';
 import { metricsOptionsSchema } from './metrics-options.js';
+import { type Part, PARTED_GATES, partsSchema } from './parts.js';
 import { authenticationSchema } from './person.js';
 import { referenceSchema } from './reference.js';
 import { waivableSchema } from './safety.js';
@@ -9,6 +10,18 @@ import { sweepOptionsSchema, sweptSchema } from './sweep.js';
 export const GATES = ['plan', 'outage', 'abandon', 'final'] as const;
 export const gateNameSchema = z.enum(GATES);
 export type GateName = z.infer<typeof gateNameSchema>;
+
+/** An answer in advance: to a gate, or as `GATE:REASON` to its risks of one reason. */
+export const advanceSchema = z.union([gateNameSchema, z.templateLiteral([z.enum(PARTED_GATES), ':', z.string().max(100)])], {
+  error: `expected ${GATES.join(', ')}, outage:REASON or abandon:REASON`,
+});
+export type Advance = z.infer<typeof advanceSchema>;
+
+export function splitAdvance(advance: Advance): { gate: GateName; only?: Part[] } {
+  const colon = advance.indexOf(':');
+  if (colon < 0) return { gate: advance as GateName };
+  return { gate: advance.slice(0, colon) as GateName, only: [{ reason: advance.slice(colon + 1) }] };
+}
 
 /** Short, so that a task that died with its worker is soon given to another. */
 export const WORKFLOW_TASK_TIMEOUT = '5s';
@@ -21,7 +34,7 @@ const workloadSelectorSchema = z
   .max(1000)
   .refine((text) => parseSelector(text) !== undefined, 'expected a label selector, such as app=db or tier in (a,b)');
 
-/** What a teardown is to do. Fixed when it starts, but `unpause` can change `wave` and `notAfter`. */
+/** What a teardown is to do. Fixed when it starts, but for what `changeableSchema` has, and `notAfter`. */
 export const unjoinOptionsSchema = z.object({
   wave: z
     .string()
@@ -30,6 +43,10 @@ export const unjoinOptionsSchema = z.object({
   keepWorkloads: z.boolean().default(false),
   /** The workloads that stay running in the member. */
   keep: workloadSelectorSchema.optional(),
+  /** The workloads that a drain leaves in the member, still managed by the hub. */
+  leave: workloadSelectorSchema.optional(),
+  /** A drain also leaves whatever could not move without an outage. */
+  movableOnly: z.boolean().optional(),
   /** The workloads that must never run twice. */
   stopFirst: workloadSelectorSchema.optional(),
   requireApproval: z.array(z.literal('final')).default([]),
@@ -47,12 +64,20 @@ export const unjoinOptionsSchema = z.object({
 });
 export type UnjoinOptions = z.infer<typeof unjoinOptionsSchema>;
 
+const { wave, deadAfterMs, stuckAfterMs } = unjoinOptionsSchema.shape;
+/** The options that a repeated request changes in an open teardown. */
+export const changeableSchema = z
+  .object({ wave: wave.unwrap(), deadAfterMs: deadAfterMs.unwrap(), stuckAfterMs: stuckAfterMs.unwrap() })
+  .partial();
+export type Changeable = z.infer<typeof changeableSchema>;
+export const CHANGEABLE = changeableSchema.keyof().options;
+
 /** What a request brings, whether it starts a teardown or joins an open one. */
 export const amendmentSchema = z.object({
   by: personSchema,
   authenticatedBy: authenticationSchema.optional(),
   reason: reasonSchema.optional(),
-  approve: z.array(gateNameSchema).default([]),
+  approve: z.array(advanceSchema).default([]),
   /** Whether the state folder holds a kubeconfig path for the member. */
   memberKubeconfig: z.boolean().default(false),
   /** Causes that are not to count against `safeToDestroy`. */
@@ -63,15 +88,18 @@ export const amendmentSchema = z.object({
   standing: z.literal(true).optional(),
   /** Lets one of a batch's teardowns go on from its cordon. */
   proceed: z.boolean().optional(),
+  change: changeableSchema.optional(),
 });
 export type Amendment = z.infer<typeof amendmentSchema>;
 
-export const requestSchema = amendmentSchema.extend({
+export const requestSchema = amendmentSchema.omit({ change: true }).extend({
   hub: z.object({ id: z.string().min(1), name: z.string() }),
   target: referenceSchema.extend({ uid: z.string().min(1) }),
   options: unjoinOptionsSchema.prefault({}),
   /** The batch that started it, and the names of the clusters that leave with it. */
-  batch: z.object({ id: z.string(), leaving: z.array(z.string()) }).optional(),
+  batch: z.object({ id: z.string(), leaving: z.array(z.string()),
+ /** What the batch approves in advance, which --movable-only then does not leave. */
+ approve: z.array(advanceSchema).optional() }).optional(),
   /** For a batch that drains its clusters. */
   each: z.literal('drain').optional(),
   /** For a drain: the runs of the terminated drains that it goes on from. */
@@ -101,8 +129,16 @@ export const answerSchema = z.object({
   by: personSchema,
   authenticatedBy: authenticationSchema.optional(),
   reason: reasonSchema.nullish(),
+  /** Approves these parts, and leaves the rest open. */
+  only: partsSchema.optional(),
 });
 export type Answer = z.infer<typeof answerSchema>;
+
+/** The payload of the signal `leave`. */
+export const leaveSchema = answerSchema
+  .pick({ by: true, authenticatedBy: true, reason: true })
+  .extend({ object: referenceSchema.omit({ uid: true, cluster: true }) });
+export type LeaveRequest = z.infer<typeof leaveSchema>;
 
 export function taskQueueOf(hubId: string): string {
   return `unmoor-${hubId}`;

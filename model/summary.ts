@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { kindSchema } from './kinds.js';
 import { restartSchema } from './metrics-options.js';
+import { partsSchema } from './parts.js';
 import { policySchema } from './policy.js';
-import { gateNameSchema, requestSchema } from './request.js';
+import { changeableSchema, gateNameSchema, leaveSchema, requestSchema } from './request.js';
 import { waiverSchema } from './safety.js';
 
 /** The memo field that holds the summary. */
@@ -25,7 +26,10 @@ const signatureSchema = z.object({
   reason: z.string().nullable(),
   /** It was given under one of the config's standing approvals. */
   standing: z.literal(true).optional(),
+  /** It answers only these parts of the gate. */
+  only: partsSchema.optional(),
 });
+export type Signer = z.infer<typeof signatureSchema>;
 const approvalSchema = signatureSchema.extend({
   at: z.string(),
   digest: z.string(),
@@ -35,6 +39,17 @@ const approvalSchema = signatureSchema.extend({
   through: z.number(),
 });
 export type Approval = z.infer<typeof approvalSchema>;
+
+const valueSchema = z.union([z.string(), z.number()]);
+const changeSchema = z.object({
+  option: changeableSchema.keyof(),
+  from: valueSchema,
+  to: valueSchema,
+  by: z.string(),
+  authenticatedBy: z.string().optional(),
+  at: z.string(),
+});
+export type OptionChange = z.infer<typeof changeSchema>;
 
 /** What activities have established, and later ones rely on. */
 const factsSchema = z.object({
@@ -99,6 +114,10 @@ export const summarySchema = z.object({
   approvedInAdvance: z.array(signatureSchema),
   approvals: z.array(approvalSchema),
   waivers: z.array(waiverSchema).optional(),
+  /** The workloads that people have asked to leave in the member. */
+  left: z.array(leaveSchema.extend({ at: z.string() })).optional(),
+  /** The latest changes of its options. The teardown's events have them all. */
+  changes: z.array(changeSchema).optional(),
   ignoredSignals: z.array(z.object({ signal: z.string(), at: z.string(), why: z.string() })),
   /** How many ignored signals had a valid code. The history shows those to anyone, so each changes the codes. */
   spentCodes: z.number().optional(),

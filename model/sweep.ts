@@ -1,5 +1,8 @@
 import { z } from 'zod';
+import { itemsCancelled, itemsFailed } from './item-endings.js';
 import type { Ledger } from './ledger.js';
+import type { Item } from './lists.js';
+import { describe } from './reference.js';
 import { type Census, type Orphan, orphanSchema } from './sweep-orphans.js';
 
 export const SCHEDULE_PREFIX = 'unmoor-sweep-';
@@ -32,15 +35,11 @@ export function brakeOf(ledger: Ledger): string | undefined {
 
 /** A sweep ends as its worst teardown did. */
 export function endingOf(ledger: Ledger): Partial<Record<'failure' | 'calledOff', { code: string; message: string }>> {
-  const endedAs = (state: string): string =>
-    ledger
-      .sorted('items')
-      .flatMap(({ id, ended }) => (ended === state ? [id] : []))
-      .join(', ')
-      .slice(0, 500);
-  if (endedAs('failed')) return { failure: { code: 'ItemsFailed', message: `Failed: ${endedAs('failed')}.` } };
-  const message = `Cancelled: ${endedAs('cancelled')}.`;
-  return endedAs('cancelled') ? { calledOff: { code: 'ItemsCancelled', message } } : {};
+  const endedAs = (state: string): Item[] => ledger.sorted('items').filter(({ ended }) => ended === state);
+  const causes = endedAs('failed').map(({ id, target, why }) => `${describe(target)}: ${why ?? `see ${id}.`}`);
+  if (causes.length > 0) return { failure: itemsFailed(causes) };
+  const cancelled = endedAs('cancelled').map(({ target }) => describe(target));
+  return cancelled.length > 0 ? { calledOff: itemsCancelled(cancelled) } : {};
 }
 
 const VERIFICATIONS = ['verified', 'attested', 'unverified'] as const;

@@ -1,13 +1,17 @@
-import { approvedThrough, damageBetween, expiryOf } from './gates.js';
-import { kindOf, type TeardownKind } from './kinds.js';
+import { damageApprovedBy, expiryOf, type GatePart, partsOf, shownDamage } from './gates.js';
+import { kindOf, movesWorkloads, type TeardownKind } from './kinds.js';
 import type { Ledger } from './ledger.js';
-import type { Blocker, Damage, Entry, ItemOf, ListName, Risk, StaleSeries } from './lists.js';
+import type { Blocker, Damage, Entry, ItemOf, ListName, PlannedEdit, Risk, StaleSeries } from './lists.js';
+import { isParted } from './parts.js';
 import { isPaused, pauseBlockers } from './pause.js';
 import { NOT_RECORDED } from './person.js';
+import { type PlanSummary, summarisePlan } from './plan-summary.js';
 import { isInPerson } from './protection.js';
 import type { Reference } from './reference.js';
 import type { GateName, UnjoinOptions } from './request.js';
+import { runOf } from './runs.js';
 import { applyWaivers, type Waivable, type Waiver } from './safety.js';
+import { worstFirst } from './severity.js';
 import type { Approval, Failure, Step, Summary } from './summary.js';
 import type { Orphan } from './sweep-orphans.js';
 import { brakeOf, type SweepOptions } from './sweep.js';
@@ -18,6 +22,8 @@ export type GateObject = Omit<Damage, 'round'>;
 /** A teardown as users see it: the JSON of the CLI and of the `status` query. */
 export interface Teardown {
   id: string;
+  /** Stands for this very teardown wherever an id does, also once a later one has its id. */
+  run: string;
   kind: TeardownKind;
   target: Reference;
   hub: string;
@@ -29,11 +35,24 @@ export interface Teardown {
   endedAt: string | null;
   state: TeardownState;
   options: UnjoinOptions;
+  /** The latest changes of those, and the workloads that people asked to leave. */
+  changes?: Summary['changes'];
+  left?: Summary['left'];
   steps: Step[];
   pastPointOfNoReturn: boolean;
-  plan: { digest: string; move: Entry[]; delete: Entry[]; keep: Entry[]; risks: Risk[] };
+  plan: {
+    digest: string;
+    /** For one that empties a member, or fills it again. */
+    summary?: PlanSummary;
+    /** The worst first. */
+    risks: Risk[];
+    move: Entry[];
+    delete: Entry[];
+    keep: Entry[];
+    edits: PlannedEdit[];
+  };
   /** With `inPerson`, it takes no answer in advance. */
-  gate: { name: GateName; digest: string; objects: GateObject[]; expiresAt?: string; inPerson?: boolean } | null;
+  gate: { name: GateName; digest: string; objects: GateObject[]; parts?: GatePart[]; expiresAt?: string; inPerson?: boolean } | null;
   /** The config's `protect` covers something of it. */
   protected?: boolean;
   /** Set while it is paused. `pending` is set until the writes that were under way have been made. */
@@ -137,13 +156,15 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     return items.slice(0, limit);
   };
   const list = <L extends ListName>(name: L): ItemOf<L>[] => cut(name, ledger.sorted(name));
-  const damage = (name: string, at: GateName, after: number, through: number): GateObject[] =>
-    cut(name, damageBetween(ledger, at, after, through)).map(({ round: _round, ...object }) => object);
+  const damage = (name: string, items: Damage[]): GateObject[] =>
+    cut(name, items).map(({ round: _round, ...object }) => object);
+  const shown = shownDamage(summary, ledger);
   const { held, waived } = applyWaivers(ledger.sorted('receipt.held'), summary.waivers);
   const isAllWaived = facts.safeToDestroy === false && ledger.size('receipt.held') > 0 && held.length === 0;
 
   return {
     id: summary.id,
+    run: runOf(summary),
     kind: summary.kind,
     target: request.target,
     hub: request.hub.name,
@@ -154,19 +175,24 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     endedAt: summary.ended?.at ?? null,
     state: stateOf(summary),
     options: request.options,
+    ...(summary.changes && { changes: summary.changes }),
+    ...(summary.left && { left: summary.left }),
     steps: summary.steps,
     pastPointOfNoReturn: summary.pastPointOfNoReturn,
     plan: {
       digest: summary.planDigest,
+      ...(movesWorkloads(summary) && { summary: summarisePlan(ledger, request.options.wave) }),
+      risks: cut('plan.risks', worstFirst(ledger.sorted('plan.risks'))),
       move: list('plan.move'),
       delete: list('plan.delete'),
       keep: list('plan.keep').map(withoutCode),
-      risks: list('plan.risks'),
+      edits: list('plan.edits'),
     },
     gate: gate && {
       name: gate.name,
       digest: gate.digest,
-      objects: damage('gate.objects', gate.name, approvedThrough(summary, gate.name), gate.through),
+      objects: damage('gate.objects', shown),
+      ...(isParted(gate.name) && { parts: partsOf(gate.name, shown) }),
       ...(expiresAt && { expiresAt }),
       ...(isInPerson(summary, gate.name) && { inPerson: true }),
     },
@@ -205,11 +231,14 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       }),
       staleSeries: list('receipt.staleSeries'),
       warnings: list('receipt.warnings'),
-      approvals: summary.approvals.map(({ after, through, standing: _standing, ...approval }, index) => ({
-        ...approval,
-        authenticatedBy: approval.authenticatedBy ?? NOT_RECORDED,
-        objects: damage(`receipt.approvals.${index}.objects`, approval.gate, after, through),
-      })),
+      approvals: summary.approvals.map((stored, index) => {
+        const { after: _after, through: _through, standing: _standing, ...approval } = stored;
+        return {
+          ...approval,
+          authenticatedBy: approval.authenticatedBy ?? NOT_RECORDED,
+          objects: damage(`receipt.approvals.${index}.objects`, damageApprovedBy(summary, ledger, stored)),
+        };
+      }),
     },
   };
 }

@@ -1,17 +1,20 @@
-import { approvedThrough, damageBetween, digestOfDamage, expiryOf, objectionTo, unapprovedDamage } from './gates.js';
+import { approveInAdvance, reviewGates } from './approvals.js';
+import { digestOfDamage, expiryOf, objectionTo } from './gates.js';
 import { kindOf, type StepOf, type TeardownKind } from './kinds.js';
 import type { Ledger } from './ledger.js';
 import { LIST_NAMES } from './lists.js';
+import { isParted } from './parts.js';
 import { objectionToPause, type PauseRequest, type UnpauseRequest, windowEndOf } from './pause.js';
 import type { Policy } from './policy.js';
 import { isInPerson, objectionToAdvance, showsProtection, withProtection } from './protection.js';
+import { addressOf } from './reference.js';
 import type { Findings, Report } from './report.js';
-import { type Amendment, type Answer, GATES, type TeardownRequest } from './request.js';
+import { type Amendment, type Answer, CHANGEABLE, type LeaveRequest, type TeardownRequest } from './request.js';
 import { isStopping, onlyUndoes, type Step, type Summary } from './summary.js';
 import { brakeOf, MARKS_RELEASED } from './sweep.js';
 import { stateOf } from './teardown.js';
 
-// Every change to a run's summary is one of these functions. Each change upserts the memo, and is compared as JSON, so
+// Every change to a run's summary is one of these functions, or of approvals.ts. Each change upserts the memo, and is compared as JSON, so
 // stored histories depend on when a field is set, and on the order in which fields are first set.
 
 export function newSummary(id: string, kind: TeardownKind, request: TeardownRequest, now: string): Summary {
@@ -43,11 +46,8 @@ export function newSummary(id: string, kind: TeardownKind, request: TeardownRequ
   return summary;
 }
 
-export function amend(
-  summary: Summary,
-  { by, authenticatedBy, reason, approve, memberKubeconfig, proceed, protect, standing, waive = [] }: Amendment,
-  now: string,
-): void {
+export function amend(summary: Summary, amendment: Amendment, now: string): void {
+  const { by, authenticatedBy, memberKubeconfig, proceed, protect, waive = [] } = amendment;
   // Whoever repeats a request may have fixed something, so nothing counts as stuck until the next reconcile.
   summary.idle = false;
   summary.amendments += 1;
@@ -58,11 +58,50 @@ export function amend(
     if (!summary.waivers?.some((waiver) => waiver.reason === cause))
       (summary.waivers ??= []).push({ reason: cause, by, authenticatedBy, at: now });
   }
-  for (const gate of approve) {
-    if (isInPerson(summary, gate)) continue;
-    if (summary.approvedInAdvance.some((given) => given.gate === gate)) continue;
-    summary.approvedInAdvance.push({ gate, by, authenticatedBy, reason: reason ?? null, standing });
+  changeOptions(summary, amendment, now);
+  approveInAdvance(summary, amendment);
+}
+
+const CHANGES_KEPT = 20;
+
+function changeOptions(summary: Summary, { change = {}, by, authenticatedBy }: Amendment, at: string): void {
+  const { options } = summary.request;
+  for (const option of CHANGEABLE) {
+    const [from, to] = [options[option], change[option]];
+    if (to === undefined || to === from) continue;
+    Object.assign(options, { [option]: to });
+    summary.changes = [...(summary.changes ?? []), { option, from, to, by, authenticatedBy, at }].slice(-CHANGES_KEPT);
+    if (typeof to === 'number' && to < Number(from)) withdrawOthersAdvances(summary, by, at);
   }
+}
+
+/** They were given for a gate that opened later, and so for less. */
+function withdrawOthersAdvances(summary: Summary, changedBy: string, at: string): void {
+  const others = summary.approvedInAdvance.filter(({ gate, by }) => isParted(gate) && by !== changedBy);
+  summary.approvedInAdvance = summary.approvedInAdvance.filter((advance) => !others.includes(advance));
+  for (const { gate, by } of others)
+    ignore(summary, 'amend', `${changedBy} shortened a wait, so ${by} has to approve the ${gate} gate again`, at);
+}
+
+/** Each is kept in the summary. */
+const MOST_LEFT = 100;
+
+/** Why no workload can be left now, if none can. */
+export function objectionToLeaving(summary: Summary): string | undefined {
+  const { removesMember, drainsMember } = kindOf(summary);
+  if (!removesMember && !drainsMember) return 'only a drain or an unjoin moves workloads';
+  if (summary.ended) return `it is ${summary.ended.as}`;
+  if (isStopping(summary)) return 'it is being rolled back';
+  if (summary.pastPointOfNoReturn) return 'it is past the point of no return';
+  return (summary.left?.length ?? 0) < MOST_LEFT ? undefined : `at most ${MOST_LEFT} workloads are left by name`;
+}
+
+export function leave(summary: Summary, request: LeaveRequest, at: string): string | void {
+  if (summary.left?.some(({ object }) => addressOf(object) === addressOf(request.object))) return;
+  const objection = objectionToLeaving(summary);
+  if (objection) return objection;
+  (summary.left ??= []).push({ ...request, at });
+  summary.idle = false;
 }
 
 /** What a reconcile has reported, and all that follows from it. Returns its findings, if they are to be acted on. */
@@ -112,59 +151,9 @@ export function absorb(summary: Summary, ledger: Ledger, { revision, changes, fi
   if (running && findings.progress) running.progress = findings.progress;
 }
 
-const ACCEPTED_DIGESTS = 20;
-
-/**
- * Applies approvals given in advance, then opens, updates or closes the gate.
- * A gate opens only once nothing else moves, so that it never holds up work that needs no approval.
- */
-export function reviewGates(summary: Summary, ledger: Ledger, now: string): void {
-  const shown = summary.gate;
-  summary.gate = null;
-  for (const name of GATES) {
-    const damage = unapprovedDamage(summary, ledger, name);
-    if (damage.length === 0) continue;
-    const through = damage.reduce((latest, { round }) => Math.max(latest, round), 0);
-    const advance = summary.approvedInAdvance.find(({ gate }) => gate === name);
-    if (advance) {
-      // One record for all openings keeps the summary small.
-      const earlier = summary.approvals.find(({ gate, inAdvance }) => gate === name && inAdvance);
-      const after = earlier?.after ?? approvedThrough(summary, name);
-      const digest = digestOfDamage(name, damageBetween(ledger, name, after));
-      if (earlier) Object.assign(earlier, { through, digest });
-      else summary.approvals.push({ ...advance, at: now, digest, inAdvance: true, after, through });
-    } else if (!summary.gate && (summary.idle || shown?.name === name)) {
-      const digest = digestOfDamage(name, damage);
-      const stillCovering = shown?.name === name && through <= shown.through ? shown.accepts : [];
-      // The first is the likeliest to have been printed.
-      const all = [...new Set([...stillCovering, digest])];
-      const accepts = all.filter((_, index) => index === 0 || index > all.length - ACCEPTED_DIGESTS);
-      summary.gate = { name, digest, through, accepts, openedAt: (shown?.name === name && shown.openedAt) || now };
-    }
-  }
-}
-
-/** Records an answer to which there is no objection. */
-export function approve(summary: Summary, { gate, digest, by, authenticatedBy, reason }: Answer, now: string): void {
-  const after = approvedThrough(summary, gate);
-  const through = summary.gate?.through ?? after;
-  summary.approvals.push({
-    gate,
-    by,
-    authenticatedBy,
-    at: now,
-    reason: reason ?? null,
-    digest,
-    inAdvance: false,
-    after,
-    through,
-  });
-  summary.gate = null;
-  summary.idle = false;
-}
-
 export function reject(summary: Summary, answer: Answer, now: string): string | void {
   const { gate, by, authenticatedBy, reason } = answer;
+  if (answer.only) return 'a gate is rejected as a whole';
   const objection = summary.pastPointOfNoReturn ? 'past the point of no return' : objectionTo(summary, answer);
   if (!objection && summary.cancel) return 'it is being rolled back already';
   return objection ?? cancel(summary, now, { gate, by, authenticatedBy, reason: reason ?? null });

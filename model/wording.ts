@@ -17,6 +17,7 @@ export interface Audience {
 
 /** Every flag that a sentence may name, and the field that it sets. */
 export const FIELDS: Record<string, string> = {
+  '--concurrency': 'concurrency',
   '--config': 'config',
   '--context': 'context',
   '--cron': 'cron',
@@ -29,12 +30,20 @@ export const FIELDS: Record<string, string> = {
   '--keep': 'keep',
   '--keep-workloads': 'keepWorkloads',
   '--kubeconfig': 'kubeconfig',
+  '--leave': 'leave',
   '--max-deletes': 'maxDeletes',
   '--member-context': 'memberContext',
   '--member-kubeconfig': 'memberKubeconfig',
+  '--metrics-url': 'metricsUrls',
+  '--min-age': 'minAgeMs',
+  '--movable-only': 'movableOnly',
+  '--not-after': 'notAfter',
+  '--only': 'only',
   '--only-dead': 'onlyDead',
+  '--prometheus': 'prometheusUrl',
   '--reason': 'reason',
   '--recursive': 'recursive',
+  '--require-approval': 'requireApproval',
   '--restart-controller': 'restartController',
   '--restore': 'restore',
   '--state-dir': 'stateDir',
@@ -42,6 +51,7 @@ export const FIELDS: Record<string, string> = {
   '--stuck-after': 'stuckAfterMs',
   '--take-over': 'takeOver',
   '--time-zone': 'timeZone',
+  '--wave': 'wave',
   '--worker': 'worker',
 };
 
@@ -105,6 +115,7 @@ const ADVISING: unknown[] = [
   'ConflictingChoice',
   'DeletedAfterLeave',
   'KeepMatchesNothing',
+  'LeaveMatchesNothing',
   'MemberAlive',
   'MemberNotVisible',
   'NeedsUnknown',

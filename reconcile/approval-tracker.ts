@@ -1,8 +1,8 @@
-import { approvedThrough } from '../model/gates.js';
+import { advanceFor, approvalOf } from '../model/gates.js';
 import type { Ledger } from '../model/ledger.js';
 import { type Damage, LISTS } from '../model/lists.js';
 import { type GateName, GATES } from '../model/request.js';
-import type { Summary } from '../model/summary.js';
+import type { Signer, Summary } from '../model/summary.js';
 
 /** Keeps the damage at the gates in step with what one pass finds. */
 export class ApprovalTracker {
@@ -26,12 +26,18 @@ export class ApprovalTracker {
     this.hasOutage ||= gate === 'outage';
     const known = this.ledger.find(list, found);
     this.seen.add(gate + LISTS[list].keyOf(found));
-    if (known && known.round <= approvedThrough(this.summary, gate)) return true;
+    if (known && approvalOf(this.summary, gate, known)) return true;
     this.hasGrown ||= !known;
     this.ledger.put(list, { ...found, round: known?.round ?? found.round });
-    const inAdvance = this.summary.approvedInAdvance.some((approval) => approval.gate === gate);
+    const inAdvance = advanceFor(this.summary, gate, damage) !== undefined;
     this.awaitsApproval ||= !inAdvance;
     return inAdvance;
+  }
+
+  /** Who has approved it, or has done so in advance. It puts nothing before the gate. */
+  signerOf(gate: GateName, damage: Omit<Damage, 'round'>): Signer | undefined {
+    const known = this.ledger.find(`damage.${gate}`, this.coverOf(gate, { ...damage, round: 0 }));
+    return (known && approvalOf(this.summary, gate, known)) ?? advanceFor(this.summary, gate, damage);
   }
 
   /** What was shown with fewer Pods left covers the same with more. With fewer still, it is new damage. */
@@ -49,7 +55,7 @@ export class ApprovalTracker {
       const list = `damage.${gate}` as const;
       for (const damage of this.ledger.items(list)) {
         const bygone = !this.seen.has(gate + LISTS[list].keyOf(damage));
-        if (bygone && damage.round > approvedThrough(this.summary, gate)) this.ledger.drop(list, damage);
+        if (bygone && !approvalOf(this.summary, gate, damage)) this.ledger.drop(list, damage);
       }
     }
   }

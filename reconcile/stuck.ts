@@ -103,7 +103,7 @@ export function awaitGone(
   pass.wait({
     object: reference,
     reason: reason ?? (held ? 'FinalizerPending' : 'StillPresent'),
-    message: held ? `held by the finalizer ${finalizers.join(', ')}` : 'it has not gone yet',
+    message: held ? `blocked by the finalizer ${finalizers.join(', ')}` : 'it has not gone yet',
     ...(remedy ? { remedy } : usual),
     since,
     atOnce: overdue,

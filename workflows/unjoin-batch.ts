@@ -50,7 +50,8 @@ async function startTeardowns(
   for (const { id, target } of items) {
     const memberKubeconfig = withKubeconfig.includes(id);
     const options = ownOptions[id] ?? common.options;
-    const request = { ...common, options, target, memberKubeconfig, approve: [], batch: { id: batchId, leaving } };
+    const batch = { id: batchId, leaving, ...(options.movableOnly && { approve: common.approve }) };
+    const request = { ...common, options, target, memberKubeconfig, approve: [], batch };
     await launch(id, { kind: kind ?? 'unjoin', request });
   }
 }

@@ -12,6 +12,7 @@ import { TeardownFailure } from '../../reconcile/endings.js';
 import { assessSafety } from '../../reconcile/member/safety.js';
 import { awaitWorkFinalization } from '../unjoin/await-work-finalization.js';
 import { verify } from '../unjoin/verify-member-cleanup.js';
+import { noteLeft } from './left.js';
 
 /** More drains than this, with no uncordon between them, and the earliest are no longer restored. */
 const RUNS_KEPT = 20;
@@ -43,8 +44,8 @@ export async function verifyDrain(pass: MemberPass): Promise<boolean> {
   }
   if (!pass.skipped && !(await verify(pass, { withContainers: true }))) return false;
   if (!(await assessSafety(pass))) return false;
-  for (const workload of await noteFixtures(pass, 'receipt')) {
-    pass.ledger.put('receipt.held', { ...toReference(workload), cause: 'NotDrained', reason: 'it still runs there' });
+  for (const workload of [...(await noteLeft(pass, 'receipt')), ...(await noteFixtures(pass, 'receipt'))]) {
+    pass.ledger.put('receipt.held', { ...toReference(workload), cause: 'NotDrained', reason: 'it is still there' });
     pass.facts.safeToDestroy = false;
   }
   return true;

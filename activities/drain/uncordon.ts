@@ -15,6 +15,7 @@ import { DRAINED, isDrained, readDrained } from '../../reconcile/cluster/drained
 import { acceptsReruns, rerunsIn } from '../../reconcile/cluster/reruns.js';
 import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
+import { planEdit } from '../../reconcile/writers/planned-edits.js';
 import { refusing, startPlan } from '../unjoin/plan.js';
 import { demand, refuseIfClaimed } from '../unjoin/preflight.js';
 
@@ -74,6 +75,7 @@ export async function planUncordon(pass: MemberPass): Promise<boolean> {
   if (!cluster.ready) warn('MemberDown', 'the hub does not see it ready');
   if (options.restore && !isDrained(cluster)) warn('NoRecord', 'no finished drain says what to move back');
   for (const risk of await rerunsIn(pass, cluster)) ledger.put('plan.risks', risk);
+  if (isCordoned(cluster)) planEdit(pass, cluster, cordonPatch(pass, cluster, false), 'it loses the cordon');
   if (options.restore) await pass.hub.restoring?.plan(pass);
   const [reason, message]: [Reason, string] = options.restore
     ? ['Restored', 'it takes workloads again, and what the drain moved goes back']

@@ -2,13 +2,14 @@ import pLimit from 'p-limit';
 import { KubeError } from '../../kube/errors.js';
 import { kindOf } from '../../model/kinds.js';
 import { Ledger } from '../../model/ledger.js';
-import { LIST_NAMES, type Roster } from '../../model/lists.js';
+import { LIST_NAMES, type Placed, type Roster } from '../../model/lists.js';
 import { Refusal } from '../../model/refusal.js';
 import type { Summary } from '../../model/summary.js';
 import type { Teardown } from '../../model/teardown.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { Adapters } from '../../reconcile/adapter/hub.js';
 import { CallOff } from '../../reconcile/endings.js';
+import { refuseConflicts } from '../../reconcile/eviction/choice.js';
 import { HubPool } from '../../reconcile/hub-pool.js';
 import { runPass } from '../../reconcile/loop.js';
 import { MemberSession } from '../../reconcile/member-session.js';
@@ -105,4 +106,23 @@ export async function checkVerification(adapters: Adapters, draft: Draft): Promi
         : error;
     }),
   );
+}
+
+/** What the hub places in the member, and has not begun to take away. */
+export async function placedInMember(adapters: Adapters, draft: Draft): Promise<Placed[]> {
+  const placed: Placed[] = [];
+  await rehearse(adapters, [draft], async (pass) => {
+    const standing = (await pass.hub.works(pass)).filter(({ metadata }) => !metadata.deletionTimestamp);
+    for (const { object } of standing.flatMap(({ manifests }) => manifests)) placed.push(pass.inMember(object));
+  });
+  return placed;
+}
+
+/** Refuses to keep a workload where `--keep` would have been refused. */
+export async function checkLeaving(adapters: Adapters, draft: Draft): Promise<void> {
+  if (!kindOf(draft.summary).removesMember) return;
+  await rehearse(adapters, [draft], async (pass) => {
+    const isUnseen = !(await sightMember(pass)).member && !(await pass.hub.downtime(pass));
+    refuseConflicts(pass, await pass.hub.conflicts(pass, isUnseen));
+  });
 }

@@ -3,7 +3,7 @@ import type { Item } from '../../model/lists.js';
 import type { Amendment } from '../../model/request.js';
 import type { Orphan } from '../../model/sweep-orphans.js';
 import { MARKS_RELEASED, verificationWith } from '../../model/sweep.js';
-import { approvalFor, cancelOrders, gather, isOwn, readChildren, RECEIPT_LISTS, signatureOf } from '../supervisor.js';
+import { approvalFor, cancelOrders, changeOrders, gather, isOwn, readChildren, RECEIPT_LISTS, signatureOf } from '../supervisor.js';
 import { abandonJob, type Job, jobsOf, noteRepaired } from './jobs.js';
 import type { SweepPass } from './pass.js';
 
@@ -28,12 +28,12 @@ function settle(pass: SweepPass, { id, target, orphans }: Job, record: TeardownR
   const { ended, calledOff, failure } = summary;
   gather(pass.ledger, record, RECEIPT_LISTS);
   // A later teardown may take the id, so an ended one is remembered by its run.
-  const item: Item = { id, target, runId, ended: calledOff ? 'calledOff' : ended?.as };
+  const item: Item = { id, target, runId, ended: calledOff ? 'calledOff' : ended?.as, why: failure?.message };
   pass.ledger.put('items', item);
   for (const orphan of orphans) {
     if (calledOff?.code === MARKS_RELEASED) noteRepaired(pass, orphan);
     else if (ended?.as === 'completed') pass.update(orphan, { state: 'removed' });
-    else pass.leave(orphan, (calledOff ?? failure)?.message ?? `its teardown ${id} was cancelled`);
+    else pass.leave(orphan, calledOff?.message ?? `its teardown ${id} ${failure ? 'failed' : 'was cancelled'}`);
   }
   pass.facts.verification = verificationWith(pass.facts.verification, ended?.as, summary.facts.verification);
 }
@@ -47,7 +47,9 @@ function attend(pass: SweepPass, job: Job, record: TeardownRecord): void {
   const lacksGrant = !grant.approve.every((gate) => summary.approvedInAdvance.some((given) => given.gate === gate));
   if (lacksGrant && !hasUnseenRequest) pass.orders.push({ id, signal: 'amend', payload: grant });
 
-  const approval = !lacksGrant && approvalFor(pass.summary, pass.damage, record);
+  const approval = !lacksGrant && approvalFor(pass.damage, record);
+  // A standing approval is for the waits that it was given under.
+  if (!grant.standing) pass.orders.push(...changeOrders(pass.summary, record));
   if (approval) pass.orders.push(approval);
   for (const blocker of ledger.items('blockers')) pass.wait({ ...blocker, atOnce: true });
   if (!summary.idle || hasUnseenRequest || pass.orders.length > ordersBefore)

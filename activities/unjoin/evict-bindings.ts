@@ -1,5 +1,6 @@
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import { takeInventory } from '../../reconcile/member/evidence.js';
+import { chooseLeft } from '../drain/left.js';
 import { cordon } from './cordon.js';
 import { weighAbandonment } from './dead-member.js';
 import { acceptsSideEffects } from './side-effects.js';
@@ -8,6 +9,7 @@ import { acceptsSideEffects } from './side-effects.js';
 export async function evictBindings(pass: MemberPass): Promise<boolean> {
   if (!(await cordon(pass))) return false;
   await takeInventory(pass);
+  await chooseLeft(pass);
   const settled = await weighAbandonment(pass);
   const accepted = await acceptsSideEffects(pass);
   // Workloads move whether or not the member has been given up on.

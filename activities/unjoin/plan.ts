@@ -6,7 +6,7 @@ import { Refusal } from '../../model/refusal.js';
 import { isContainer } from '../../model/roles.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { Downtime } from '../../reconcile/adapter/facts.js';
-import { hasOwnClaim } from '../../reconcile/cluster/claim.js';
+import { cordonPatch, hasOwnClaim, isCordoned } from '../../reconcile/cluster/claim.js';
 import { findSuccessor, findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { planFit } from '../../reconcile/fit/plan.js';
@@ -16,11 +16,14 @@ import { sparingMarked } from '../../reconcile/member/revoke.js';
 import type { MemberView } from '../../reconcile/member/view.js';
 import type { Pass } from '../../reconcile/pass.js';
 import { managerRisks } from '../../reconcile/writers/managers.js';
+import { planEdit } from '../../reconcile/writers/planned-edits.js';
 import { noteFixtures } from '../drain/drain.js';
+import { chooseLeft, leaveRisky, noteLeft } from '../drain/left.js';
 import { referenceToController } from '../metrics/controller.js';
 import { checkRestart } from '../metrics/restart.js';
 import { metricsSourcesOf } from '../metrics/sources.js';
 import { awaitHeartbeat, gatherEvidence } from './dead-member.js';
+import { planPolicies } from './policies.js';
 import { preflight, protectionsOf, type Sight } from './preflight.js';
 import { planSideEffects } from './side-effects.js';
 
@@ -35,11 +38,25 @@ export async function plan(pass: MemberPass): Promise<boolean> {
   pass.facts.memberId ??= cluster?.memberId;
   if (cluster && isIntact(cluster) && hasOwnClaim(pass, cluster)) pass.facts.inheritsMarks = true;
 
-  startPlan(pass);
   await takeInventory(pass);
+  pass.ledger.clear('left');
+  // Leaving one workload changes what the others risk.
+  do await draft(pass, sight, downtime);
+  while (await leaveRisky(pass, sight.member));
+  await planPolicies(pass);
+  if (sight.member) await forecastMember(pass, sight.member);
+  return isPlanApproved(pass);
+}
+
+async function draft(pass: MemberPass, sight: Sight, downtime?: Downtime): Promise<void> {
+  startPlan(pass);
+  await chooseLeft(pass);
   await pass.hub.plan(pass, sight.member);
   await planOutlook(pass);
-  if (kindOf(pass.summary).drainsMember) await noteFixtures(pass, 'plan');
+  if (kindOf(pass.summary).drainsMember) {
+    await noteLeft(pass, 'plan');
+    await noteFixtures(pass, 'plan');
+  }
   if (kindOf(pass.summary).removesMember) {
     await planRegistration(pass);
     await planGrant(pass, sight.member);
@@ -47,8 +64,6 @@ export async function plan(pass: MemberPass): Promise<boolean> {
   await planStanding(pass, sight, downtime);
   await planRestart(pass);
   await planSideEffects(pass, sight.member);
-  if (sight.member) await forecastMember(pass, sight.member);
-  return isPlanApproved(pass);
 }
 
 /** Once a plan has been shown, a refusal is something to fix while the gate waits. Before that, it ends the teardown. */
@@ -60,7 +75,7 @@ export function refusing<T>(pass: Pass, check: Promise<T>): Promise<T> {
 
 export function startPlan(pass: Pass): void {
   pass.pauseMs = 20_000;
-  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks'] as const) pass.ledger.clear(list);
+  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'plan.edits'] as const) pass.ledger.clear(list);
 }
 
 /** Moves and emptied containers are harmless, so only the other deletions bind an approval. */
@@ -79,7 +94,7 @@ export function isPlanApproved(pass: MemberPass): boolean {
   );
   if (kindOf(summary).drainsMember)
     approvals.push(
-      pass.isApproved('plan', { object: target, reason: 'Drained', message: 'it is cordoned and emptied' }),
+      pass.isApproved('plan', { object: target, reason: 'Drained', message: `it is cordoned and emptied${ledger.size('left') > 0 ? ', but for what is left' : ''}` }),
     );
   return approvals.every(Boolean);
 }
@@ -89,6 +104,7 @@ async function planOutlook(pass: MemberPass): Promise<void> {
   if (!cluster || !isIntact(cluster)) return;
   for (const risk of [cluster, ...outlook.edited].flatMap((object) => managerRisks(object, 'edited')))
     pass.ledger.put('plan.risks', risk);
+  if (!isCordoned(cluster)) planEdit(pass, cluster, cordonPatch(pass, cluster, true), 'it gets the cordon');
   await planFit(pass, outlook);
 }
 

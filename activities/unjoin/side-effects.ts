@@ -17,7 +17,7 @@ import {
   unseenUses,
   USES_UNSEEN,
 } from '../../reconcile/member/shared.js';
-import { SERVES_TRAFFIC, SERVICE_PROVIDER, trafficRisks } from '../../reconcile/member/traffic.js';
+import { SERVES_TRAFFIC, SERVICE_PROVIDER, type Traffic, trafficRisks } from '../../reconcile/member/traffic.js';
 import type { MemberView } from '../../reconcile/member/view.js';
 import { Recent } from '../../reconcile/memo.js';
 import { COLLATERAL, collateralOnHub, noteUnlistedOnHub } from './hub-namespace.js';
@@ -46,7 +46,7 @@ export async function planSideEffects(pass: MemberPass, member?: MemberView): Pr
   const risks = [...(await collateralInMember(pass, shared)), ...(member ? await otherStakes(pass, member) : [])];
   if (intact)
     risks.push(
-      ...(await trafficRisks(pass, 0, () => Promise.resolve(member))),
+      ...(await trafficRisks(pass, 0, () => Promise.resolve(member))).map(({ risk }) => risk),
       ...(await hazards.read(pass, 0, () => hazardsIn(pass, member))),
       ...(await hubRisks(pass, USUAL_AGE_MS)),
       ...((await pass.hub.sideEffects?.(pass, 0)) ?? []),
@@ -69,11 +69,13 @@ export async function acceptsSideEffects(pass: MemberPass): Promise<boolean> {
   const isMoving = pass.summary.steps.some(({ name, state }) => name === 'evict-bindings' && state === 'running');
   const risks = await hubRisks(pass, isMoving && !gated ? Infinity : maxAgeMs);
   // A lost member serves nobody.
-  const inside = pass.isMemberLost ? [] : await memberRisks(pass, maxAgeMs);
+  const { inside = [], traffic = [] } = pass.isMemberLost ? {} : await memberRisks(pass, maxAgeMs);
   const ofHub = (await pass.hub.sideEffects?.(pass, maxAgeMs)) ?? [];
   const accepted = [...risks, ...inside, ...ofHub].map((risk) => accepts(pass, risk)).every(Boolean);
-  pass.holdsReleases ||= !accepted;
-  return accepted;
+  const open = traffic.filter(({ risk, served }) => pass.leavesInstead(risk, served) || !accepts(pass, risk));
+  if (accepted && !pass.holdsReleases) pass.served = open.flatMap(({ risk, served }) => [risk.object, ...served]);
+  pass.holdsReleases ||= !accepted || open.length > 0;
+  return accepted && open.length === 0;
 }
 
 function accepts(pass: MemberPass, risk: Risk): boolean {
@@ -88,7 +90,7 @@ async function hubRisks(pass: MemberPass, maxAgeMs: number): Promise<Risk[]> {
   return kindOf(pass.summary).removesMember ? onHub.read(pass, maxAgeMs, () => collateralOnHub(pass)) : [];
 }
 
-async function memberRisks(pass: MemberPass, maxAgeMs: number): Promise<Risk[]> {
+async function memberRisks(pass: MemberPass, maxAgeMs: number): Promise<{ inside?: Risk[]; traffic?: Traffic[] }> {
   // A replacement may land on the member's other name, and so on the very object that is about to go.
   const volatile =
     pass.summary.pastPointOfNoReturn || pass.ledger.items('plan.risks').some(({ reason }) => reason === JOINED_TWICE);
@@ -98,11 +100,11 @@ async function memberRisks(pass: MemberPass, maxAgeMs: number): Promise<Risk[]> 
     );
     const collateral = await collateralInMember(pass, shared);
     const others = await hazards.read(pass, maxAgeMs, async () => hazardsIn(pass, await pass.member()));
-    return [...collateral, ...others, ...(await trafficRisks(pass, maxAgeMs))];
+    return { inside: [...collateral, ...others], traffic: await trafficRisks(pass, maxAgeMs) };
   } catch (error) {
     pass.waitForAccess(error);
     pass.holdsReleases = true;
-    return [];
+    return {};
   }
 }
 

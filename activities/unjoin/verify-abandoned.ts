@@ -6,9 +6,11 @@ import { addressOf, toReference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import { keptCodeOf } from '../../model/stored-sentences.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
+import { JOINED_TWICE } from '../../reconcile/adapter/facts.js';
 import { mayHaveRejoined } from '../../reconcile/cluster/target.js';
 import { forecastMember } from '../../reconcile/member/forecast.js';
 import { expectRevoked, revoke } from '../../reconcile/member/revoke.js';
+import { assessSafety } from '../../reconcile/member/safety.js';
 import { findShared, recordShared } from '../../reconcile/member/shared.js';
 import type { MemberView } from '../../reconcile/member/view.js';
 import { isPlanApproved, planGrant, refusing, startPlan } from './plan.js';
@@ -29,6 +31,7 @@ export async function planVerification(pass: MemberPass): Promise<boolean> {
   if (verifies && (ledger.size('inventory') === 0 || !pass.facts.downSince)) {
     const earlier = await readRun(Context.current().client, verifies.id, verifies.runId);
     for (const placed of earlier.ledger.items('inventory')) ledger.put('inventory', placed);
+    for (const source of earlier.ledger.items('volumeSources')) ledger.put('volumeSources', source);
     const unjoin = earlier.summaries.at(-1)?.summary;
     pass.facts.downSince = unjoin?.facts.downSince ?? unjoin?.startedAt;
     if (verifies.delete && unjoin?.protected) pass.facts.inPerson = [...kindOf(unjoin).gatesInPerson];
@@ -88,5 +91,10 @@ export async function verifyAbandoned(pass: MemberPass): Promise<boolean> {
     (!(await pass.hub.cluster())?.memberId &&
       ledger.items('plan.keep').some((kept) => keptCodeOf(kept) === 'Successor'));
   facts.verification = ledger.size('receipt.abandoned') > 0 || unread || undecided ? 'unverified' : 'verified';
+  if (!(await assessSafety(pass))) return false;
+  if (await mayHaveRejoined(pass)) {
+    ledger.put('receipt.held', { ...pass.target, cause: JOINED_TWICE, reason: 'it may have joined the hub again' });
+    facts.safeToDestroy = false;
+  }
   return true;
 }

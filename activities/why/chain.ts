@@ -203,7 +203,7 @@ export function waiting({ metadata: { finalizers } }: PartialObject): Omit<Findi
   const foreign = foreignAmong(finalizers);
   const state =
     foreign.length > 0
-      ? `held by the finalizer ${foreign.join(', ')}`
+      ? `blocked by the finalizer ${foreign.join(', ')}`
       : finalizers.some((it) => parseHold(it))
         ? 'it is being deleted'
         : 'it is Terminating';

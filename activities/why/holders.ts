@@ -27,7 +27,7 @@ export async function heldBy(
 ): Promise<Cause> {
   const { finalizers, uid } = partial.metadata;
   const foreign = foreignAmong(finalizers);
-  const message = foreign.length > 0 ? `held by the finalizer ${foreign.join(', ')}` : 'it is Terminating';
+  const message = foreign.length > 0 ? `blocked by the finalizer ${foreign.join(', ')}` : 'it is Terminating';
   const finalizer = foreign.find(isForcible);
   if (finalizer) {
     const path = `/metadata/finalizers/${finalizers.indexOf(finalizer)}`;

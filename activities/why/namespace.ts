@@ -79,7 +79,7 @@ export class TerminatingNamespace {
     if (next !== CONTROLLER) {
       const path = `${await this.reader.api.pathOf(object)}/finalize`;
       const force = { ...kubectlIn(object.cluster, 'replace', '--raw', path, '-f', '-'), stdin: JSON.stringify(body) };
-      const message = `it is empty, but held by ${finalizers.join(', ')} in spec.finalizers`;
+      const message = `it is empty, but blocked by ${finalizers.join(', ')} in spec.finalizers`;
       const advice = `Check the controller that owns ${next}. To go without its cleanup`;
       return [{ object, reason: 'FinalizerPending', message, ...remedyOf(advice, force), below }];
     }

@@ -1,5 +1,5 @@
 import { kindOf } from '../../model/kinds.js';
-import type { GateName } from '../../model/request.js';
+import type { Advance } from '../../model/request.js';
 import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
 import { isDeletion, type Teardown } from '../../model/teardown.js';
 import { type Caller, demandRole } from './caller.js';
@@ -18,7 +18,7 @@ export class ApprovalPolicy {
   ) {}
 
   /** For a request that may start something, so that its caller is a requester. */
-  checkRequest(caller: Caller, hub: { name: string; id?: string }, inAdvance: GateName[] = []): void {
+  checkRequest(caller: Caller, hub: { name: string; id?: string }, inAdvance: Advance[] = []): void {
     if (inAdvance.length === 0) return;
     demandRole(caller, ['approve'], `, which it takes to answer the ${inAdvance[0]} gate in advance`);
     if (this.hubs.needsTwoPersons(hub))

@@ -35,13 +35,14 @@ export async function pageOfTeardowns(
   canView: (hub: Summary['request']['hub']) => boolean,
 ): Promise<Page<Teardown>> {
   const [lastId, lastStart] = query.cursor === undefined ? [] : positionOf(query.cursor);
-  const ids = await records.ids();
+  const runs = await records.runs();
   const items: Teardown[] = [];
   let [examined, last]: [number, Summary | undefined] = [0, undefined];
-  // If the cursor's own teardown has expired or begun again, its time says where the page before ended.
-  for (const id of ids.slice(ids.indexOf(lastId ?? '') + 1)) {
+  // If the cursor's own teardown has expired, its time says where the page before ended.
+  const position = runs.findIndex(({ id, startedAt }) => id === lastId && startedAt === lastStart);
+  for (const { id, runId } of runs.slice(position + 1)) {
     if (last && (items.length === query.limit || examined === MOST_EXAMINED)) return { items, next: cursorAt(last) };
-    const description = await records.describe(id);
+    const description = await records.describe(id, runId);
     const summary = summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data;
     if (!description || !summary || (lastStart && summary.startedAt > lastStart)) continue;
     // A cursor names a teardown, so it never rests on one that the caller may not see.

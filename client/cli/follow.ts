@@ -2,6 +2,7 @@ import { kindOf } from '../../model/kinds.js';
 import { Refusal } from '../../model/refusal.js';
 import { isOpen, type Teardown } from '../../model/teardown.js';
 import type { UnmoorClient } from '../remote/unmoor.js';
+import { choiceOf, promptOf } from './gate-prompt.js';
 import { ProgressView } from './progress.js';
 import { renderGate } from './render.js';
 import type { Terminal } from './terminal.js';
@@ -54,22 +55,27 @@ async function ask(
     }
     // The answer will meet the same trouble, and say so.
   })().catch(() => undefined);
-  const question = 'Approve? y goes on, n rolls back, Ctrl-C decides later. [y/n]';
-  const approved = await terminal.confirm(question, AbortSignal.any([signal, outdated.signal]));
+  const lines = promptOf(teardown);
+  terminal.note(...lines.slice(0, -1));
+  const choice = await terminal.prompt(lines.at(-1) ?? '', AbortSignal.any([signal, outdated.signal]), choiceOf);
   asked.abort();
   await watching;
-  if (approved === undefined) {
+  if (!choice) {
     terminal.note(outdated.signal.aborted ? 'The gate has changed.' : '');
     return outdated.signal.aborted;
   }
 
   try {
-    await unmoor[approved ? 'approve' : 'reject'](id, { gate: gate?.name, digest: gate?.digest, reason });
+    if (choice.verb === 'leave') await unmoor.leave(id, { object: choice.object, namespace: choice.namespace, reason });
+    else {
+      const { verb, ...part } = choice;
+      await unmoor[verb](id, { ...part, gate: gate?.name, digest: gate?.digest, reason });
+    }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     terminal.note(error.message);
     // Asking again is of no use to someone who may not answer.
-    return error.code === 'GateMismatch';
+    return !['MissingRole', 'TwoPerson', 'BadToken'].includes(error.code);
   }
   return true;
 }

@@ -1,12 +1,14 @@
 import { blockerLine, stepLine } from '../../model/details.js';
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import type { Entry, Risk } from '../../model/lists.js';
+import { describeChange } from '../../model/options.js';
+import { describeParts } from '../../model/parts.js';
 import { NOT_RECORDED } from '../../model/person.js';
 import { describe } from '../../model/reference.js';
 import type { Teardown } from '../../model/teardown.js';
 import { literal, utc } from '../../model/text.js';
 import { titleOf } from '../../model/title.js';
-import { type EntryList, renderTeardown, safetyOf } from './render.js';
+import { AGAINST_DESTROYING, type EntryList, renderTeardown, safetyOf } from './render.js';
 
 /** A ticket takes only so much. */
 const SHOWN_UNLESS_FULL = 50;
@@ -55,8 +57,8 @@ function renderMarkdown(teardown: Teardown, full: boolean): string[] {
   const list = (title: string, name: EntryList): string[] =>
     section(title, (receipt[name] ?? []).map(entryLine), counts[`receipt.${name}`]);
   const approvals = receipt.approvals.map(
-    ({ gate, by, authenticatedBy, inAdvance, at, digest, reason }) =>
-      `**${gate}:** ${person(by, authenticatedBy)}${inAdvance ? ', in advance' : ''}, ${utc(at)}, digest ${literal(digest)}${because(reason)}`,
+    ({ gate, only, by, authenticatedBy, inAdvance, at, digest, reason }) =>
+      `**${gate}:** ${only ? `only ${literal(describeParts(only))}, ` : ''}${person(by, authenticatedBy)}${inAdvance ? ', in advance' : ''}, ${utc(at)}, digest ${literal(digest)}${because(reason)}`,
   );
   const waived = (receipt.waived ?? []).flatMap(({ reason, by, authenticatedBy, at, objects }) =>
     objects.map((entry) => `**${reason}:** ${person(by, authenticatedBy)}, ${utc(at)}: ${entryLine(entry)}`),
@@ -71,6 +73,7 @@ function renderMarkdown(teardown: Teardown, full: boolean): string[] {
     '',
     ...factsOf(teardown).map((line) => `- ${line}`),
     ...section('Approvals', approvals),
+    ...section('Changes', (teardown.changes ?? []).map((it) => `${literal(describeChange(it))}, ${utc(it.at)}`)),
     ...section('Waived', waived),
     ...section(`At the open ${gate?.name} gate`, atGate, counts['gate.objects']),
     ...section(
@@ -84,7 +87,7 @@ function renderMarkdown(teardown: Teardown, full: boolean): string[] {
       items.map((item) => `${literal(describe(item.target))}: ${item.state}, ${literal(item.id)}`),
     ),
     ...list('Abandoned', 'abandoned'),
-    ...list('Held', 'held'),
+    ...list(AGAINST_DESTROYING, 'held'),
     ...list('Recreated', 'recreated'),
     ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings']),
     ...list('Moved', 'moved'),

@@ -8,6 +8,8 @@ import { isDeletion, isOpen, type Teardown } from '../../model/teardown.js';
 import type { Location } from '../unmoor.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
+import { mayLeave } from './gate-prompt.js';
+import { AGAINST_DESTROYING } from './render.js';
 
 type Demands = Pick<Flags, 'strict' | 'requireSafe'>;
 
@@ -46,7 +48,7 @@ export function leftoverWarnings(teardown: Teardown): string[] {
     ...receipt.recreated.map((object) => `${describe(object)} has been made again, and is not touched.`),
     counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
     counts['receipt.held'] &&
-      `${counts['receipt.held']} held, so it is not safe to destroy: the receipt lists each.${waiveHint(teardown)}`,
+      `It is not safe to destroy: the receipt lists ${counts['receipt.held']} under "${AGAINST_DESTROYING}".${waiveHint(teardown)}`,
     series > 0 && `${series} metric series still name ${scope === 'orphans' ? 'clusters that are gone' : target.name}.`,
     ...receipt.warnings.map(({ object, message }) => `${describe(object)}: ${message}`),
   ].flatMap((warning) => (warning ? [`Warning: ${warning}`] : []));
@@ -65,14 +67,24 @@ export function linkTo(id: string, { uiUrl }: Pick<Location, 'uiUrl'>): string[]
 
 /** How to go on with a teardown that is left open. */
 export function nextSteps(
-  { id, gate, paused }: Teardown,
+  teardown: Teardown,
   { embedded }: Location,
   { stateDir, server }: { stateDir?: string; server?: string } = {},
 ): string[] {
+  const { id, gate, paused } = teardown;
   const where = server ? ` --server ${shellWord(server)}` : stateDir ? ` --state-dir ${shellWord(stateDir)}` : '';
   const command = (words: string): string => `unmoor ${words}${where}`;
+  const parts = (gate?.parts ?? []).map(
+    ({ reason, digest }) => `  Part:    ${command(`approve ${id} --only ${shellWord(reason)} --digest ${digest}`)}`,
+  );
   const answers = gate
-    ? [`  Approve: ${command(`approve ${id} --digest ${gate.digest}`)}`, `  Reject:  ${command(`reject ${id}`)}`]
+    ? [
+        `  Approve: ${command(`approve ${id} --digest ${gate.digest}`)}`,
+        ...(parts.length > 1 ? parts : []),
+        ...(gate.parts && gate.objects.length > 1 ? [`  One:     ${command(`approve ${id} --only TYPE/NAME -n NAMESPACE`)}`] : []),
+        ...(mayLeave(teardown) ? [`  Leave:   ${command(`leave ${id} TYPE/NAME -n NAMESPACE`)}`] : []),
+        `  Reject:  ${command(`reject ${id}`)}`,
+      ]
     : [];
   return [
     `${id} is still open${gate ? `, at the ${gate.name} gate` : ''}.`,

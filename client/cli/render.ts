@@ -1,6 +1,9 @@
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import { KINDS, looksInMember } from '../../model/kinds.js';
 import type { Blocker, Entry, Risk } from '../../model/lists.js';
+import { describeChange } from '../../model/options.js';
+import { describeParts } from '../../model/parts.js';
+import { describePlan } from '../../model/plan-summary.js';
 import { describe } from '../../model/reference.js';
 import type { Step } from '../../model/summary.js';
 import { isDeletion, type Teardown } from '../../model/teardown.js';
@@ -12,6 +15,8 @@ import { renderPlanTree } from './render-tree.js';
 /** The receipt's lists of objects. */
 export type EntryList = 'moved' | 'deleted' | 'kept' | 'abandoned' | 'held' | 'recreated' | 'repaired';
 
+/** The title of `receipt.held`. */
+export const AGAINST_DESTROYING = 'Against destroying it';
 const SHOWN_UNLESS_FULL = 12;
 const SYMBOLS: Record<Step['state'], string> = { pending: '·', running: '▸', done: '✓', skipped: '-', undone: '↩' };
 const VERIFICATIONS = {
@@ -56,17 +61,17 @@ function aimOf({ kind, each, target, hub }: Teardown): string {
 export function renderPlan(teardown: Teardown, full: boolean): string[] {
   const { kind, plan, counts } = teardown;
   // What a risk is about must never be cut off by a long run of another kind.
-  const reasons = [...new Set(plan.risks.map(({ reason }) => reason))].sort();
+  const reasons = [...new Set(plan.risks.map(({ reason }) => reason))];
   const risks = reasons.flatMap((reason) => {
     const lines = plan.risks
       .filter((risk) => risk.reason === reason)
       .map((risk) => `${describe(risk.object)}: ${withCost(risk)}`);
     return section(`Risk: ${reason}`, lines, undefined, full);
   });
+  const edits = plan.edits.map(({ object, reason, patch }) => `${describe(object)}: ${reason}${full ? `: ${JSON.stringify(patch)}` : ''}`);
   const fates = isDeletion(teardown)
-    ? [`Plan: delete ${deletionOf(teardown)} (digest ${plan.digest})`, ...renderPlanTree(teardown, full)]
+    ? renderPlanTree(teardown, full)
     : [
-        `Plan: ${aimOf(teardown)} (digest ${plan.digest})`,
         ...section('Move', plan.move.map(entryLine), counts['plan.move'], full),
         ...section(
           KINDS[kind].scope === 'orphans' ? 'Remove' : 'Delete',
@@ -75,12 +80,15 @@ export function renderPlan(teardown: Teardown, full: boolean): string[] {
           full || plan.delete.length <= 40,
         ),
         ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
+        ...section('Edit', edits, counts['plan.edits'], full),
       ];
   const unseen = (counts['plan.risks'] ?? 0) - plan.risks.length;
   return [
-    ...fates,
+    `Plan: ${isDeletion(teardown) ? `delete ${deletionOf(teardown)}` : aimOf(teardown)} (digest ${plan.digest})`,
+    ...(plan.summary ? describePlan(plan.summary).map((line) => `  ${line}`) : []),
     ...(risks.length > 0 ? risks : ['No risks found.']),
     ...(unseen > 0 ? [`… and ${unseen} more risks (--full lists all)`] : []),
+    ...fates,
   ];
 }
 
@@ -127,16 +135,17 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
     section(title, (receipt[name] ?? []).map(entryLine), counts[`receipt.${name}`], full);
   const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
   const approvals = receipt.approvals.map(
-    ({ gate, by, authenticatedBy, at, inAdvance, reason }) =>
-      `${gate}: ${by}${inAdvance ? ', in advance' : ''}, ${utc(at)}${reason ? `: ${reason}` : ''} [${authenticatedBy}]`,
+    ({ gate, only, by, authenticatedBy, at, inAdvance, reason }) =>
+      `${gate}${only ? `, only ${describeParts(only)}` : ''}: ${by}${inAdvance ? ', in advance' : ''}, ${utc(at)}${reason ? `: ${reason}` : ''} [${authenticatedBy}]`,
   );
+  const changes = (teardown.changes ?? []).map((change) => `${describeChange(change)}, ${utc(change.at)}`);
   return [
     ...list('Moved', 'moved'),
     ...list('Deleted', 'deleted'),
     ...list('Repaired', 'repaired'),
     ...list('Kept', 'kept'),
     ...list('Abandoned', 'abandoned'),
-    ...list('Held', 'held'),
+    ...list(AGAINST_DESTROYING, 'held'),
     ...(receipt.waived ?? []).flatMap(({ reason, by, authenticatedBy, at, objects }, index) =>
       section(
         `Waived by ${by}, ${utc(at)} [${authenticatedBy}]: ${reason}`,
@@ -149,6 +158,7 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
     ...section('Stale series', series, counts['receipt.staleSeries'], full),
     ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings'], full),
     ...section('Approvals', approvals, undefined, true),
+    ...section('Changes', changes, undefined, true),
     ...(looksInMember(teardown) ? [`Member cleanup ${VERIFICATIONS[receipt.verification]}.`] : []),
     ...(isDeletion(teardown) && state === 'completed' ? [verdictOnDeletion(teardown)] : []),
   ];
@@ -159,6 +169,8 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
   const verb = cancel?.rejectedGate
     ? `The ${cancel.rejectedGate} gate ${cancel.expired ? 'expired' : 'was rejected'}`
     : 'A cancel was requested';
+  // A batch or sweep runs to its end whatever becomes of its teardowns.
+  const failed = failure?.code === 'ItemsFailed' && steps.findLast(({ name }) => name !== 'clear-metrics');
   const effect = cancel?.tooLate
     ? 'It came too late.'
     : isDeletion(teardown)
@@ -174,33 +186,34 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
         ]
       : []),
     ...(teardown.exportedAt ? [`Temporal no longer has it. This is its receipt of ${utc(teardown.exportedAt)}.`] : []),
-    ...(failure ? [`Failed: ${failure.message}`] : []),
     ...(teardown.calledOff ? [teardown.calledOff.message] : []),
-    ...steps.map((step) => `  ${renderStep(step)}`),
+    ...steps.map((step) => `  ${step === failed ? `✗ ${step.name}` : renderStep(step)}`),
     ...(teardown.items?.length && !isDeletion(teardown) ? renderList(teardown.items) : []),
     ...renderBlockers(teardown, full),
     ...(gate ? renderGate(teardown, full) : renderReceipt(teardown, full)),
     ...safetyOf(teardown).map((answer) => `Safe to destroy: ${answer}.`),
+    ...(failure ? [`Failed: ${failure.message}`] : []),
   ];
 }
 
 /** Whether the member is safe to destroy, for a teardown that has emptied one. */
 export function safetyOf({ kind, state, receipt, counts }: Teardown): string[] {
-  const { removesMember, drainsMember } = KINDS[kind];
-  if (state !== 'completed' || !(removesMember || drainsMember)) return [];
+  if (state !== 'completed' || !looksInMember({ kind })) return [];
   const held = counts['receipt.held'];
   const waived = receipt.waived?.filter(({ objects }) => objects.length > 0).map(({ reason }) => reason);
   const yes = waived?.length ? `yes, with ${waived.join(', ')} waived` : 'yes';
-  return [receipt.safeToDestroy ? yes : `not established${held ? ` (${held} held)` : ''}`];
+  return [receipt.safeToDestroy ? yes : `not established${held ? ` (${held} against)` : ''}`];
 }
 
 export function renderList(teardowns: Teardown[]): string[] {
   if (teardowns.length === 0) return ['No teardowns.'];
+  const seen = new Set<string>();
   return table([
     ['ID', 'HUB', 'STATE', 'STEP', 'GATE', 'STARTED'],
-    ...teardowns.map(({ id, hub, state, steps, gate, startedAt }) => {
+    ...teardowns.map(({ id, run, hub, state, steps, gate, startedAt }) => {
+      const isLatest = !seen.has(id) && seen.add(id);
       const step = steps.find((candidate) => candidate.state === 'running')?.name;
-      return [id, hub, state, step ?? '-', gate?.name ?? '-', utc(startedAt)];
+      return [isLatest ? id : run, hub, state, step ?? '-', gate?.name ?? '-', utc(startedAt)];
     }),
   ]);
 }

@@ -37,7 +37,13 @@ const approve: Handler = async (invocation, id) => {
   const { unmoor, flags } = invocation;
   const { waive } = inputOf(VERBS.resume, flags);
   if (waive) await unmoor.resume(id, { waive });
-  await unmoor.approve(id, inputOf(VERBS.answer, flags));
+  await unmoor.approve(id, inputOf(VERBS.approve, flags));
+  return followToExit(invocation, id);
+};
+
+const leave: Handler = async (invocation, id) => {
+  const { unmoor, flags, args } = invocation;
+  await unmoor.leave(id, { ...inputOf(VERBS.leave, flags), object: args[1] ?? '' });
   return followToExit(invocation, id);
 };
 
@@ -47,7 +53,7 @@ async function followRollback(invocation: Invocation, id: string): Promise<numbe
 }
 
 const reject: Handler = async (invocation, id) => {
-  await invocation.unmoor.reject(id, inputOf(VERBS.answer, invocation.flags));
+  await invocation.unmoor.reject(id, inputOf(VERBS.reject, invocation.flags));
   return followRollback(invocation, id);
 };
 
@@ -78,9 +84,10 @@ export const commands = {
   resume: { run: resume, options: [...optionsOf(VERBS.resume), ...FOLLOW_OPTIONS] },
   approve: {
     run: approve,
-    options: [...optionsOf(VERBS.answer), ...optionsOfField(VERBS.resume.body.shape.waive), ...FOLLOW_OPTIONS],
+    options: [...optionsOf(VERBS.approve), ...optionsOfField(VERBS.resume.body.shape.waive), ...FOLLOW_OPTIONS],
   },
-  reject: { run: reject, options: [...optionsOf(VERBS.answer), ...FOLLOW_OPTIONS] },
+  leave: { run: leave, options: [...optionsOf(VERBS.leave), ...FOLLOW_OPTIONS] },
+  reject: { run: reject, options: [...optionsOf(VERBS.reject), ...FOLLOW_OPTIONS] },
   cancel: { run: cancel, options: [...optionsOf(VERBS.cancel), ...FOLLOW_OPTIONS] },
   pause: { run: pause, options: [...optionsOf(VERBS.pause), WORKER] },
   unpause: { run: unpause, options: [...optionsOf(VERBS.unpause), ...FOLLOW_OPTIONS] },

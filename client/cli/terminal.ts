@@ -49,19 +49,19 @@ export class Terminal {
     return using;
   }
 
-  /** Undefined if the input ends, Ctrl-C is pressed or the signal aborts. */
-  async confirm(question: string, signal: AbortSignal): Promise<boolean | undefined> {
+  /** Asks until `parse` takes the answer. Undefined if the input ends, Ctrl-C is pressed or the signal aborts. */
+  async prompt<T>(question: string, signal: AbortSignal, parse: (answer: string) => T | undefined): Promise<T | undefined> {
     for (;;) {
       while (this.lent) await this.lent;
       this.showLive([]);
       this.question = new AbortController();
-      const answer = await ask(question, AbortSignal.any([signal, this.question.signal]));
+      const answer = await ask(question, AbortSignal.any([signal, this.question.signal]), parse);
       if (answer !== undefined || signal.aborted || !this.question.signal.aborted) return answer;
     }
   }
 }
 
-async function ask(question: string, signal: AbortSignal): Promise<boolean | undefined> {
+async function ask<T>(question: string, signal: AbortSignal, parse: (answer: string) => T | undefined): Promise<T | undefined> {
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new AbortController();
   prompt.once('close', () => closed.abort());
@@ -70,7 +70,8 @@ async function ask(question: string, signal: AbortSignal): Promise<boolean | und
       const answer = await prompt.question(`${printable(question)} `, {
         signal: AbortSignal.any([signal, closed.signal]),
       });
-      if (/^(y|yes|n|no)$/i.test(answer.trim())) return /^y/i.test(answer.trim());
+      const parsed = parse(answer.trim());
+      if (parsed !== undefined) return parsed;
     }
   } catch {
     return undefined;

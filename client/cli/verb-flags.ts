@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { instantOf } from '../../model/instant.js';
+import { advanceSchema, GATES } from '../../model/request.js';
+import { partOf } from '../parts.js';
 import { FLAGS } from '../verbs/fields.js';
 import type { InputOf, Verb } from '../verbs/index.js';
 import { type Flags, nonEmpty, parseDuration, repeatable } from './flags.js';
@@ -22,6 +24,14 @@ const PARSERS: Record<string, Parser> = {
   },
 };
 
+/** Comma-separated, in a flag that may be repeated. The library checks the reasons. */
+const advances: Parser = (text, earlier = []) => {
+  const given = text.split(',').map((name) => name.trim());
+  if (!given.every((it) => advanceSchema.safeParse(it).success))
+    throw new InvalidArgumentError(`Expected ${GATES.join(', ')}, outage:REASON or abandon:REASON.`);
+  return [...new Set([...earlier, ...given])];
+};
+
 /** A comma-separated list of these names, in a flag that may be repeated. */
 function namesAmong(allowed: unknown[]): Parser {
   return (text, earlier = []) => {
@@ -36,6 +46,8 @@ function parserOf(field: z.core.$ZodType, valueName: string): Parser {
   if (field instanceof z.ZodOptional || field instanceof z.ZodDefault) return parserOf(field.unwrap(), valueName);
   if (!(field instanceof z.ZodArray)) return PARSERS[valueName] ?? nonEmpty;
   const { element } = field;
+  if (element === advanceSchema) return advances;
+  if (valueName === 'part') return (text, earlier = []) => [...earlier, partOf(nonEmpty(text))];
   if (element instanceof z.ZodEnum) return namesAmong(element.options);
   return element instanceof z.ZodLiteral ? namesAmong([...element.values]) : repeatable;
 }

@@ -168,12 +168,16 @@ export class RemoteUnmoor implements UnmoorClient {
     return (await this.api.json<{ events: TeardownEvent[] }>('GET', route`/v1/teardowns/${id}/history`)).events;
   }
 
-  approve(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
+  approve(id: string, input: verbs.ApproveInput = {}): Promise<Teardown> {
     return this.answer('approve', id, input);
   }
 
   reject(id: string, input: verbs.AnswerInput = {}): Promise<Teardown> {
     return this.answer('reject', id, input);
+  }
+
+  async leave(id: string, input: verbs.LeaveInput): Promise<Teardown> {
+    return this.located(await this.api.json('POST', route`/v1/teardowns/${id}/leave`, { body: bodyOf(input) }));
   }
 
   async pause(id: string, input: verbs.PauseInput = {}): Promise<Teardown> {
@@ -218,7 +222,9 @@ export class RemoteUnmoor implements UnmoorClient {
     return this.server ? locatedIn(teardown, remotely(this.server, teardown.hub)) : teardown;
   }
 
-  private async answer(verb: 'approve' | 'reject', id: string, input: verbs.AnswerInput): Promise<Teardown> {
+  private async answer(verb: 'approve' | 'reject', id: string, input: verbs.ApproveInput): Promise<Teardown> {
+    // An empty list would not be sent, and the whole gate approved.
+    if (input.only?.length === 0) throw new Refusal('BadUsage', 'Bad only: it is empty.');
     let { gate, digest } = input;
     if (gate === undefined || digest === undefined) {
       const teardown = await this.status(id);

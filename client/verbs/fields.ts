@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { ruleSchema } from '../../model/cascade/rules.js';
+import { MOST_PARTS } from '../../model/parts.js';
 import { referenceSchema } from '../../model/reference.js';
-import { gateNameSchema, GATES, reasonSchema, unjoinOptionsSchema } from '../../model/request.js';
+import { advanceSchema, GATES, reasonSchema, unjoinOptionsSchema } from '../../model/request.js';
 import { waivableSchema } from '../../model/safety.js';
 import { sweepOptionsSchema } from '../../model/sweep.js';
 
@@ -74,10 +75,10 @@ export const restartController = flagged(
 export const reasonFor = (record: string): z.ZodOptional<z.ZodString> =>
   flagged(reasonSchema.optional(), ['--reason <text>', `why, for the ${record}`]);
 export const reason = reasonFor('receipt');
-export const approveWith = (yes: string): z.ZodOptional<z.ZodArray<typeof gateNameSchema>> =>
+export const approveWith = (yes: string): z.ZodOptional<z.ZodArray<typeof advanceSchema>> =>
   flagged(
-    z.array(gateNameSchema).max(20).optional().describe('Gates answered in advance. Needs `approve`.'),
-    ['--approve <gates>', `answer gates in advance: ${GATES.join(', ')}`],
+    z.array(advanceSchema).max(50).optional().describe('Gates answered in advance, or as `outage:REASON` one reason of a gate. Needs `approve`.'),
+    ['--approve <gates>', `answer gates in advance: ${GATES.join(', ')}, or one reason as outage:REASON`],
     ['-y, --yes', yes],
   );
 export const waive = flagged(
@@ -107,11 +108,12 @@ export const notAfter = flagged(stored.notAfter.describe('When it pauses by itse
   'pause then: 06:00 (local), 4h, or an RFC 3339 time',
 ]);
 
-export const stuckAfter = (help: string): typeof stored.stuckAfterMs =>
-  flagged(stored.stuckAfterMs, ['--stuck-after <duration>', `${help} (default: 5m)`]);
+/** Nor have these two, so that a repeated request changes only what it names. */
+export const stuckAfter = (help: string): z.ZodOptional<z.ZodInt> =>
+  flagged(stored.stuckAfterMs.unwrap().optional(), ['--stuck-after <duration>', `${help} (default: 5m)`]);
 export const stuckAfterMs = stuckAfter('how long a move or a deletion may hang before a gate opens');
-export const deadAfter = (help: string): typeof stored.deadAfterMs =>
-  flagged(stored.deadAfterMs, ['--dead-after <duration>', `${help} (default: 5m)`]);
+export const deadAfter = (help: string): z.ZodOptional<z.ZodInt> =>
+  flagged(stored.deadAfterMs.unwrap().optional(), ['--dead-after <duration>', `${help} (default: 5m)`]);
 export const selectorOf = (help: string): typeof stored.selector =>
   flagged(stored.selector, ['-l, --selector <selector>', help]);
 export const uidOf = (what: string): z.ZodOptional<z.ZodString> =>
@@ -125,6 +127,23 @@ export const ignoreMissing = (what: string): typeof toggle =>
 export const objectName = z.union([text.describe('TYPE/NAME, as in kubectl.'), z.strictObject(referenceSchema.shape)], {
   error: 'expected TYPE/NAME, or a reference with apiVersion, kind and name',
 });
+export const only = flagged(
+  z
+    .array(
+      z.union([z.strictObject({ reason: text }), z.strictObject({ object: objectName })], {
+        error: 'expected {reason} or {object}',
+      }),
+    )
+    .min(1)
+    .max(MOST_PARTS)
+    .optional()
+    .describe('Approves only these parts of an outage or abandon gate. The rest stays open.'),
+  ['--only <part>', 'approve only a reason, or TYPE/NAME; the rest stays open (repeatable)'],
+);
+export const namespaceOfNamed = flagged(text.optional().describe('Needed only where the name alone fits several.'), [
+  '-n, --namespace <name>',
+  'needed only where the name alone fits several',
+]);
 export const namespace = flagged(text.optional().describe("Default: that of the server's context for the hub."), [
   '-n, --namespace <name>',
   "default: the context's",

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MOST_ROOTS } from '../../model/cascade/records.js';
 import type { ruleSchema } from '../../model/cascade/rules.js';
-import { gateNameSchema } from '../../model/request.js';
+import { type Changeable, gateNameSchema } from '../../model/request.js';
 import { scheduleNameSchema } from '../../model/sweep.js';
 import * as field from './fields.js';
 import { flagged, stored, text, toggle } from './fields.js';
@@ -71,6 +71,13 @@ const sweeping = {
   restartController: field.restartController,
 };
 
+const answering = {
+  /** Default: whichever gate is open, with whatever it shows now. */
+  gate: gateNameSchema.optional(),
+  digest: flagged(z.string().max(128).optional(), ['--digest <digest>', 'only if the gate still shows this digest']),
+  reason,
+};
+
 export const VERBS = {
   unjoin: verb(
     {
@@ -88,7 +95,17 @@ export const VERBS = {
     },
     { ...inMember, ...field.metricsSources },
   ),
-  drain: verb(evicting, inMember),
+  drain: verb(
+    {
+      ...evicting,
+      leave: flagged(stored.leave, [
+        '--leave <selector>',
+        'leave the workloads with these labels in the member, still managed by the hub',
+      ]),
+      movableOnly: flagged(stored.movableOnly, ['--movable-only', 'leave whatever could not move without an outage']),
+    },
+    inMember,
+  ),
   uncordon: verb(
     {
       cluster: text,
@@ -97,7 +114,7 @@ export const VERBS = {
     },
     inMember,
   ),
-  verify: verb({ ...joining, delete: flagged(toggle, ['--delete', 'remove what is found']), stuckAfterMs }, inMember),
+  verify: verb({ ...joining, delete: flagged(toggle, ['--delete', 'remove what is found']), waive, stuckAfterMs }, inMember),
 
   delete: verb(
     {
@@ -142,19 +159,9 @@ export const VERBS = {
   ),
 
   resume: verb({ ...joining, waive, takeOver }, inMember),
-  /** For `approve` and `reject`. */
-  answer: verb(
-    {
-      /** Default: whichever gate is open, with whatever it shows now. */
-      gate: gateNameSchema.optional(),
-      digest: flagged(z.string().max(128).optional(), [
-        '--digest <digest>',
-        'only if the gate still shows this digest',
-      ]),
-      reason,
-    },
-    person,
-  ),
+  approve: verb({ ...answering, only: field.only, namespace: field.namespaceOfNamed }, onHub),
+  reject: verb(answering, person),
+  leave: verb({ object: field.objectName, namespace: field.namespaceOfNamed, reason }, onHub),
   cancel: verb({ hub, reason, takeOver }, onHub),
   /** Also for pausing and resuming a schedule. */
   pause: verb({ reason: field.reasonFor('history') }, person),
@@ -183,9 +190,11 @@ export type SweepInput = InputOf<typeof VERBS.sweep>;
 /** Give `everyMs` or `cron`. */
 export type ScheduleInput = InputOf<typeof VERBS.schedule>;
 export type ResumeInput = InputOf<typeof VERBS.resume>;
-export type AnswerInput = InputOf<typeof VERBS.answer>;
+export type AnswerInput = InputOf<typeof VERBS.reject>;
+export type ApproveInput = InputOf<typeof VERBS.approve>;
+export type LeaveInput = InputOf<typeof VERBS.leave>;
 export type CancelInput = InputOf<typeof VERBS.cancel>;
 export type PauseInput = InputOf<typeof VERBS.pause>;
 export type UnpauseInput = InputOf<typeof VERBS.unpause>;
 /** What a request brings, whether it starts a teardown or joins one. */
-export type JoinInput = Omit<ResumeInput, 'takeOver'>;
+export type JoinInput = Omit<ResumeInput, 'takeOver'> & Pick<UnjoinInput, keyof Changeable>;

@@ -1,14 +1,14 @@
 import type { KubeClient } from '../../kube/client.js';
 import { Informer } from '../../kube/informer.js';
 import { kindOf } from '../../model/kinds.js';
-import type { Reference } from '../../model/reference.js';
+import { addressOf, type Reference } from '../../model/reference.js';
 import type { MemberOperations, MemberPass } from '../../reconcile/adapter/contract.js';
 import type { Adapter, Hub } from '../../reconcile/adapter/hub.js';
 import { Listeners, SnapshotCache } from '../../reconcile/adapter/watches.js';
 import { staysDrained } from '../../reconcile/cluster/drained.js';
 import { hasOwnWorks, leavingAmong } from '../../reconcile/cluster/target.js';
 import { wishesOf } from '../../reconcile/eviction/choice.js';
-import { type Binding, parseBinding } from './api/binding.js';
+import { type Binding, includes, parseBinding, targetsOf } from './api/binding.js';
 import { type Cluster, parseCluster, usualCluster } from './api/cluster.js';
 import { marksFor } from './api/marks.js';
 import {
@@ -20,12 +20,14 @@ import {
   RESOURCE_BINDING,
   WORK,
 } from './api/names.js';
+import { policiesNaming, readOverrides } from './api/policies.js';
 import { unsupportedIn } from './api/schema.js';
 import { hasLeft, HubSnapshot } from './api/snapshot.js';
 import { parseWork } from './api/work.js';
 import { fixturesOf, noteFormerPlaces, viewOf, withoutFixtures } from './eviction/drain.js';
 import { evict } from './eviction/evict.js';
 import { conflictsIn } from './eviction/keep.js';
+import { companionsIn, settleLeft, withoutLeft } from './eviction/left.js';
 import { FEDERATED_QUOTA, outlookOf } from './eviction/outlook.js';
 import { plan } from './eviction/plan.js';
 import { providerRisks } from './eviction/providers.js';
@@ -110,7 +112,7 @@ function operationsFor(
   });
 
   const moving = async (pass: MemberPass): Promise<HubSnapshot> =>
-    kindOf(pass.summary).drainsMember ? withoutFixtures(await snapshots.of(pass)) : snapshots.of(pass);
+    kindOf(pass.summary).drainsMember ? withoutLeft(pass, withoutFixtures(await snapshots.of(pass))) : snapshots.of(pass);
 
   const sighted = async (pass: MemberPass): Promise<HubSnapshot> => {
     const snapshot = await moving(pass);
@@ -152,6 +154,14 @@ function operationsFor(
     },
     isCutByUnjoin: (server) => /\/apis\/cluster\.karmada\.io\/[^/]+\/clusters\/[^/]+\/proxy(\/|$)/.test(server),
     sideEffects: async (pass, maxAgeMs) => providerRisks(pass, await moving(pass), maxAgeMs),
+    companions: async (pass) => companionsIn(await snapshots.of(pass)),
+    async hostsOf(pass, object) {
+      const snapshot = await snapshots.of(pass);
+      const copy = snapshot.copies.find(({ template }) => addressOf(template) === addressOf(object));
+      return snapshot.hosts.filter(({ metadata }) => copy && includes(targetsOf(copy.binding), metadata.name));
+    },
+    overrides: async () => readOverrides(api, await clusters.items()),
+    namedIn: () => policiesNaming(api, name),
     outlook: async (pass) => outlookOf(pass, await moving(pass)),
     plan: async (pass, member) => plan(pass, await sighted(pass), member),
     async evict(pass) {
@@ -159,7 +169,8 @@ function operationsFor(
       // A terminated uncordon may have left some.
       if (!(await turnAllBack(pass, snapshot))) return false;
       if (kindOf(pass.summary).drainsMember) noteFormerPlaces(pass, snapshot);
-      return evict(pass, snapshot);
+      const settled = await settleLeft(pass, await snapshots.of(pass));
+      return (await evict(pass, snapshot)) && settled;
     },
     finalizeWorks: async (pass) => finalizeWorks(pass, await moving(pass)),
     withdraw: async (pass) => withdraw(pass, await snapshots.of(pass)),

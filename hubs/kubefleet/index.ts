@@ -1,9 +1,10 @@
 import type { KubeClient } from '../../kube/client.js';
 import { Informer } from '../../kube/informer.js';
-import type { KubeObject } from '../../kube/objects.js';
-import type { Kind, Reference } from '../../model/reference.js';
+import { type KubeObject, referenceTo } from '../../kube/objects.js';
+import { addressOf, type Kind, type Reference } from '../../model/reference.js';
 import type { MemberOperations } from '../../reconcile/adapter/contract.js';
 import type { Adapter, Hub } from '../../reconcile/adapter/hub.js';
+import { namingIn } from '../../reconcile/adapter/naming.js';
 import { Listeners, SnapshotCache } from '../../reconcile/adapter/watches.js';
 import { hasOwnWorks, leavingAmong } from '../../reconcile/cluster/target.js';
 import { wishesOf } from '../../reconcile/eviction/choice.js';
@@ -12,9 +13,12 @@ import { type Cluster, Heartbeats, parseRecord } from './api/cluster.js';
 import * as names from './api/names.js';
 import { parseBinding, parseEviction, parsePlacement, parseWork } from './api/objects.js';
 import { OtherWorks } from './api/other-works.js';
+import { readOverrides } from './api/overrides.js';
 import { HubSnapshot } from './api/snapshot.js';
+import { placesOf } from './eviction/destinations.js';
 import { evict } from './eviction/evict.js';
 import { conflictsIn } from './eviction/keep.js';
+import { companionsIn } from './eviction/left.js';
 import { outlookOf } from './eviction/outlook.js';
 import { plan } from './eviction/plan.js';
 import { labelConflicts } from './eviction/removal.js';
@@ -103,6 +107,16 @@ function open(api: KubeClient): Hub {
           ...(await deletionConflicts(pass)),
         ];
       },
+      companions: async (pass) => companionsIn(await snapshots.of(pass)),
+      placementKinds: names.PLACEMENTS,
+      async hostsOf(pass, object) {
+        const snapshot = await snapshots.of(pass);
+        const move = snapshot.moves.find(({ manifests }) => manifests.some((it) => addressOf(it.object) === addressOf(object)));
+        return placesOf(snapshot, move?.placement).flatMap(({ cluster }) => snapshot.cluster(cluster) ?? []);
+      },
+      overrides: async () => readOverrides(api, await clusters()),
+      namedIn: async (pass) =>
+        (await snapshots.of(pass)).contents.placements.flatMap((it) => namingIn(referenceTo(it), it.spec, name)),
       plan: async (pass, member) => plan(pass, await snapshots.of(pass), member),
       outlook: async (pass) => outlookOf(pass, await snapshots.of(pass)),
       evict: async (pass) => evict(pass, await snapshots.of(pass)),

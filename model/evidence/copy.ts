@@ -72,6 +72,7 @@ export function factsOf(object: Reference, cluster: string, { sighting, ...sourc
       : roleOf(object) === 'workload' && !recurs,
     claims: [...traits.claims, ...(dependents?.mountedClaims ?? [])],
     ownedClaims: dependents?.ownedClaims,
+    storage: traits.storage && traits.storage * (traits.replicas ?? 1),
     claimsUnknown: custom && !dependents && !isInert ? unseen : undefined,
     run,
     hasActiveJob: !run && ((recurs && !!status?.activeJobs) || !!dependents?.running),

@@ -33,6 +33,8 @@ export interface CopyFacts {
   /** The claims that it mounts or owns, and those of them that are deleted with it. */
   claims?: string[];
   ownedClaims?: string[];
+  /** What the claims that it is, or has templates for, ask for. As in `Amounts`. */
+  storage?: number;
   /** Why it may own claims that cannot be seen. */
   claimsUnknown?: string;
   /** Set for what runs to completion. */

@@ -1,3 +1,4 @@
+import { showAmount } from '../amounts.js';
 import { TIMINGS } from '../timings.js';
 // The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
 import { creditOf, measureOf, missingSign, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
@@ -37,13 +38,22 @@ export function judgeStart(move: MoveFacts): Start {
   const doubles = everywhere ? undefined : neverTwice;
   const idle = isScaledToZero(move);
   const asks = [
-    !idle && nowhere,
+    !idle && nowhere && { ...nowhere, ...costOfLosing(move) },
     ...dataAtStake(going, ({ claims = [], ownedClaims = [] }) => [...claims, ...ownedClaims]),
     work,
     !work && !nowhere && !measureOf(move) && UNCOUNTED,
     !idle && doubles && secondCopy(doubles, going[0].cluster),
   ];
   return { way: doubles?.stoppable ? 'stop-first' : 'make-before-break', asks: asks.filter((cause) => !!cause) };
+}
+
+/** What is ready now, and what would be with nothing in place of the copies that go. */
+export function costOfLosing(move: MoveFacts): Pick<Cause, 'ready' | 'readyAfter'> {
+  const measure = move.going[0].run ? undefined : measureOf(move);
+  if (measure !== 'pods' && measure !== 'replicas') return {};
+  const readyOf = (copies: CopyFacts[]): number => copies.reduce((sum, copy) => sum + readyIn(copy, measure), 0);
+  const readyAfter = readyOf(move.staying.filter(({ life, formerShare }) => life !== 'down' && formerShare !== undefined));
+  return { ready: readyOf(move.going) + readyAfter, readyAfter };
 }
 
 function isScaledToZero({ going, rescaledTo }: MoveFacts): boolean {
@@ -54,7 +64,9 @@ function isScaledToZero({ going, rescaledTo }: MoveFacts): boolean {
 function dataAtStake(going: CopyFacts[], claimsOf: (copy: CopyFacts) => string[] | undefined): Cause[] {
   const claims = going.flatMap((copy) => claimsOf(copy) ?? []);
   if (claims.length > 0) {
-    const message = `the data in its volumes does not follow it: ${listed(claims)}`;
+    const storage = going.reduce((sum, copy) => sum + (copy.storage ?? 0), 0);
+    const size = storage > 0 ? `; ${showAmount('storage', storage)} stays behind` : '';
+    const message = `the data in its volumes does not follow it: ${listed(claims)}${size}`;
     return [{ reason: 'DataLoss', message, remedy: 'Copy its data first' }];
   }
   const why = going.map(({ claimsUnknown }) => claimsUnknown).find(Boolean);

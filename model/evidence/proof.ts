@@ -28,9 +28,20 @@ function describeProof({ code, ran, readyAfter, approved, approvedBy }: Proof): 
   return `${MEANINGS[code]}${counts}${approved ? `; ${approvedBy} approved ${approved.join(', ')}` : ''}`;
 }
 
+interface Whereto {
+  to?: { cluster: string; replicas?: number }[];
+  candidates?: string[];
+}
+
+function describeWhereto({ to = [], candidates }: Whereto): string {
+  const sure = to.map(({ cluster, replicas }) => (replicas === undefined ? cluster : `${cluster} (${replicas})`));
+  const open = candidates && `where the hub chooses among ${candidates.join(', ')}`;
+  return [sure.length > 0 && `to ${sure.join(', ')}`, open].filter(Boolean).join(', and ');
+}
+
 /** What a line of a plan or receipt says after the object's name. */
-export function remarksOn({ reason, proof }: { reason?: string; proof?: Proof }): string {
-  return [reason, proof && describeProof(proof)].filter(Boolean).join('; ');
+export function remarksOn({ reason, proof, ...where }: { reason?: string; proof?: Proof } & Whereto): string {
+  return [describeWhereto(where), reason, proof && describeProof(proof)].filter(Boolean).join('; ');
 }
 
 export function withCost({
@@ -42,5 +53,5 @@ export function withCost({
   ready?: number;
   readyAfter?: number;
 }): string {
-  return readyAfter === undefined ? message : `${message} (${ready} ready now, ${readyAfter} without the old copy)`;
+  return readyAfter === undefined ? message : `${message} (${ready} ready become ${readyAfter})`;
 }

@@ -1,3 +1,5 @@
+import { z } from 'zod';
+import { parseAmounts } from '../amounts.js';
 import { groupKind, type Reference } from '../reference.js';
 import { isContainer, isVolume } from '../roles.js';
 
@@ -5,6 +7,8 @@ import { isContainer, isVolume } from '../roles.js';
 export interface Traits {
   /** The claims that it names or has templates for, and the folders of its node that it writes. One that holds data itself names itself. */
   claims: string[];
+  /** What those ask for, for each replica, as far as its own spec says. */
+  storage?: number;
   replicas?: number;
   /** It has a Pod's spec or a number of replicas somewhere. */
   declaresPods?: boolean;
@@ -30,7 +34,7 @@ export const isOneOff = (restartPolicy: unknown): boolean => restartPolicy === '
 
 /** It looks at every depth, as a custom kind may embed a Pod's spec or a claim's anywhere. */
 export function traitsOf(reference: Reference, object: unknown): Traits {
-  if (holdsData(reference)) return { claims: [reference.name] };
+  if (holdsData(reference)) return { claims: [reference.name], storage: storageOf(object) };
   const traits: Traits = { claims: [] };
   const spec = isRecord(object) ? object.spec : undefined;
   // A CRD's schema only describes such fields.
@@ -50,7 +54,10 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
       if (!servesNode) traits.claims.push(...hostPathsWrittenBy(value));
       const name = isRecord(value.metadata) ? value.metadata.name : value.name;
       const named = typeof name === 'string' ? name : holder;
-      if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key) && Object.keys(value).length > 0) traits.claims.push(named);
+      if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key) && Object.keys(value).length > 0) {
+ traits.claims.push(named);
+ traits.storage = (traits.storage ?? 0) + (storageOf(value) ?? 0) || undefined;
+ }
       for (const [inner, content] of Object.entries(value)) if (inner !== 'metadata') visit(inner, content, named);
     } else if (key === 'claimName' && typeof value === 'string') traits.claims.push(value);
     else if (key === 'restartPolicy' && isOneOff(value)) traits.hasOneOffPods = true;
@@ -61,6 +68,12 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
   if (spec.suspend === true) traits.suspended = true;
   if (spec.schedule ?? spec.schedules ?? /Cron|Schedule|Recurring|Scaled/.exec(reference.kind)) traits.recurs = true;
   return traits;
+}
+
+const requestsSchema = z.object({ spec: z.object({ resources: z.object({ requests: z.record(z.string(), z.unknown()) }) }) });
+
+function storageOf(claim: unknown): number | undefined {
+  return parseAmounts(requestsSchema.safeParse(claim).data?.spec.resources.requests ?? {}).storage;
 }
 
 const recordsIn = (list: unknown): Record<string, unknown>[] => (Array.isArray(list) ? list.filter(isRecord) : []);

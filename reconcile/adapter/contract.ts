@@ -2,15 +2,20 @@ import type { KubeClient } from '../../kube/client.js';
 import { isAccessError } from '../../kube/errors.js';
 import type { PartialObject } from '../../kube/objects.js';
 import type { Permission } from '../../kube/permissions.js';
+import { approvalOf } from '../../model/gates.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Entry, Kept, Placed, Risk } from '../../model/lists.js';
+import { isAmong, names } from '../../model/parts.js';
 import type { Reason } from '../../model/reasons.js';
-import { type Kind, type Reference, toReference } from '../../model/reference.js';
+import { groupKind, type Kind, type Reference, toReference } from '../../model/reference.js';
+import { splitAdvance } from '../../model/request.js';
+import { isContainer } from '../../model/roles.js';
+import { isStopping } from '../../model/summary.js';
 import { TIMINGS } from '../../model/timings.js';
 import type { MemberView } from '../member/view.js';
 import { Pass } from '../pass.js';
 import type { SessionState } from '../session-state.js';
-import type { Arrival, Downtime, Grant, Marks, MemberCluster, Outlook, Registration } from './facts.js';
+import type { Arrival, Companions, Downtime, Grant, Marks, MemberCluster, Naming, Outlook, Override, Registration } from './facts.js';
 import type { HubLayout } from './links.js';
 import type { Manifest } from './manifest.js';
 import type { Signs } from './signs.js';
@@ -56,6 +61,16 @@ export interface MemberOperations {
   isCutByUnjoin?(server: string): boolean;
   /** What the leaving of its workloads does to the hub's other objects. Each needs the outage gate before any copy goes. */
   sideEffects?(pass: MemberPass, maxAgeMs: number): Promise<Risk[]>;
+  /** What has to stay with an object that a drain leaves, beyond what its manifest shows. */
+  companions(pass: MemberPass): Promise<Companions>;
+  /** The kinds that a risk may be about in place of what they place. */
+  readonly placementKinds?: Kind[];
+  /** The other living members to which the hub has scheduled an object by now. */
+  hostsOf(pass: MemberPass, object: Reference): Promise<MemberCluster[]>;
+  overrides(): Promise<Override[]>;
+  /** The users' policies that name the member. */
+  namedIn(pass: MemberPass): Promise<Naming[]>;
+
   plan(pass: MemberPass, member: MemberView | undefined): Promise<void>;
   /** For what `plan` has listed as moving. */
   outlook(pass: MemberPass): Promise<Outlook>;
@@ -135,6 +150,8 @@ export class MemberPass extends Pass {
   readonly health: MemberHealth = { down: false, unseen: false, dead: false, abandoned: false };
   /** Replacements may start, but no old copy may be stopped or let go. */
   holdsReleases = false;
+  /** If traffic alone is why: what that traffic reaches. */
+  served?: Reference[];
   /** A rollback goes on, but nothing that has left the member may come back to it. */
   holdsReturns = false;
   private memberView?: Promise<MemberView | undefined>;
@@ -178,6 +195,46 @@ export class MemberPass extends Pass {
     return toReference({ ...object, cluster: this.target.name });
   }
 
+  isLeft(object: Reference): boolean {
+    return this.ledger.size('left') > 0 && this.ledger.find('left', { ...this.inMember(object), reason: '' }) !== undefined;
+  }
+
+  /** Under --movable-only, leaves what a risk is about, or else `served`, in place of asking. False if it does not. */
+  leavesInstead(risk: Risk, served: Reference[] = []): boolean {
+    const { ledger, options, summary } = this;
+    if (!options.movableOnly || isStopping(summary) || this.isExcused(risk)) return false;
+    const isLeavable = (object: Reference): boolean =>
+      (!!ledger.find('inventory', this.inMember(object)) || !!this.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object))) &&
+      !isContainer(object) &&
+      !ledger.find('left', { ...this.inMember(object), reason: '' })?.chosen;
+    const objects = [risk.object, ...served].filter(isLeavable);
+    const reason = `left, as it cannot move without an outage (${risk.reason}): ${risk.message}`;
+    for (const object of objects) ledger.put('left', { ...this.inMember({ ...object, uid: undefined }), reason, chosen: true });
+    return objects.length > 0;
+  }
+
+  /** An approval of the whole gate does not undo --movable-only, but for traffic, which is moved outside unmoor. */
+  private isExcused({ object, ...risk }: Risk): boolean {
+    const { request, approvedInAdvance } = this.summary;
+    const signer = this.damage.signerOf('outage', { ...object, ...risk });
+    const advances = [...approvedInAdvance, ...(request.batch?.approve ?? []).map(splitAdvance)].filter(({ gate }) => gate === 'outage');
+    return [...advances, ...(signer ? [signer] : [])].some(({ only }) =>
+      only ? isAmong(only, { ...object, ...risk }) : risk.reason === 'ServesTraffic',
+    );
+  }
+
+  /** As `holdsReleases`, but traffic does not hold back what it does not reach, once a person has let that go by itself. */
+  holds(...objects: Reference[]): boolean {
+    const { served, summary } = this;
+    if (!this.holdsReleases || !served) return this.holdsReleases;
+    const isOwn = (other: Reference): boolean => objects.some((object) => names(object, other));
+    if (served.some(isOwn)) return true;
+    return !this.ledger.items('damage.outage').some((damage) => {
+      const approval = isOwn(damage) ? approvalOf(summary, 'outage', damage) : undefined;
+      return approval?.only !== undefined && !approval.inAdvance && damage.reason !== 'ServesTraffic';
+    });
+  }
+
   override mayForce(finalizer: string): boolean {
     return !this.hub.clusterFinalizers.includes(finalizer);
   }
@@ -188,6 +245,10 @@ export class MemberPass extends Pass {
 
   /** What went down with the member is abandoned with it. */
   override acceptsOutage(risks: Risk[], remedy: string): boolean {
+    if (risks.filter((risk) => this.leavesInstead(risk)).length > 0) {
+ this.wait({ object: this.target, reason: 'NotDrained', message: 'what cannot move is being put back', remedy: 'Wait.', imminent: true });
+ return false;
+ }
     if (!this.isMemberLost) return super.acceptsOutage(risks, remedy);
     return risks.map((risk) => this.health.dead && this.isApproved('abandon', risk)).every(Boolean);
   }

@@ -3,7 +3,7 @@ import type { Credentials } from '../../kube/kubeconfig.js';
 import type { PartialObject } from '../../kube/objects.js';
 import type { Traits } from '../../model/evidence/traits.js';
 import type { Capacity, Demand, Quota } from '../../model/fit.js';
-import type { Entry, Placed } from '../../model/lists.js';
+import type { Entry, JsonPatch, Placed } from '../../model/lists.js';
 import type { Kind, Reference } from '../../model/reference.js';
 import type { Taint } from './taints.js';
 
@@ -63,6 +63,24 @@ export interface Outlook {
   /** Those that the hub knows of, and why some could not be read. */
   quotas: Quota[];
   quotasUnread?: string;
+}
+
+/** What the hub cannot take away while it leaves this object. */
+export type Companions = (object: Reference) => Reference[];
+
+/** One rule by which the hub changes what it places in some clusters. */
+export interface Override {
+  policy: Reference;
+  selects(object: Reference, labels: Record<string, string>): boolean;
+  appliesIn(cluster: string): boolean;
+  /** What it sets, in words. Two rules that set the same have the same words. */
+  fields: string[];
+}
+
+/** A policy that names a member. It has no `patch` if taking the name out would leave it naming none, and so all. */
+export interface Naming {
+  policy: Reference;
+  patch?: JsonPatch;
 }
 
 /** The hub's evidence that it cannot finish its work in the member. */

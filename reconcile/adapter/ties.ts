@@ -54,15 +54,30 @@ export function addressesNamedBy(object: unknown, namespace?: string): string[] 
 
 const serviceSchema = z.object({ spec: z.object({ selector: z.record(z.string(), z.string()) }) });
 const networkPolicySchema = z.object({ spec: z.object({ podSelector: selectorSchema.prefault({}) }) });
+const budgetSchema = z.object({ spec: z.object({ selector: selectorSchema }) });
+const autoscalerSchema = z.object({
+  spec: z.object({ scaleTargetRef: z.object({ apiVersion: z.string(), kind: z.string(), name: z.string() }) }),
+});
+const backendSchema = z.object({ service: z.object({ name: z.string() }).nullish() }).nullish();
+const ruleSchema = z.object({ http: z.object({ paths: listOf(z.object({ backend: backendSchema })) }).nullish() });
+export const ingressSpecSchema = z.object({ defaultBackend: backendSchema, rules: listOf(ruleSchema) }).prefault({});
 const definitionSchema = z.object({ spec: z.object({ group: z.string(), names: z.object({ kind: z.string() }) }) });
 const statefulSetSchema = z.object({
   spec: z.object({ volumeClaimTemplates: listOf(z.object({ metadata: z.object({ name: z.string() }) })) }),
 });
 
+/** The Services that an Ingress sends traffic to. */
+export function backendsNamedBy(spec?: z.infer<typeof ingressSpecSchema>): string[] {
+  const paths = spec?.rules.flatMap(({ http }) => http?.paths ?? []) ?? [];
+  return [spec?.defaultBackend, ...paths.map((it) => it.backend)].flatMap((backend) => backend?.service?.name ?? []);
+}
+
 /** How an object is tied to others that it does not name, or that do not name it. */
 export interface Ties {
-  /** For a Service or NetworkPolicy: the Pods that it serves or shields. */
+  /** For a Service, NetworkPolicy or PodDisruptionBudget: the Pods that it serves or shields. */
   podSelector?: Selector;
+  /** For an autoscaler or Ingress: the addresses of what it is there for. */
+  attachedTo?: string[];
   /** For a CRD: its kind, as `groupKind` writes it. */
   defines?: string;
   /** For a StatefulSet: how the names of its claims begin. */
@@ -77,6 +92,16 @@ export function tiesOf(reference: Reference, object: unknown): Ties {
     }
     case 'networking.k8s.io/NetworkPolicy':
       return { podSelector: networkPolicySchema.safeParse(object).data?.spec.podSelector };
+    case 'policy/PodDisruptionBudget':
+      return { podSelector: budgetSchema.safeParse(object).data?.spec.selector };
+    case 'autoscaling/HorizontalPodAutoscaler': {
+      const target = autoscalerSchema.safeParse(object).data?.spec.scaleTargetRef;
+      return { attachedTo: target && [addressOf({ ...target, namespace: reference.namespace })] };
+    }
+    case 'networking.k8s.io/Ingress': {
+      const services = backendsNamedBy(ingressSpecSchema.safeParse(isRecord(object) && object.spec).data);
+      return { attachedTo: services.map((name) => addressOf({ ...reference, apiVersion: 'v1', kind: 'Service', name })) };
+    }
     case 'apiextensions.k8s.io/CustomResourceDefinition': {
       const spec = definitionSchema.safeParse(object).data?.spec;
       return { defines: spec && `${spec.group}/${spec.names.kind}` };

@@ -19,6 +19,8 @@ const termsSchema = unjoinOptionsSchema
     onlyDead: true,
     keepWorkloads: true,
     keep: true,
+    leave: true,
+    movableOnly: true,
     stopFirst: true,
     requireApproval: true,
     restore: true,

@@ -7,6 +7,7 @@ import { addressOf, groupKind, type Reference } from '../../model/reference.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Arrival, MemberCluster } from '../adapter/facts.js';
 import { isDrained, readDrained, staysDrained } from './drained.js';
+import { staleDataAmong } from './stale-data.js';
 import { isIntact } from './target.js';
 
 /** They are kept in an annotation. */
@@ -52,16 +53,20 @@ export async function rerunsIn(pass: MemberPass, cluster: MemberCluster): Promis
     arrival.isOpaque
       ? !isComplete || keys.size > 0
       : (!isComplete || (arrival.ignoresCordon === true && isDrained(cluster))) && runsToCompletion(arrival);
-  return (await pass.hub.arrivals(pass)).flatMap((arrival) => {
+  const arrivals = await pass.hub.arrivals(pass);
+  const reruns = arrivals.flatMap((arrival): Risk[] => {
     const ran = keys.has(keyOf(arrival.object));
     const what = ran ? 'it has run' : arrival.isOpaque ? 'it may hold a Job that has run' : 'it may have run';
     const message = `${what} in ${pass.target.name}, and the hub would start it there again`;
     return ran || mayHaveRun(arrival) ? [{ object: pass.inMember(arrival.object), reason: 'RunsAgain', message }] : [];
   });
+  return [...(await staleDataAmong(pass, arrivals)), ...reruns];
 }
 
 /** Whether the member may take workloads again. */
 export async function acceptsReruns(pass: MemberPass, cluster?: MemberCluster): Promise<boolean> {
   if (!cluster || !isIntact(cluster) || staysDrained(pass, cluster)) return true;
-  return pass.acceptsOutage(await rerunsIn(pass, cluster), 'Delete it on the hub, or keep it from this cluster');
+  const remedyFor = ({ reason }: Risk): string =>
+    `${reason === 'StaleData' ? 'Delete its old claims' : 'Delete it on the hub'}, or keep it from this cluster`;
+  return (await rerunsIn(pass, cluster)).map((risk) => pass.acceptsOutage([risk], remedyFor(risk))).every(Boolean);
 }

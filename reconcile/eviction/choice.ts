@@ -1,13 +1,15 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { KeptCode } from '../../model/kept.js';
+import { kindOf } from '../../model/kinds.js';
 import { matcherOf } from '../../model/label-selector.js';
 import type { Entry, Risk } from '../../model/lists.js';
 import type { Reason } from '../../model/reasons.js';
 import { addressOf, describe, type Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
-import type { UnjoinOptions } from '../../model/request.js';
+import type { LeaveRequest, UnjoinOptions } from '../../model/request.js';
 import { isContainer, isCustom, roleOf } from '../../model/roles.js';
 import { keptCodeOf } from '../../model/stored-sentences.js';
+import { shortened } from '../../model/text.js';
 import { TIMINGS } from '../../model/timings.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Manifest } from '../adapter/manifest.js';
@@ -22,12 +24,25 @@ export interface Wishes extends Partial<Pick<UnjoinOptions, 'keepWorkloads' | 'k
 }
 
 export function wishesOf({ options, ledger, summary }: MemberPass): Wishes {
-  if (!options.keep || summary.steps[0]?.state !== 'done') return options;
+  const named = kindOf(summary).removesMember ? (summary.left ?? []).map((it) => ({ ...it.object, reason: leftBy(it) })) : [];
+  if (!options.keep && named.length === 0) return options;
+  if (summary.steps[0]?.state !== 'done') return { ...options, keptBefore: named };
   const keptBefore = ledger
     .items('inventory')
     .filter((placed) => keptCodeOf(placed) === 'KeepSelector')
     .map(({ keep, ...object }) => ({ ...object, reason: keep }));
-  return { ...options, keptBefore, moving: ledger.items('plan.move') };
+  const addresses = new Set(named.map(onHub));
+  const moving = ledger.items('plan.move').filter((object) => !addresses.has(onHub(object)));
+  return { ...options, keptBefore: [...keptBefore, ...named], moving };
+}
+
+export function leftBy({ by, reason }: LeaveRequest): string {
+  return `left by ${by}${reason ? `: ${shortened(reason, 200)}` : ''}`;
+}
+
+export function unmatched(target: Reference, flag: string, reason: Reason): Risk {
+  const message = `${flag} matches no workload in ${target.name}; it goes by a workload's own labels, not by its Pods'`;
+  return { object: target, reason, message };
 }
 
 export function isWorkload(object: Reference): boolean {
@@ -95,17 +110,12 @@ export class Choice {
   cautions(target: Reference): Risk[] {
     const { keep, stopFirst } = this.wishes;
     const workloads = this.manifests.filter(({ object }) => isWorkload(object));
-    const unmatched = (flag: string, reason: Reason): Risk => ({
-      object: target,
-      reason,
-      message: `${flag} matches no workload in ${target.name}; it goes by a workload's own labels, not by its Pods'`,
-    });
     const kept = keep === undefined ? [] : workloads.filter(({ object }) => this.reasonToKeep(object));
     const opaque = kept.filter(({ object }) => isCustom(object));
     return [
-      ...(keep !== undefined && kept.length === 0 ? [unmatched(`--keep ${keep}`, 'KeepMatchesNothing')] : []),
+      ...(keep !== undefined && kept.length === 0 ? [unmatched(target, `--keep ${keep}`, 'KeepMatchesNothing')] : []),
       ...(stopFirst !== undefined && !workloads.some(this.matchesStopFirst)
-        ? [unmatched(`--stop-first ${stopFirst}`, 'StopFirstMatchesNothing')]
+        ? [unmatched(target, `--stop-first ${stopFirst}`, 'StopFirstMatchesNothing')]
         : []),
       ...opaque.map(({ object }): Risk => ({
         object,
@@ -143,7 +153,7 @@ export function refuseConflicts({ options }: MemberPass, conflicts: Risk[]): voi
 /** The selectors go by what a Work carries, so a binding whose Work is still to come is given time for that. */
 export function awaitsLabels(pass: MemberPass, binding: PartialObject): boolean {
   const { options, session } = pass;
-  if ((options.keep ?? options.stopFirst) === undefined || pass.health.down) return false;
+  if ((options.keep ?? options.leave ?? options.stopFirst) === undefined || pass.health.down) return false;
   if (session.waitTracker.ageOf(`labels ${binding.metadata.uid}`) >= TIMINGS.stuckMs) return false;
   const message = 'the hub has yet to make its Work, whose labels decide its fate';
   pass.wait({ object: referenceTo(binding), reason: 'WorkPending', message, remedy: 'Wait.', imminent: true });

@@ -41,7 +41,8 @@ export class Needs {
     return needed;
   }
 
-  private of({ object, names, account, podLabels, binds, claimPrefixes = [] }: Manifest): Manifest[] {
+  /** What it needs directly. */
+  of({ object, names, account, podLabels, binds, claimPrefixes = [] }: Manifest): Manifest[] {
     const { namespace } = object;
     const addresses = [
       ...names,

@@ -3,6 +3,7 @@ import type { Cause, Clock } from '../../model/evidence/facts.js';
 import type { Verdict } from '../../model/evidence/judge.js';
 import type { Proof } from '../../model/evidence/proof.js';
 import type { Risk } from '../../model/lists.js';
+import { names, type Part } from '../../model/parts.js';
 import type { Reference } from '../../model/reference.js';
 import { kubectl, remedyOf } from '../../model/remedy.js';
 import type { MemberPass } from '../adapter/contract.js';
@@ -33,7 +34,7 @@ export function clear(
   asked: Cause[],
   since?: string,
 ): Proof | undefined {
-  if (verdict.answer === 'proven') return signed(pass, verdict.proof, asked);
+  if (verdict.answer === 'proven') return signed(pass, verdict.proof, asked, object);
   const { cause } = verdict;
   // For a member that is lost, the abandon gate is the way out.
   if (verdict.answer === 'wait' || pass.isMemberLost) {
@@ -49,15 +50,19 @@ export function clear(
     return undefined;
   }
   if (!accepts(pass, object, [cause])) return undefined;
-  return signed(pass, { code: 'Approved', ran: cause.ready, readyAfter: cause.readyAfter }, [...asked, cause]);
+  return signed(pass, { code: 'Approved', ran: cause.ready, readyAfter: cause.readyAfter }, [...asked, cause], object);
 }
 
-/** Adds who answered the gate for it. */
-export function signed(pass: MemberPass, proof: Proof, approved: { reason: string }[]): Proof {
+/** Adds who answered the gate for it. `about` are the objects under whose names it was asked. */
+export function signed(pass: MemberPass, proof: Proof, approved: { reason: string }[], ...about: Reference[]): Proof {
   if (approved.length === 0) return proof;
   const { approvals, approvedInAdvance } = pass.summary;
   const gate = pass.isMemberLost ? 'abandon' : 'outage';
-  const approvers = [...approvals, ...approvedInAdvance].filter((it) => it.gate === gate).map(({ by }) => by);
+  const bears = ({ reason, object }: Part): boolean =>
+    approved.some((it) => (reason ?? it.reason) === it.reason) && (!object || about.some((it) => names(object, it)));
+  const approvers = [...approvals, ...approvedInAdvance]
+    .filter((it) => it.gate === gate && (it.only?.some(bears) ?? true))
+    .map(({ by }) => by);
   const approvedBy = [...new Set(approvers)].join(', ');
   return { ...proof, approved: [...new Set(approved.map(({ reason }) => reason))], approvedBy };
 }

@@ -61,7 +61,7 @@ export async function cleanMember(
 export function lingeringAfter(pass: MemberPass, scan: Scan, doomed: PartialObject[]): PartialObject[] {
   const departed = pass.ledger
     .items('inventory')
-    .filter((placed) => !placed.keep && !placed.bookkeeping && !isContainer(placed));
+    .filter((placed) => !placed.keep && !placed.bookkeeping && !isContainer(placed) && !pass.isLeft(placed));
   const addresses = new Set(departed.map(addressOf));
   const present = new Set(scan.objects.map((object) => addressOf(referenceTo(object, pass.target.name))));
   // A Service's Endpoints have no owner reference, but go with it all the same.

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { KubeClient } from '../../kube/client.js';
 import { type PartialObject, partialObjectSchema, listOf, stringMap } from '../../kube/objects.js';
 import type { Kind } from '../../model/reference.js';
+import { backendsNamedBy, ingressSpecSchema } from '../adapter/ties.js';
 
 export const SERVICE: Kind = { apiVersion: 'v1', kind: 'Service' };
 export const INGRESS: Kind = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' };
@@ -12,17 +13,7 @@ const serviceSchema = partialObjectSchema.extend({
   spec: z.object({ type: z.string().optional(), selector: stringMap }).prefault({}),
   status: statusSchema,
 });
-const backendSchema = z.object({ service: z.object({ name: z.string() }).nullish() }).nullish();
-const ruleSchema = z.object({ http: z.object({ paths: listOf(z.object({ backend: backendSchema })) }).nullish() });
-const ingressSchema = partialObjectSchema.extend({
-  spec: z
-    .object({
-      defaultBackend: backendSchema,
-      rules: listOf(ruleSchema),
-    })
-    .prefault({}),
-  status: statusSchema,
-});
+const ingressSchema = partialObjectSchema.extend({ spec: ingressSpecSchema, status: statusSchema });
 
 /** A LoadBalancer Service or an Ingress: a way into the cluster, with something outside it that is paid for. */
 export interface Entrance extends PartialObject {
@@ -49,14 +40,7 @@ export async function readEntrances(member: KubeClient): Promise<Entrance[]> {
   });
   return [
     ...services.filter(({ spec }) => spec.type === 'LoadBalancer').map((it) => entrance(it, [it.metadata.name])),
-    ...ingresses.map((ingress) => {
-      const { defaultBackend, rules } = ingress.spec;
-      const backends = [defaultBackend, ...rules.flatMap(({ http }) => http?.paths.map((it) => it.backend) ?? [])];
-      return entrance(
-        ingress,
-        backends.flatMap((backend) => backend?.service?.name ?? []),
-      );
-    }),
+    ...ingresses.map((ingress) => entrance(ingress, backendsNamedBy(ingress.spec))),
   ];
 }
 

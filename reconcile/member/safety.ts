@@ -1,6 +1,7 @@
 import { hasCode, KubeError } from '../../kube/errors.js';
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { KeptCode } from '../../model/kept.js';
+import { kindOf } from '../../model/kinds.js';
 import type { Entry, Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
 import { isContainer, isVolume } from '../../model/roles.js';
@@ -74,8 +75,9 @@ function holdsInfrastructure(object: Reference): boolean {
 async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> {
   const { ledger, target } = pass;
   const keptOnPurpose = ledger.items('receipt.kept').filter((kept) => ON_PURPOSE.has(keptCodeOf(kept)));
-  const held: Held[] = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose]
-    .filter((object) => !isContainer(object))
+  const kept = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose].filter((it) => !isContainer(it));
+  const isLater = kindOf(pass.summary).followsRemoval;
+  const held: Held[] = (isLater ? await stillIn(member, kept) : kept)
     .map((object) => ({
       ...toReference(object),
       cause: 'Kept',
@@ -83,7 +85,7 @@ async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> 
     }));
   // What has been handed over bears no mark any more.
   const { keep, keepWorkloads, takeOver } = pass.options;
-  if (held.length === 0 && (keep ?? (keepWorkloads && takeOver)))
+  if (kept.length === 0 && (keep ?? (keepWorkloads && takeOver)))
     held.push({
       ...target,
       cause: 'Kept',
@@ -127,6 +129,13 @@ async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> 
   return { held, warnings, volumes };
 }
 
+/** What an unjoin kept may have been dealt with since. A kind that cannot be read still counts. */
+async function stillIn(member: MemberView, objects: Reference[]): Promise<Reference[]> {
+  const { kinds } = await member.scan();
+  const found = await Promise.all(objects.map(async (it) => !kinds.has(groupKind(it)) || !!(await member.find(it))));
+  return objects.filter((_, index) => found[index]);
+}
+
 /** The member has been seen clean, so one of the hub's is there only if it, or its owner, was left on purpose. */
 function isHubs({ ledger, hub, target }: MemberPass, entrance: Entrance): boolean {
   const reference = referenceTo(entrance, target.name);
@@ -148,7 +157,7 @@ function awaitsRelease(pass: MemberPass, { object, held = '', releasing }: Volum
     object: referenceTo(object, pass.target.name),
     reason: 'VolumeNotReleased',
     message: held,
-    remedy: `Check its provisioner. After ${Math.round(limitMs / 1000)} s the receipt lists it as held.`,
+    remedy: `Check its provisioner. After ${Math.round(limitMs / 1000)} s it counts against destroying the cluster.`,
     imminent: true,
   });
   return true;

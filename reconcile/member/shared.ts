@@ -37,7 +37,7 @@ export async function findShared(pass: MemberPass, member: MemberView | undefine
   const taken = new Set(theirs.map(addressOf));
   const leaves = (object: PartialObject): boolean => {
     const reference = referenceTo(object, member.name);
-    if (taken.has(addressOf(reference))) return false;
+    if (taken.has(addressOf(reference)) || pass.isLeft(reference)) return false;
     const placed = placedAs(object);
     // No Work takes a leftover away, and unmoor does not either.
     if ((!placed || kindOf(pass.summary).followsRemoval) && deletionMarkOf(object.metadata)) return false;

@@ -4,20 +4,27 @@ import { addressOf, describe, groupKind, type Reference } from '../../model/refe
 import { selects } from '../../model/selector.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Manifest } from '../adapter/manifest.js';
+import { backendsOf, isEntrance } from '../eviction/backends.js';
 import { Recent } from '../memo.js';
-import { type Entrance, INGRESS, readEntrances, SERVICE, whereItServes } from './entrances.js';
+import { type Entrance, readEntrances, SERVICE, whereItServes } from './entrances.js';
+import { newAddressesOf } from './new-addresses.js';
 import { unlessForbidden } from './uses.js';
 import type { MemberView } from './view.js';
 
 export const SERVES_TRAFFIC = 'ServesTraffic';
 export const SERVICE_PROVIDER = 'ServiceProvider';
-const ENTRANCE_KINDS = [groupKind(INGRESS), 'gateway.networking.k8s.io/Gateway'];
 const entrances = new Recent<Entrance[] | undefined>();
+
+export interface Traffic {
+  risk: Risk;
+  /** The hub's objects that it reaches, and that leave. */
+  served: Reference[];
+}
 
 /** What the hub has yet to take out of the member. */
 export async function departingManifests(pass: MemberPass): Promise<Manifest[]> {
   const kept = new Set((await pass.hub.placed(pass)).filter(({ keep }) => keep).map(addressOf));
-  const stays = (object: Reference): boolean => kept.has(addressOf(object)) || !!pass.ledger.find('shared', object);
+  const stays = (object: Reference): boolean => kept.has(addressOf(object)) || pass.isLeft(object) || !!pass.ledger.find('shared', object);
   return (await pass.hub.works(pass))
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .flatMap(({ manifests }) => manifests)
@@ -29,7 +36,7 @@ export async function trafficRisks(
   pass: MemberPass,
   maxAgeMs: number,
   enter = (): Promise<MemberView | undefined> => pass.member(),
-): Promise<Risk[]> {
+): Promise<Traffic[]> {
   const works = await pass.hub.works(pass);
   if (works.length === 0) return [];
   // A member that may not show them is judged by what the hub has placed there, and by what the plan saw.
@@ -40,29 +47,25 @@ export async function trafficRisks(
   if (seen?.length === 0 && !works.some(({ manifests }) => manifests.some(isEntrance))) return [];
   const departing = await departingManifests(pass);
   if (departing.length === 0) return [];
-  const risk = (object: Reference, message: string): Risk => ({
-    object: pass.inMember({ ...object, uid: undefined }),
-    reason: SERVES_TRAFFIC,
-    message,
-  });
-  const own = departing
-    .filter(isEntrance)
-    .map(({ object }) => risk(object, 'it serves from here, and its address does not follow it'));
-  const earlier = seen ? [] : pass.ledger.items('plan.risks').filter(({ reason }) => reason === SERVES_TRAFFIC);
-  const risks = new Map([...earlier, ...own].map((it) => [addressOf(it.object), it]));
-
+  const found = new Map<string, Traffic>();
+  const note = (entrance: Reference, message: string, served: Manifest[]): void => {
+    const object = pass.inMember({ ...entrance, uid: undefined });
+    found.set(addressOf(object), { risk: { object, reason: SERVES_TRAFFIC, message }, served: served.map((it) => it.object) });
+  };
+  for (const { object, reason, message } of seen ? [] : pass.ledger.items('plan.risks'))
+    if (reason === SERVES_TRAFFIC && !pass.isLeft(object)) note(object, message, []);
+  const own = departing.filter(isEntrance);
+  const addresses = await newAddressesOf(pass, own.map(({ object }) => object));
+  const losses = new Map(own.map(({ object }) => [addressOf(object), `its address does not follow it. ${addresses(object)}`]));
+  for (const manifest of own)
+    note(manifest.object, `it serves from here, and ${losses.get(addressOf(manifest.object))}`, backendsOf(manifest, departing));
   for (const entrance of (seen ?? []).filter(({ metadata }) => !metadata.deletionTimestamp)) {
-    const object = referenceTo(entrance, pass.target.name);
-    const served = risks.has(addressOf(object)) ? undefined : departing.find((it) => dependsOn(entrance, it));
-    if (!served && !risks.has(addressOf(object))) continue;
-    const loss = served ? `${describe(served.object)} leaves it` : 'its address does not follow it';
-    risks.set(addressOf(object), risk(object, `it serves from here${whereItServes(entrance)}, and ${loss}`));
+    const object = referenceTo(entrance);
+    const served = departing.filter((it) => dependsOn(entrance, it));
+    const loss = losses.get(addressOf(object)) ?? (served[0] && `${describe(served[0].object)} leaves it`);
+    if (loss) note(object, `it serves from here${whereItServes(entrance)}, and ${loss}`, served);
   }
-  return [...risks.values()];
-}
-
-function isEntrance({ object, balancesLoad }: Manifest): boolean {
-  return balancesLoad === true || ENTRANCE_KINDS.includes(groupKind(object));
+  return [...found.values()];
 }
 
 function dependsOn({ metadata, backends }: Entrance, { object, podLabels }: Manifest): boolean {

@@ -9,6 +9,7 @@ type Arguments = [RawValue?, boolean?];
 export const approveSignal = defineSignal<Arguments>('approve', undecoded);
 export const rejectSignal = defineSignal<Arguments>('reject', undecoded);
 export const amendSignal = defineSignal<Arguments>('amend', undecoded);
+export const leaveSignal = defineSignal<Arguments>('leave', undecoded);
 export const pauseSignal = defineSignal<Arguments>('pause', undecoded);
 export const unpauseSignal = defineSignal<Arguments>('unpause', undecoded);
 export const statusQuery = defineQuery<Teardown>('status');

@@ -1,17 +1,19 @@
 import { CancellationScope, setHandler } from '@temporalio/workflow';
 import { z } from 'zod';
-import { objectionTo } from '../../model/gates.js';
+import { approve } from '../../model/approvals.js';
+import { objectionToApproval } from '../../model/gates.js';
+import type { Ledger } from '../../model/ledger.js';
 import { pauseSchema, unpauseSchema } from '../../model/pause.js';
 import { TEMPORAL_SIGNAL } from '../../model/person.js';
 import { objectionToAdvance } from '../../model/protection.js';
-import { amendmentSchema, type Answer, answerSchema } from '../../model/request.js';
+import { amendmentSchema, type Answer, answerSchema, leaveSchema, splitAdvance } from '../../model/request.js';
 import type { Summary } from '../../model/summary.js';
 import {
   amend,
-  approve,
   cancel,
   expireIfDue,
   ignore,
+  leave,
   pause,
   reject,
   spendCodes,
@@ -19,13 +21,13 @@ import {
 } from '../../model/transitions.js';
 import { now } from './clock.js';
 import { key } from './key.js';
-import { amendSignal, approveSignal, dataOf, pauseSignal, rejectSignal, unpauseSignal } from './messages.js';
+import { amendSignal, approveSignal, dataOf, leaveSignal, pauseSignal, rejectSignal, unpauseSignal } from './messages.js';
 
 const codeSchema = z.object({ code: z.string() });
 const NO_CODE = 'it lacks the code that `unmoor status` shows';
 
 /** Folds signals and cancel requests into the summary. One that does not fit is recorded and changes nothing else. */
-export function listen(summary: Summary, onChange: () => void): void {
+export function listen(summary: Summary, ledger: Ledger, onChange: () => void): void {
   function handle<T extends { authenticatedBy?: string }>(
     signal: typeof approveSignal,
     schema: z.ZodType<T>,
@@ -46,13 +48,14 @@ export function listen(summary: Summary, onChange: () => void): void {
         ? `malformed: ${error.issues[0]?.path.join('.') || 'expected an object'}`
         : take(data, isSigned, code);
       if (why) ignore(summary, signal.name, why, now());
-      if (why && code && codesOf(summary).includes(code)) spendCodes(summary);
+      // The history shows the code to anyone, so it must not go on to answer what is still open.
+      if (code && codesOf(summary).includes(code) && (why || summary.gate)) spendCodes(summary);
       onChange();
     });
   }
 
   const unsignedAnswer = (answer: Answer, code?: string): string | undefined =>
-    objectionTo(summary, answer) ?? (code && code === key?.answerCode(summary, answer.digest) ? undefined : NO_CODE);
+    objectionToApproval(summary, ledger, answer) ?? (code && code === key?.answerCode(summary, answer.digest) ? undefined : NO_CODE);
   const unsignedUnpause = (_: unknown, code?: string): string | undefined =>
     code && code === key?.unpauseCode(summary) ? undefined : NO_CODE;
 
@@ -61,17 +64,23 @@ export function listen(summary: Summary, onChange: () => void): void {
     amendmentSchema,
     (amendment) => {
       amend(summary, amendment, now());
-      return objectionToAdvance(summary, amendment.approve);
+      return objectionToAdvance(summary, amendment.approve.map((it) => splitAdvance(it).gate));
     },
     () => 'it is not signed: repeat the command instead',
   );
   handle(
     approveSignal,
     answerSchema,
-    (answer) => objectionTo(summary, answer) ?? approve(summary, answer, now()),
+    (answer) => objectionToApproval(summary, ledger, answer) ?? approve(summary, ledger, answer, now()),
     unsignedAnswer,
   );
   handle(rejectSignal, answerSchema, (answer) => reject(summary, answer, now()), unsignedAnswer);
+  handle(
+    leaveSignal,
+    leaveSchema,
+    (request) => leave(summary, request, now()),
+    (_, code) => (code && summary.gate && code === key?.answerCode(summary, summary.gate.digest) ? undefined : NO_CODE),
+  );
   // Stopping is the safe side, so a pause counts whatever comes with it.
   handle(
     pauseSignal,

@@ -38,7 +38,7 @@ export class TeardownRun<Kind extends TeardownKind> {
     const { summary, store } = this;
     const workflowScope = CancellationScope.current();
     setHandler(statusQuery, () => present(summary, store.ledger, ITEMS_PER_PAYLOAD));
-    listen(summary, () => this.loop.heedSignal());
+    listen(summary, store.ledger, () => this.loop.heedSignal());
     store.publish();
 
     const completed = await CancellationScope.nonCancellable(async () => {

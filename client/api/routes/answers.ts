@@ -1,18 +1,18 @@
-import { kindOf } from '../../../model/kinds.js';
+import { kindOf, KINDS } from '../../../model/kinds.js';
 import { Refusal } from '../../../model/refusal.js';
-import type { GateName } from '../../../model/request.js';
+import type { Advance } from '../../../model/request.js';
 import { type ResumeInput, VERBS } from '../../verbs/index.js';
 import type { Api } from '../app.js';
 import { type Caller, demandRole } from '../caller.js';
 import { noGateOpen } from '../no-gate.js';
-import { cancelSchema, gateAnswerSchema, idParams } from '../schemas/requests.js';
+import { ANSWER_SCHEMAS, cancelSchema, idParams } from '../schemas/requests.js';
 import { teardownSchema } from '../schemas/responses.js';
 import { type Service, signatureOf } from '../service.js';
 
 const SUMMARIES = {
   pause: 'Stop evictions and deletions',
   unpause: 'Go on with a paused teardown',
-  approve: 'Approve the open gate',
+  approve: 'Approve the open gate, or a part of it',
   reject: 'Reject the open gate, and roll back',
 } as const;
 
@@ -24,7 +24,7 @@ export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, note
     id: string,
     caller: Caller,
     hub?: string,
-    approve?: GateName[],
+    approve?: Advance[],
   ): Promise<ResumeInput | undefined> {
     if ((await temporal.records.describe(id))?.status.name === 'RUNNING') return undefined;
     demandRole(caller, ['request'], ', which it takes to take a teardown over');
@@ -51,7 +51,7 @@ export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, note
       {
         config: { access: 'approve', hubIn: 'teardown' },
         preHandler: temporal.demand,
-        schema: { ...common, operationId: verb, summary: SUMMARIES[verb], body: gateAnswerSchema },
+        schema: { ...common, operationId: verb, summary: SUMMARIES[verb], body: ANSWER_SCHEMAS[verb] },
       },
       async ({ params: { id }, body, caller }) => {
         const teardown = await unmoor.status(id);
@@ -62,6 +62,29 @@ export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, note
       },
     );
   }
+
+  app.post(
+    '/v1/teardowns/:id/leave',
+    {
+      config: { access: ['request', 'approve'], hubIn: 'teardown' },
+      preHandler: temporal.demand,
+      schema: {
+        ...common,
+        operationId: 'leave',
+        summary: 'Leave one workload in the member. In an unjoin that is an answer, and takes `approve`',
+        body: VERBS.leave.body,
+      },
+    },
+    async ({ params: { id }, body, caller }) => {
+      const teardown = await unmoor.status(id);
+      // What an unjoin keeps may run twice, which its approved plan did not show.
+      if (!KINDS[teardown.each ?? teardown.kind].drainsMember) {
+        demandRole(caller, ['approve'], ', which it takes to keep a workload in an unjoin');
+        await policy.checkAnswer(caller, teardown, 'now');
+      }
+      return notes.addedTo(() => unmoor.leave(id, { ...body, ...signatureOf(caller) }));
+    },
+  );
 
   app.post(
     '/v1/teardowns/:id/cancel',

@@ -34,10 +34,13 @@ export const startSchema = z.discriminatedUnion(
 );
 export type StartRequest = z.output<typeof startSchema>;
 
-const { gate, digest } = VERBS.answer.body.shape;
+const { gate, digest } = VERBS.reject.body.shape;
 const shownGate = { gate: gate.unwrap(), digest: digest.unwrap().describe("The gate's digest, as it was shown.") };
 /** Over HTTP an answer always says what it answers. */
-export const gateAnswerSchema = VERBS.answer.body.extend(shownGate);
+export const ANSWER_SCHEMAS = {
+  approve: VERBS.approve.body.extend(shownGate),
+  reject: VERBS.reject.body.extend(shownGate),
+};
 export const cancelSchema = VERBS.cancel.body
   .extend(z.object(shownGate).partial().shape)
   .describe('A gate or digest, if given, must be the open one.');

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { API_ROLES } from '../../../model/api-config.js';
 import { kindSchema } from '../../../model/kinds.js';
 import { blockerSchema, costShape, LISTS } from '../../../model/lists.js';
+import { planSummarySchema } from '../../../model/plan-summary.js';
 import { referenceSchema } from '../../../model/reference.js';
-import { gateNameSchema, unjoinOptionsSchema } from '../../../model/request.js';
+import { advanceSchema, gateNameSchema, unjoinOptionsSchema } from '../../../model/request.js';
 import { waiverSchema } from '../../../model/safety.js';
 import { failureSchema, summarySchema } from '../../../model/summary.js';
 import { orphanSchema } from '../../../model/sweep-orphans.js';
@@ -23,6 +24,7 @@ const next = z.string().nullable().describe('The `cursor` of the next page. Null
 
 export const teardownSchema = z.object({
   id: z.string(),
+  run: z.string().describe('Stands for this very teardown wherever an id does, also once a later one has its id.'),
   kind: kindSchema,
   target: referenceSchema,
   hub: z.string(),
@@ -33,14 +35,17 @@ export const teardownSchema = z.object({
   endedAt: time.nullable(),
   state: z.enum(['planned', ...STATES]),
   options: unjoinOptionsSchema,
+  changes: summarySchema.shape.changes,
+  left: summarySchema.shape.left,
   steps: summarySchema.shape.steps,
   pastPointOfNoReturn: z.boolean(),
-  plan: z.object({ digest: z.string(), move: entries, delete: entries, keep: entries, risks }),
+  plan: z.object({ digest: z.string(), summary: planSummarySchema.optional(), risks, move: entries, delete: entries, keep: entries, edits: z.array(LISTS['plan.edits'].schema) }),
   gate: z
     .object({
       name: gateNameSchema,
       digest: z.string(),
       objects: gateObjects,
+      parts: z.array(z.object({ reason: z.string(), digest: z.string(), count: z.int() })).optional().describe('Its reasons. Each digest stays good whatever happens to the others.'),
       expiresAt: time.optional(),
       inPerson: z.boolean().optional().describe('It takes no answer in advance.'),
     })
@@ -123,7 +128,7 @@ export const scheduleSchema = z.object({
   cron: z.string().optional(),
   timeZone: z.string().optional(),
   options: sweepOptionsSchema,
-  approve: z.array(gateNameSchema),
+  approve: z.array(advanceSchema),
   paused: z.boolean(),
   note: z.string().nullable(),
   runs: z.int(),

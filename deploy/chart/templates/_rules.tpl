@@ -46,10 +46,14 @@
 - apiGroups: [policy.karmada.io]
   resources: [federatedresourcequotas]
   verbs: [list]
-# Tracing a leftover in a member to this hub.
+# Tracing a leftover in a member to this hub, and finding the policies that name a member.
 - apiGroups: [policy.karmada.io]
   resources: [propagationpolicies, clusterpropagationpolicies]
-  verbs: [get]
+  verbs: [get, list]
+# Whether an override follows what moves.
+- apiGroups: [policy.karmada.io]
+  resources: [overridepolicies, clusteroverridepolicies]
+  verbs: [list]
 # What `karmadactl register` granted an agent.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles, clusterrolebindings]
@@ -117,6 +121,9 @@
   verbs: [list, watch]
 - apiGroups: [placement.kubernetes-fleet.io]
   resources: [clusterstagedupdateruns, stagedupdateruns]
+  verbs: [list]
+- apiGroups: [placement.kubernetes-fleet.io]
+  resources: [clusterresourceoverrides, resourceoverrides]
   verbs: [list]
 - apiGroups: [placement.kubernetes-fleet.io]
   resources: [appliedworks]

@@ -8,7 +8,7 @@ import { isCustom, type Role, roleOf } from '../../../model/roles.js';
 import { requirementSchema, selectorSchema } from '../../../model/selector.js';
 import { BINDING_IDS, CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING } from './names.js';
 
-const affinitySchema = z.object({
+export const affinitySchema = z.object({
   affinityName: z.string().optional(),
   labelSelector: selectorSchema.nullish(),
   fieldSelector: z.object({ matchExpressions: listOf(requirementSchema) }).nullish(),

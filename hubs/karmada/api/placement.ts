@@ -123,7 +123,7 @@ function affinityTerms({ spec: { placement, replicas }, status }: Binding): Affi
   return terms.slice(Math.max(0, current)).map((term) => [term, ...(replicas > 0 ? term.overflowAffinities : [])]);
 }
 
-function matches(cluster: Cluster, { exclude, clusterNames, labelSelector, fieldSelector }: Affinity): boolean {
+export function matches(cluster: Cluster, { exclude, clusterNames, labelSelector, fieldSelector }: Affinity): boolean {
   const { name, labels } = cluster.metadata;
   return (
     !exclude.includes(name) &&

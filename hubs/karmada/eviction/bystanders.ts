@@ -38,7 +38,7 @@ export function divisionWithout(binding: Binding, snapshot: HubSnapshot, leaving
 }
 
 /** Under Webster's method with every tie lost, and under the largest remainders of older versions. */
-function keepsShare({ name, replicas: share = 0 }: Share, weights: Map<string, number>, replicas: number): boolean {
+export function keepsShare({ name, replicas: share = 0 }: Share, weights: Map<string, number>, replicas: number): boolean {
   const own = weights.get(name);
   if (!own) return share === 0;
   const others = [...weights].filter(([other]) => other !== name).map(([, weight]) => weight);
@@ -48,7 +48,7 @@ function keepsShare({ name, replicas: share = 0 }: Share, weights: Map<string, n
 }
 
 /** Gives each missing replica to the cluster that is furthest below its weight. */
-function fill(shares: Share[], weights: Map<string, number>, replicas: number): Share[] {
+export function fill(shares: Share[], weights: Map<string, number>, replicas: number): Share[] {
   const filled = new Map(shares.map((share) => [share.name, { ...share }]));
   const claim = ([name, weight]: [string, number]): number => weight / (2 * (filled.get(name)?.replicas ?? 0) + 1);
   const entries = [...weights];

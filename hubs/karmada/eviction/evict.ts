@@ -129,7 +129,7 @@ async function withoutAbandoned(pass: MemberPass, snapshot: HubSnapshot, copies:
   for (const [copy, verdict] of await judgeEvicted(pass, snapshot, accepted)) {
     const { asks } = startOf(copy, snapshot, pass.now);
     let proof: Proof;
-    if (verdict.answer === 'proven') proof = signed(pass, verdict.proof, asks);
+    if (verdict.answer === 'proven') proof = signed(pass, verdict.proof, asks, copy.template);
     else if (pass.givesUpWaiting(pass.now - Date.parse(copy.hold?.since ?? ''))) {
       const warning = {
         object: copy.template,
@@ -137,7 +137,7 @@ async function withoutAbandoned(pass: MemberPass, snapshot: HubSnapshot, copies:
         message: 'its replacement was not seen ready',
       };
       pass.ledger.put('receipt.warnings', warning);
-      proof = signed(pass, { code: 'Approved' }, [...asks, verdict.cause]);
+      proof = signed(pass, { code: 'Approved' }, [...asks, verdict.cause], copy.template);
     } else continue;
     gone.add(copy);
     expectRelease(pass, copy, snapshot, proof);
@@ -151,7 +151,7 @@ function awaitForeignEviction(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   const { binding, template, foreignTask } = copy;
   const cause = {
     reason: 'ForeignEviction',
-    message: `${foreignTask?.producer} is evicting it, and still holds the old copy`,
+    message: `${foreignTask?.producer} is evicting it, and still retains the old copy`,
     remedy: "Let that eviction finish, or remove its entry from the binding's spec.gracefulEvictionTasks",
   } as const;
   const since = foreignTask?.creationTimestamp ?? undefined;

@@ -4,6 +4,7 @@ import type { Entry } from '../../../model/lists.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { targetsOf } from '../api/binding.js';
 import { type Copy, hasLeft, type HubSnapshot, isDependency } from '../api/snapshot.js';
+import { placesOf } from './destinations.js';
 import { mustFreeze } from './old-copy.js';
 import { whyNowhere } from './scheduling.js';
 
@@ -35,11 +36,18 @@ export function expectRelease(pass: MemberPass, copy: Copy, snapshot: HubSnapsho
   const binding = referenceTo(copy.binding);
   const stays = copy.keep !== undefined || copy.role === 'container';
   const unchecked = copy.onlyStays || (stays && !moves);
-  pass.expect(unchecked ? DETACH : RELEASE, binding, { ...entry, proof }, moves ? 'receipt.moved' : 'receipt.deleted');
+  const to = moves ? placesOf(copy.binding, snapshot) : undefined;
+  pass.expect(unchecked ? DETACH : RELEASE, binding, { ...entry, proof, to }, moves ? 'receipt.moved' : 'receipt.deleted');
 }
 
 export function releasesUnderWay(pass: MemberPass): Set<string | undefined> {
   return new Set(pass.expected(RELEASE, DETACH).map(({ object }) => object.uid));
+}
+
+/** For copies that stay after all. */
+export function forgetReleases(pass: MemberPass, copies: Copy[]): void {
+  const uids = new Set<string | undefined>(copies.map(({ binding }) => binding.metadata.uid));
+  for (const outcome of pass.expected(RELEASE, DETACH)) if (uids.has(outcome.object.uid)) pass.forget(outcome);
 }
 
 export function settleReleases(pass: MemberPass, snapshot: HubSnapshot): void {

@@ -8,6 +8,7 @@ import { isDivided } from '../api/binding.js';
 import { type Copy, hasLeft, type HubSnapshot, isDependency } from '../api/snapshot.js';
 import { deletedWith, isOrphan, outagesOfWork, placedBy } from '../membership/works.js';
 import { Budgets } from './budgets.js';
+import { forecastOf } from './destinations.js';
 import { fateOf } from './fate.js';
 import { signOf } from './life.js';
 import { cautionsOf, outagesOf } from './risks.js';
@@ -37,7 +38,7 @@ export async function plan(pass: MemberPass, snapshot: HubSnapshot, member?: Mem
         entry: { ...template, uid: undefined, cluster: snapshot.name, reason: 'nothing needs it elsewhere' },
       });
     }
-    if (fate.moves && !copy.onlyStays) ledger.put('plan.move', fate.entry);
+    if (fate.moves && !copy.onlyStays) ledger.put('plan.move', { ...fate.entry, ...forecastOf(binding, snapshot) });
     if (!fate.moves && !keep && copy.role !== 'container') ledger.put('plan.delete', fate.entry);
 
     for (const risk of [...cautionsOf(copy, snapshot), ...outagesOf(copy, snapshot, now)])

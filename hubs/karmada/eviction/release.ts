@@ -1,4 +1,5 @@
 import type { Proof } from '../../../model/evidence/proof.js';
+import { addressOf } from '../../../model/reference.js';
 import { type Occupancy, type Role, roleOf, ROLES } from '../../../model/roles.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { clear } from '../../../reconcile/evidence/verdicts.js';
@@ -10,6 +11,7 @@ import { awaitGone } from '../../../reconcile/stuck.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
 import { mustDetach, mustOutlive, mustSpare, removeWork } from '../membership/remove-work.js';
 import { Budgets } from './budgets.js';
+import { awaitTakenDown, entrancesIn, noteTakenDown } from './entrances.js';
 import { expectRelease, noteFrozen } from './fate.js';
 import { releasePatch, retaining } from './hold.js';
 import { startOf } from './move.js';
@@ -21,7 +23,7 @@ export function proofFor(pass: MemberPass, snapshot: HubSnapshot, copy: Copy, ve
   return verdict && clear(pass, copy.template, verdict, startOf(copy, snapshot, pass.now).asks, copy.hold?.since);
 }
 
-/** Lets go of those held copies that are replaced, needed by nothing, and within budget. Returns them. */
+/** Lets go of those held copies that are replaced, needed by nothing, and within budget. Returns those, and the ones that only wait for their entrance. */
 export async function release(
   pass: MemberPass,
   snapshot: HubSnapshot,
@@ -29,6 +31,7 @@ export async function release(
   occupancy: Occupancy,
 ): Promise<Set<Copy>> {
   const released = new Set<Copy>();
+  const entrances = entrancesIn(pass, snapshot);
   const present = new Set(snapshot.works.map((work) => snapshot.bindingOf(work)).filter(Boolean));
   const isNeeded = ({ role, template, binding }: Copy): boolean =>
     occupancy.needs(role, template.namespace) ||
@@ -46,11 +49,15 @@ export async function release(
   );
   // What workloads still need is not asked about ahead of them.
   for (const [copy, verdict] of verdicts)
-    if (verdict.answer === 'ask' && copy.role !== 'custom' && isNeeded(copy))
+    if (verdict.answer === 'ask' && copy.role !== 'custom' && !entrances.has(copy) && isNeeded(copy))
       verdicts.set(copy, { ...verdict, answer: 'wait' });
   const proofs = new Map(held.map((copy) => [copy, proofFor(pass, snapshot, copy, verdicts)]));
-  const replaced = held.filter((copy) => proofs.get(copy) && !isNeeded(copy));
-  if (replaced.length === 0 || pass.holdsReleases) return released;
+  const behind = new Set([...entrances.values()].flat());
+  const isFree = (copy: Copy): boolean => entrances.get(copy)?.every((it) => proofs.get(it)) ?? (!behind.has(copy) && !isNeeded(copy));
+  // They take no place in the wave, which the other backends may need.
+  for (const copy of behind) if (proofs.get(copy)) released.add(copy);
+  const replaced = held.filter((copy) => proofs.get(copy) && isFree(copy) && !pass.holds(copy.template));
+  if (replaced.length === 0) return released;
 
   if (pass.health.down) {
     // Nothing can be detached or counted there now, and a plain release takes effect if the member comes back.
@@ -64,8 +71,10 @@ export async function release(
   }
 
   let member: MemberView | undefined;
+  let addressed: Set<string>;
   try {
     member = await pass.member();
+    addressed = await awaitTakenDown(pass, snapshot, member);
     if (member && replaced.some(({ role }) => role !== 'workload')) await addLingering(pass, member, occupancy);
   } catch (error) {
     pass.waitForAccess(error);
@@ -74,7 +83,9 @@ export async function release(
 
   const budgets = new Budgets(pass, member, snapshot);
   for (const copy of replaced) {
-    if (isNeeded(copy) || !(copy.keep || (await isWithinBudget(pass, budgets, copy)))) continue;
+    if (addressed.has(addressOf(copy.template)) || !isFree(copy)) continue;
+    if (!(copy.keep || (await isWithinBudget(pass, budgets, copy)))) continue;
+    noteTakenDown(pass, copy, entrances.get(copy) ?? []);
     budgets.noteReleased(copy);
     released.add(copy);
     await letGo(pass, snapshot, copy, proofs.get(copy));

@@ -56,12 +56,12 @@ export async function prepareStop(
   const followable = await canFollowStop(pass, [template]);
   if (stopping && mustFreeze(copy, snapshot)) pass.patch(binding, resumePatch(binding));
   else if (stopping) {
-    if (!accepted || !followable || pass.holdsReleases) return false;
+    if (!accepted || !followable || pass.holds(template)) return false;
     return pass.health.down || isWithinBudget(pass, await budgets(), copy);
   } else if (other) {
     const message = `it is being stopped in ${other} first`;
     pass.wait({ object: template, reason: 'StoppingElsewhere', message, remedy: `See the teardown of ${other}.` });
-  } else if (copy.stopFirst || (accepted && followable && !pass.holdsReleases)) {
+  } else if (copy.stopFirst || (accepted && followable && !pass.holds(template))) {
     // Under --stop-first this needs no approval, and keeps a failover from starting it elsewhere while one is awaited.
     // Under a purgeMode the failover itself stops it first, so its owner can go on scaling it until then.
     pass.patch(binding, suspendPatch(snapshot.name, baselineFor(copy, snapshot, snapshot.name, [snapshot.name])));
@@ -97,7 +97,7 @@ export async function undoStop(pass: MemberPass, snapshot: HubSnapshot, copy: Co
   if (!stopping) {
     const verdict = (await judgeEvicted(pass, snapshot, [copy])).get(copy);
     if (verdict?.answer !== 'proven') noteUnready(pass, template);
-    else expectRelease(pass, copy, snapshot, signed(pass, verdict.proof, startOf(copy, snapshot, pass.now).asks));
+    else expectRelease(pass, copy, snapshot, signed(pass, verdict.proof, startOf(copy, snapshot, pass.now).asks, template));
     return dropHold(pass, snapshot, copy);
   }
 

@@ -6,6 +6,7 @@ import { accepts } from '../../../reconcile/evidence/verdicts.js';
 import { includes, isDivided, type Share } from '../api/binding.js';
 import { admits, hasStaticWeights, staticWeightsOf } from '../api/placement.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
+import { hasLostEntrance } from '../eviction/entrances.js';
 import { type Hold, restorePatch } from '../eviction/hold.js';
 import { signOf } from '../eviction/life.js';
 import { moveOf, replicasAtEviction, startOf } from '../eviction/move.js';
@@ -25,7 +26,7 @@ export async function putBack(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   const isFreeIf = (it: Life): boolean => isReturnProven(move, { old: { ...move.going[0], life: it }, shares });
 
   if (isAllowed) {
-    const isWanted = !isKept && asks.length === 0 && verdicts.get(copy)?.answer === 'proven' && isEdited(copy, hold);
+    const isWanted = !isKept && asks.length === 0 && verdicts.get(copy)?.answer === 'proven' && (isEdited(copy, hold) || hasLostEntrance(pass, snapshot, copy));
     // What a member that is down holds, such as data, is not given up for a cancel.
     if (isFreeIf(life) ? !isWanted : life === 'down' && asks.length > 0) return restore(pass, snapshot, copy, shares);
     if (life === 'awaited' && isFreeIf('alive') && !isWanted) {

@@ -12,6 +12,7 @@ import { type Binding, includes, templateOf } from '../api/binding.js';
 import { isLiving } from '../api/cluster.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import { factsIn, targetIn } from '../eviction/copy-facts.js';
+import { asDestinations } from '../eviction/destinations.js';
 import { confirmLife } from '../eviction/life.js';
 import { type RestoreItem, restoreItemsOf, routeOf, strandedBy } from './items.js';
 import { baselineAlong, moveAlong, sightRoutes } from './return-move.js';
@@ -26,7 +27,7 @@ export async function planRestore(pass: MemberPass, snapshot: HubSnapshot): Prom
   for (const risk of all.flatMap(trafficRiskOf)) pass.ledger.put('plan.risks', risk);
   for (const { place, stays } of all) {
     if (stays) pass.ledger.put('plan.keep', { ...place.template, reason: stays });
-    else pass.ledger.put('plan.move', place.template);
+    else pass.ledger.put('plan.move', { ...place.template, to: asDestinations(place.shares) });
   }
 }
 
@@ -55,14 +56,14 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
     if (mark && ledger.find('receipt.kept', place.template)) await turnBack(pass, snapshot, binding, mark);
     else if (item.isHome) {
       const proof = await proofOf(pass, snapshot, item, binding);
-      if (proof) ledger.put('receipt.moved', { ...place.template, proof });
+      if (proof) ledger.put('receipt.moved', { ...place.template, proof, to: asDestinations(binding.spec.clusters) });
     } else if (!mark) {
       if (isNeeded(item) || slots-- > 0) begin(pass, snapshot, item, binding);
     } else if (!isSurging(binding, mark)) surge(pass, binding, mark);
     else {
       const proof = await proofOf(pass, snapshot, item, binding);
       if (!proof || !mayRelease || isNeeded(item) || !mayLeave(pass, snapshot, item, all)) continue;
-      pass.expect(RETURN, place.binding, { ...place.template, proof }, 'receipt.moved');
+      pass.expect(RETURN, place.binding, { ...place.template, proof, to: asDestinations(mark.to) }, 'receipt.moved');
       settleIn(pass, binding, mark, mark.to, place.affinity);
     }
   }

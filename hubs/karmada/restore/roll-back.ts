@@ -18,12 +18,18 @@ import { putBack } from './put-back.js';
 export async function rollBack(pass: MemberPass, snapshot: HubSnapshot): Promise<boolean> {
   settleReleases(pass, snapshot);
   settleOrphans(pass, snapshot);
-  const cluster = snapshot.cluster(snapshot.name);
-  const standing = cluster?.metadata.uid === pass.target.uid && !cluster?.metadata.deletionTimestamp;
   const held = snapshot.copies.filter(({ hold, stopping }) => hold ?? stopping);
   if (held.length === 0) return unflagWorks(pass, snapshot);
+  await putAllBack(pass, snapshot, held);
+  return false;
+}
+
+/** Takes each of these one step toward having no hold. */
+export async function putAllBack(pass: MemberPass, snapshot: HubSnapshot, held: Copy[]): Promise<void> {
   // Whether a Work still exists decides whether its copy can be put back.
-  if (!pass.isFresh()) return false;
+  if (held.length === 0 || !pass.isFresh()) return;
+  const cluster = snapshot.cluster(snapshot.name);
+  const standing = cluster?.metadata.uid === pass.target.uid && !cluster?.metadata.deletionTimestamp;
   await sightCopies(
     pass,
     snapshot,
@@ -43,7 +49,6 @@ export async function rollBack(pass: MemberPass, snapshot: HubSnapshot): Promise
       pass.wait({ object: copy.template, reason: 'NotScheduled', message, remedy: "Check Karmada's scheduler." });
     }
   }
-  return false;
 }
 
 /** The scheduler writes without a precondition. A result still on its way would undo the restore, with no hold left. */
@@ -62,7 +67,7 @@ async function rollBackDependency(pass: MemberPass, snapshot: HubSnapshot, copy:
     );
   });
   if (unsettled) {
-    const message = 'it is held until the workloads that need it are back';
+    const message = 'its old copy is retained until the workloads that need it are back';
     pass.wait({
       object: copy.template,
       reason: 'StillRequired',

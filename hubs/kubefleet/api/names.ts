@@ -11,6 +11,7 @@ export const BINDINGS = [placement('ClusterResourceBinding'), placement('Resourc
 export const EVICTION = placement('ClusterResourcePlacementEviction');
 export const BUDGET = placement('ClusterResourcePlacementDisruptionBudget');
 export const UPDATE_RUNS = [placement('ClusterStagedUpdateRun'), placement('StagedUpdateRun')] as const;
+export const OVERRIDES = [placement('ClusterResourceOverride'), placement('ResourceOverride')];
 export const WORK = placement('Work');
 export const APPLIED_WORK = placement('AppliedWork');
 

@@ -1,6 +1,7 @@
 // What the plan and the run both make of one binding.
 import { referenceTo } from '../../../kube/objects.js';
-import { judgeStart } from '../../../model/evidence/judge.js';
+import type { Cause } from '../../../model/evidence/facts.js';
+import { costOfLosing, judgeStart } from '../../../model/evidence/judge.js';
 import { kindOf } from '../../../model/kinds.js';
 import { addressOf, describe } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
@@ -64,12 +65,17 @@ export async function assess(
       ...(await takeoversAhead(pass, snapshot, move, placement, unreplaced)),
     ],
     beforeRelease: [
-      ...(shortfall ? [{ ...shortfall, object: referenceTo(placement) }] : []),
+      ...(shortfall ? [{ ...shortfall, ...costOf(shortfall, leaving), object: referenceTo(placement) }] : []),
       ...edit,
       ...interruptionsOf(snapshot, move.manifests),
       ...(sparesContainers ? [] : await collateralOf(pass, snapshot, move.manifests)),
     ],
   };
+}
+
+function costOf({ reason }: Cause, cases: Case[]): Pick<Cause, 'ready' | 'readyAfter'> {
+  const ready = cases.reduce((sum, { facts }) => sum + (costOfLosing(facts).ready ?? 0), 0);
+  return reason === 'NoPlacement' && ready > 0 ? { ready, readyAfter: 0 } : {};
 }
 
 /** Where no surge guards the new copy. */

@@ -21,6 +21,7 @@ import { allowTakeoverPatch, editsOf } from './edits.js';
 import { removeEvictions } from './evictions.js';
 import { baselinesOf, type Case } from './facts.js';
 import { conflictOf, onlyStays } from './keep.js';
+import { isLeft } from './left.js';
 import { expectRelease, releasedBindings, settleReleases } from './releases.js';
 import { deleteDropped, remove } from './removal.js';
 import { isDisputed, SURGE } from './reverts.js';
@@ -57,7 +58,8 @@ export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<bo
   if (restarting === 0) settleReleases(pass, snapshot);
 
   const released = releasedBindings(pass);
-  const standing = snapshot.moves.filter(({ binding }) => !binding.metadata.deletionTimestamp);
+  const untouched = snapshot.moves.filter((move) => isLeft(pass, snapshot, move));
+  const standing = snapshot.moves.filter((move) => !move.binding.metadata.deletionTimestamp && !untouched.includes(move));
   // The count of one that awaits the leave stays raised, but it no longer takes a place in the wave.
   const awaitsLeave = (move: Move): boolean => snapshot.stays(move) && released.has(move.binding.metadata.uid);
   const busy = standing.filter((move) => !onlyStays(snapshot, move) && !awaitsLeave(move));
@@ -101,12 +103,17 @@ export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<bo
   let settled = true;
   for (const placement of snapshot.contents.placements)
     if (!staying.has(placement)) settled = (await settle(pass, snapshot, placement)) && settled;
+  for (const { placement } of untouched) if (placement) settled = unrank(pass, snapshot, placement) && settled;
   const tidy = removeEvictions(
     pass,
     snapshot,
     standing.map(({ binding }) => binding),
   );
   return left.length + restarting === 0 && settled && tidy && acceptsUnreplaced(pass, snapshot, false);
+}
+
+function isHeldBack(pass: MemberPass, { manifests }: Move, placement: Placement): boolean {
+  return pass.holds(referenceTo(placement), ...manifests.map(({ object }) => object));
 }
 
 function isBeingCleaned({ metadata: { deletionTimestamp, finalizers } }: Work): boolean {
@@ -199,7 +206,7 @@ async function beginStop(
   const { pass, snapshot } = evicting;
   const { abandoned } = pass.health;
   const followable = await canStop(pass, snapshot, move);
-  if (!accepted || !followable || pass.holdsReleases || (isNeeded(snapshot, move) && !abandoned)) return;
+  if (!accepted || !followable || isHeldBack(pass, move, placement) || (isNeeded(snapshot, move) && !abandoned)) return;
   const allowed = abandoned || (await isWithinBudget(pass, snapshot, move, placement));
   if (allowed && (isStopBegun(move) || evicting.takeSlot())) await stop(pass, snapshot, move, placement, cases);
 }
@@ -235,7 +242,7 @@ async function release(
     cases,
     moveOf(placement, snapshot)?.since ?? waitingSince(pass, `ready ${placement.metadata.uid}`),
   );
-  if (!approved || !weighing.proofs || pass.holdsReleases) return hold();
+  if (!approved || !weighing.proofs || isHeldBack(pass, move, placement)) return hold();
   const isAwaited = isNeeded(snapshot, move) || (down && manifests.some(({ object }) => isContainer(object)));
   if (!stays && !abandoned && isAwaited) {
     evicting.proven.add(move);

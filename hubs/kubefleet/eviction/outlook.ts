@@ -9,14 +9,15 @@ import { type HubSnapshot, ignoresCordon } from '../api/snapshot.js';
 import { surgeOf } from './surge.js';
 
 /** Only a PickN placement gets a new copy, and all of it lands on one cluster. */
-export function outlookOf({ ledger, options }: MemberPass, snapshot: HubSnapshot): Outlook {
+export function outlookOf(pass: MemberPass, snapshot: HubSnapshot): Outlook {
+  const { ledger, options } = pass;
   const loads = new Map<string, Load[]>();
   for (const work of snapshot.contents.works)
     loads.set(work.bindingKey, [...(loads.get(work.bindingKey) ?? []), ...work.loads]);
   const edited: Placement[] = [];
   const demands: Demand[] = [];
   for (const { binding, placement } of options.keepWorkloads ? [] : snapshot.moves) {
-    if (!placement || !isLive(binding)) continue;
+    if (!placement || !isLive(binding) || pass.isLeft(referenceTo(placement))) continue;
     const candidates = placement.spec.policy.placementType === 'PickN' ? snapshot.candidatesFor(placement) : [];
     if (candidates.length > 0 || ignoresCordon(placement)) edited.push(placement);
     const moving = (loads.get(keyOf(binding.metadata)) ?? []).filter(({ object }) => ledger.find('plan.move', object));

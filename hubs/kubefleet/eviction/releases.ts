@@ -1,9 +1,10 @@
-import type { Entry } from '../../../model/lists.js';
+import type { Destination, Entry } from '../../../model/lists.js';
 import { addressOf, type Reference, toReference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { signed } from '../../../reconcile/evidence/verdicts.js';
 import { isLive } from '../api/objects.js';
 import { type HubSnapshot, type Move, onlyCompares } from '../api/snapshot.js';
+import { placesOf } from './destinations.js';
 import type { Case } from './facts.js';
 import type { Proofs } from './verdicts.js';
 
@@ -46,8 +47,9 @@ export function expectRelease(
     const proof = proofs.get(addressOf({ ...entry, cluster: undefined }));
     pass.expect(RELEASE, outcomeOf(entry), proof?.code === 'Finished' ? { ...entry, proof } : entry);
   }
+  const to = placesOf(snapshot, move.placement);
   for (const entry of moved)
-    pass.expect(RELEASE, outcomeOf(entry), { ...entry, proof: proofs.get(addressOf(entry)) }, 'receipt.moved');
+    pass.expect(RELEASE, outcomeOf(entry), { ...entry, proof: proofs.get(addressOf(entry)), to }, 'receipt.moved');
 }
 
 /** The UIDs of the bindings whose going has been allowed. */
@@ -56,12 +58,12 @@ export function releasedBindings(pass: MemberPass): Set<string | undefined> {
 }
 
 /** For copies that were stopped first, and whose proof came after their binding had gone. */
-export function addProofs(pass: MemberPass, proofs: Proofs): void {
+export function addProofs(pass: MemberPass, proofs: Proofs, to: Destination[]): void {
   for (const { object, entry, list } of pass.expected(RELEASE)) {
     const proof = list === 'receipt.moved' && entry && proofs.get(addressOf(entry));
     if (!proof) continue;
     const approved = [...(entry.proof?.approved ?? []), ...(proof.approved ?? [])].map((reason) => ({ reason }));
-    pass.expect(RELEASE, object, { ...entry, proof: signed(pass, proof, approved) }, list);
+    pass.expect(RELEASE, object, { ...entry, proof: signed(pass, proof, approved, entry), to }, list);
   }
 }
 

@@ -11,6 +11,7 @@ import { isLive, keyOf, type Placement, type Work } from '../api/objects.js';
 import { type HubSnapshot, ignoresCordon, type Move } from '../api/snapshot.js';
 import { awaitWork } from '../membership/works.js';
 import { amongOthers, UNSCHEDULED } from './comparison.js';
+import { placesOf } from './destinations.js';
 import { type Baselines, baselinesSchema, editsOf } from './edits.js';
 import { baselinesOf, type Case, casesOf, type Comparison } from './facts.js';
 import { addProofs, expectRelease } from './releases.js';
@@ -158,7 +159,7 @@ async function isRunning(pass: MemberPass, snapshot: HubSnapshot, work: Work, pl
   }
   const cases = await casesOf(pass, snapshot, await comparisonOf(pass, snapshot, work, placement));
   const proofs = confirm(pass, snapshot, weigh(pass, cases, since));
-  if (proofs) addProofs(pass, proofs);
+  if (proofs) addProofs(pass, proofs, placesOf(snapshot, placement));
   return proofs !== undefined;
 }
 

@@ -43,7 +43,7 @@ export function signAll(pass: MemberPass, proofs: Proofs, cases: Case[], asks: A
   const signedOf = ({ object }: Case): [string, Proof][] => {
     const proof = proofs.get(addressOf(object));
     const approved = [...about(asks, object, placement), ...(proof?.approved ?? []).map((reason) => ({ reason }))];
-    return proof ? [[addressOf(object), signed(pass, proof, approved)]] : [];
+    return proof ? [[addressOf(object), signed(pass, proof, approved, object, referenceTo(placement))]] : [];
   };
   return new Map(cases.flatMap(signedOf));
 }
@@ -86,7 +86,7 @@ export function weigh(pass: MemberPass, cases: Case[], since: string): Weighing 
       const message = 'its replacement was not seen ready';
       pass.ledger.put('receipt.warnings', { object, reason: 'ReplacementNotReady', message });
     }
-    const proof = givenUp ? signed(pass, { code: 'Approved' }, [givenUp]) : clear(pass, object, verdict, [], since);
+    const proof = givenUp ? signed(pass, { code: 'Approved' }, [givenUp], object) : clear(pass, object, verdict, [], since);
     if (proof) proofs.set(addressOf(object), proof);
   }
   return { proofs: proofs.size === judged.length ? proofs : undefined, unconfirmed };

@@ -12,6 +12,7 @@ import { placedBy } from '../api/applied-works.js';
 import { keyOf, type Work } from '../api/objects.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import { casesOf } from '../eviction/facts.js';
+import { isLeft } from '../eviction/left.js';
 import { collateralOf } from '../eviction/ownership.js';
 import { acceptsAll, type Ask, asksBeforeStart } from '../eviction/verdicts.js';
 
@@ -58,7 +59,9 @@ export async function finalizeWorks(pass: MemberPass, snapshot: HubSnapshot): Pr
   if (pass.options.keepWorkloads) return true;
   const { works } = snapshot.contents;
   const orphans = orphansOf(snapshot);
-  const leaving = works.filter((work) => !snapshot.stays(work) || work.metadata.deletionTimestamp);
+  const left = new Set(snapshot.moves.filter((move) => isLeft(pass, snapshot, move)).flatMap((move) => move.works));
+  for (const work of orphans) if (work.manifests.some(({ object }) => pass.isLeft(object))) left.add(work);
+  const leaving = works.filter((work) => !(snapshot.stays(work) || left.has(work)) || work.metadata.deletionTimestamp);
   let accepted = true;
   for (const work of orphans.filter((it) => snapshot.stays(it)))
     accepted = acceptsAll(pass, await outagesOfOrphan(pass, snapshot, work)) && accepted;

@@ -1,0 +1,58 @@
+import type { Reason } from './reasons.js';
+
+/** What the outage or abandon gate asks about if it stays as the plan foresees it, the worst first. */
+const ASKED: Reason[] = [
+  // What cannot be had back.
+  'DataLoss',
+  'StaleData',
+  'DataUnknown',
+  'Collateral',
+  'UnmanagedContent',
+  'AuditedObject',
+  'Takeover',
+  'NotNamed',
+  'RunsTwice',
+  'StopUnseen',
+  'RunsAgain',
+  'MayHaveRun',
+  'JobRunning',
+  // An outage.
+  'MemberDown',
+  'NoPlacement',
+  'NoPolicy',
+  'SchedulingSuspended',
+  'LeftOut',
+  'LosesServer',
+  'LosesDependency',
+  'Denied',
+  'StopFirst',
+  'ServesTraffic',
+  'ServiceProvider',
+  'StillNeeded',
+  // Less than ran before, or no way to tell.
+  'FewerReady',
+  'OneCopyFewer',
+  'OthersMayShrink',
+  'PolicyEdit',
+  'ReadinessUnknown',
+  'TakeoverUnknown',
+  'MayBeShared',
+  'MayHaveRejoined',
+  'UsesUnseen',
+];
+/** No gate overrides these. */
+const BLOCKING: Reason[] = ['DeletionProtected', 'DisruptionBudget', 'EvictionBlocked'];
+/** The other reasons that are likely to stop a move, or to change what it runs. */
+const LIKELY: Reason[] = ['CapacityShort', 'QuotaShort', 'DispatchSuspended', 'TargetUnconfirmed', 'OverrideLost'];
+
+const RANKS = new Map<string, number>(['Protected', ...ASKED, ...BLOCKING, ...LIKELY].map((it, rank) => [it, rank]));
+
+export function needsAnswer({ reason }: { reason: Reason }): boolean {
+  return ASKED.includes(reason);
+}
+
+/** Those of one reason stay together, and keep their order. */
+export function worstFirst<T extends { reason: string }>(risks: T[]): T[] {
+  const rank = ({ reason }: T): number => RANKS.get(reason) ?? RANKS.size;
+  return risks.toSorted((a, b) => rank(a) - rank(b) || Number(a.reason > b.reason) - Number(a.reason < b.reason));
+}
