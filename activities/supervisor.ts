@@ -66,7 +66,10 @@ export function signatureOf(
 }
 
 /** Shows a child's open gate at the supervisor's own, and answers as much of it as one person has approved there. */
-export function approvalFor(tracker: ApprovalTracker, { summary, ledger, hasUnseenRequest }: TeardownRecord): Order | undefined {
+export function approvalFor(
+  tracker: ApprovalTracker,
+  { summary, ledger, hasUnseenRequest }: TeardownRecord,
+): Order | undefined {
   if (!summary.gate) return undefined;
   const { name: gate, digest } = summary.gate;
   const shown = shownDamage(summary, ledger).map(({ round: _round, ...damage }) => damage);
@@ -84,7 +87,7 @@ export function approvalFor(tracker: ApprovalTracker, { summary, ledger, hasUnse
 }
 
 /** The fewest parts that name these and nothing else of what is shown. What does not fit goes in the next answer. */
-function partsFor(own: GateObject[], shown: GateObject[]): Part[] {
+export function partsFor(own: GateObject[], shown: GateObject[]): Part[] {
   const count = (all: GateObject[], reason: string): number => all.filter((it) => it.reason === reason).length;
   const parts = [...new Set(own.map(({ reason }) => reason))].flatMap((reason): Part[] => {
     if (count(own, reason) === count(shown, reason)) return [{ reason }];

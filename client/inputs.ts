@@ -70,7 +70,8 @@ export function amendmentOf({
     waive,
     memberKubeconfig: (memberKubeconfig ?? memberContext) !== undefined,
   });
-  for (const { reason = '' } of amendment.approve.flatMap((advance) => splitAdvance(advance).only ?? [])) refuseUnknownRisk(reason);
+  for (const { reason = '' } of amendment.approve.flatMap((advance) => splitAdvance(advance).only ?? []))
+    refuseUnknownRisk(reason);
   return amendment;
 }
 

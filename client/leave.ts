@@ -27,7 +27,10 @@ export async function leavePayload(
   const object = await findNamed(input.object, placed, { namespace: input.namespace, hub: hubOf });
   if (!object) return undefined;
   if (isContainer(object))
-    throw new Refusal('BadUsage', `${describeName(input.object)} is no workload. It stays with whatever is left in it.`);
+    throw new Refusal(
+      'BadUsage',
+      `${describeName(input.object)} is no workload. It stays with whatever is left in it.`,
+    );
   const request = parseInput(leaveSchema, { object, reason: input.reason, ...personOf(input) });
   const left = [...(summary.left ?? []), { ...request, at: new Date().toISOString() }];
   await checkLeaving(ADAPTERS, { ...draft, summary: { ...summary, left } });

@@ -3,7 +3,15 @@ import { connect } from '../kube/connect.js';
 import { resolveType } from '../kube/resource-names.js';
 import { refusalFor } from '../activities/preview/draft.js';
 import { names } from '../model/parts.js';
-import { addressOf, describe, groupKind, groupOf, type Reference, referenceSchema, toReference } from '../model/reference.js';
+import {
+  addressOf,
+  describe,
+  groupKind,
+  groupOf,
+  type Reference,
+  referenceSchema,
+  toReference,
+} from '../model/reference.js';
 import { Refusal } from '../model/refusal.js';
 import { parseInput } from './inputs.js';
 import { type ObjectName, splitTypeAndName } from './objects.js';
@@ -15,16 +23,29 @@ export interface Naming {
 }
 
 /** The one among these objects that a name means, if any. A name that fits several is refused. */
-export async function findNamed(given: ObjectName, objects: Reference[], naming: Naming): Promise<Reference | undefined> {
+export async function findNamed(
+  given: ObjectName,
+  objects: Reference[],
+  naming: Naming,
+): Promise<Reference | undefined> {
   if (typeof given !== 'string') {
-    const named = toReference({ ...parseInput(referenceSchema, given), namespace: given.namespace ?? naming.namespace });
-    const fitting = objects.filter((object) => names(named, object) && (named.uid ?? object.uid) === (object.uid ?? named.uid));
+    const named = toReference({
+      ...parseInput(referenceSchema, given),
+      namespace: given.namespace ?? naming.namespace,
+    });
+    const fitting = objects.filter(
+      (object) => names(named, object) && (named.uid ?? object.uid) === (object.uid ?? named.uid),
+    );
     return fitting.length > 0 ? { ...named, uid: undefined } : undefined;
   }
   const { type, name } = splitTypeAndName(given);
   if (name === undefined) throw new Refusal('BadUsage', `"${given}" is not TYPE/NAME, such as deployment/web.`);
-  const namesakes = objects.filter((it) => it.name === name && (!it.namespace || it.namespace === (naming.namespace ?? it.namespace)));
-  const fitting = (await ofType(type, namesakes, naming)).map((it) => toReference({ ...it, uid: undefined, cluster: undefined }));
+  const namesakes = objects.filter(
+    (it) => it.name === name && (!it.namespace || it.namespace === (naming.namespace ?? it.namespace)),
+  );
+  const fitting = (await ofType(type, namesakes, naming)).map((it) =>
+    toReference({ ...it, uid: undefined, cluster: undefined }),
+  );
   const [first, ...others] = new Map(fitting.map((it) => [addressOf(it), it])).values();
   if (!first || others.length === 0) return first;
   const all = [first, ...others].map(describe).join(', ');

@@ -20,7 +20,14 @@ import { describeName, findNamed } from './named.js';
 import type { NamedPart } from './parts.js';
 import { hasStopped, pausePayload, unpausePayload } from './pausing.js';
 import { POLL_MS, type TeardownReader } from './reader.js';
-import { type ApproveInput, type CancelInput, type LeaveInput, type PauseInput, type UnpauseInput, VERBS } from './verbs/index.js';
+import {
+  type ApproveInput,
+  type CancelInput,
+  type LeaveInput,
+  type PauseInput,
+  type UnpauseInput,
+  VERBS,
+} from './verbs/index.js';
 
 export interface HandSignals {
   /** The data of `approve` or `reject`. */

@@ -65,8 +65,12 @@ export async function startOrJoin(
 }
 
 export function warnOfIgnored(id: string, settled: object, asked: object, log: Log): void {
-  for (const name of Object.keys({ ...settled, ...asked }).filter((it) => !CHANGEABLE.some((option) => option === it))) {
-    const [has, wants] = [settled, asked].map((options) => describeOption(name, (options as Record<string, unknown>)[name]));
+  for (const name of Object.keys({ ...settled, ...asked }).filter(
+    (it) => !CHANGEABLE.some((option) => option === it),
+  )) {
+    const [has, wants] = [settled, asked].map((options) =>
+      describeOption(name, (options as Record<string, unknown>)[name]),
+    );
     if (has === wants) continue;
     const consequence = wants ? `so ${wants} is ignored` : 'which still holds';
     log(`Warning: ${id} is already open${has ? ` with ${has}` : ''}, ${consequence}.`, 'warn');
@@ -74,15 +78,22 @@ export function warnOfIgnored(id: string, settled: object, asked: object, log: L
 }
 
 /** What a repeated request changes in an open teardown. */
-export function changeOf(summary: Summary, { wave, deadAfterMs, stuckAfterMs }: JoinInput, log: Log): Pick<Amendment, 'change'> {
+export function changeOf(
+  summary: Summary,
+  { wave, deadAfterMs, stuckAfterMs }: JoinInput,
+  log: Log,
+): Pick<Amendment, 'change'> {
   const { id, request } = summary;
   const asked = parseInput(changeableSchema, { wave: wave?.toString(), deadAfterMs, stuckAfterMs });
-  const changed = CHANGEABLE.filter((option) => asked[option] !== undefined && asked[option] !== request.options[option]);
+  const changed = CHANGEABLE.filter(
+    (option) => asked[option] !== undefined && asked[option] !== request.options[option],
+  );
   // Its supervisor's approvals were given for the waits that the supervisor has.
   const supervisor = request.batch?.id ?? request.swept?.by;
   for (const option of changed) {
     const [has, wants] = [request.options, asked].map((options) => describeOption(option, options[option]));
-    if (supervisor) log(`Warning: ${id} has ${has} from ${supervisor}, so ${wants} is ignored. Change it there.`, 'warn');
+    if (supervisor)
+      log(`Warning: ${id} has ${has} from ${supervisor}, so ${wants} is ignored. Change it there.`, 'warn');
     else log(`${id} now has ${wants}, in place of ${has}.`);
   }
   return changed.length > 0 && !supervisor ? { change: Object.fromEntries(changed.map((it) => [it, asked[it]])) } : {};

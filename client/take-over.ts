@@ -35,7 +35,10 @@ export function withTermsOf(
   if (!options.takeOver) return fates;
   return {
     ...fates,
-    ...(drainsMember && { leave: options.leave ?? claim.terms.leave, movableOnly: options.movableOnly ?? claim.terms.movableOnly }),
+    ...(drainsMember && {
+      leave: options.leave ?? claim.terms.leave,
+      movableOnly: options.movableOnly ?? claim.terms.movableOnly,
+    }),
     wave: given.wave === undefined ? (wave ?? options.wave) : options.wave,
     ...(kind === claim.kind && { requireApproval: [...new Set([...options.requireApproval, ...requireApproval])] }),
     ...(removesMember && { onlyDead: options.onlyDead || onlyDead }),

@@ -22,9 +22,13 @@ const isSameAdvance = (a: Pick<Signer, 'gate' | 'only'>, b: Pick<Signer, 'gate' 
   a.gate === b.gate && a.only?.[0]?.reason === b.only?.[0]?.reason;
 const lastRoundOf = (damage: Damage[]): number => damage.reduce((latest, { round }) => Math.max(latest, round), 0);
 
-export function approveInAdvance(summary: Summary, { approve, by, authenticatedBy, reason, standing }: Amendment): void {
+export function approveInAdvance(
+  summary: Summary,
+  { approve, by, authenticatedBy, reason, standing }: Amendment,
+): void {
   for (const { gate, only } of approve.map(splitAdvance)) {
-    if (isInPerson(summary, gate) || summary.approvedInAdvance.some((it) => isSameAdvance(it, { gate, only }))) continue;
+    if (isInPerson(summary, gate) || summary.approvedInAdvance.some((it) => isSameAdvance(it, { gate, only })))
+      continue;
     summary.approvedInAdvance.push({ gate, by, authenticatedBy, reason: reason ?? null, standing, only });
   }
 }

@@ -49,9 +49,12 @@ function list<T>(items: T[], lineOf: (item: T) => string): string {
 
 function planParagraphs(summary: Summary, ledger: Ledger): string[] {
   const risks = worstFirst(ledger.sorted('plan.risks'));
-  const riskLine = (risk: Risk): string => `${brief(risk.reason)} ${brief(describe(risk.object))}: ${brief(withCost(risk))}`;
+  const riskLine = (risk: Risk): string =>
+    `${brief(risk.reason)} ${brief(describe(risk.object))}: ${brief(withCost(risk))}`;
   return [
-    ...(movesWorkloads(summary) ? [list(describePlan(summarisePlan(ledger, summary.request.options.wave)), brief)] : []),
+    ...(movesWorkloads(summary)
+      ? [list(describePlan(summarisePlan(ledger, summary.request.options.wave)), brief)]
+      : []),
     ...(risks.length > 0 ? ['#### Risks, the worst first', list(risks, riskLine), '#### It covers'] : []),
   ];
 }

@@ -12,7 +12,8 @@ export function approvedThrough({ approvals }: Summary, gate: GateName): number 
 }
 
 /** What is found later has a later round, so no answer covers more than was there to be shown. */
-const covers = ({ through, only }: Approval, damage: Damage): boolean => damage.round <= through && isAmong(only, damage);
+const covers = ({ through, only }: Approval, damage: Damage): boolean =>
+  damage.round <= through && isAmong(only, damage);
 
 /** The first answer that covers it, if any does. */
 export function approvalOf(summary: Summary, gate: GateName, damage: Damage): Approval | undefined {
@@ -31,7 +32,9 @@ export function unapprovedDamage(summary: Summary, ledger: Ledger, gate: GateNam
 /** What the open gate shows, the worst first. */
 export function shownDamage(summary: Summary, ledger: Ledger): Damage[] {
   const { gate } = summary;
-  return gate ? worstFirst(unapprovedDamage(summary, ledger, gate.name).filter(({ round }) => round <= gate.through)) : [];
+  return gate
+    ? worstFirst(unapprovedDamage(summary, ledger, gate.name).filter(({ round }) => round <= gate.through))
+    : [];
 }
 
 export function damageApprovedBy(summary: Summary, ledger: Ledger, approval: Approval): Damage[] {

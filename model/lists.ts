@@ -43,9 +43,14 @@ const keptSchema = entrySchema.extend({ code: keptCodeSchema.optional() });
 export const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
 /** A stored list may have a code that has since been retired, so only the type is narrow. */
 const reasonSchema = z.string() as z.ZodType<string> as z.ZodType<Reason>;
-const riskSchema = z.object({ object: referenceSchema, reason: reasonSchema, message: z.string(), ...costShape,
+const riskSchema = z.object({
+  object: referenceSchema,
+  reason: reasonSchema,
+  message: z.string(),
+  ...costShape,
   /** What mends the object. */
-  patch: jsonPatchSchema.optional() });
+  patch: jsonPatchSchema.optional(),
+});
 export const blockerSchema = riskSchema.extend({
   remedy: z.string(),
   command: commandSchema.optional(),

@@ -19,7 +19,10 @@ export interface Notice {
   teardown: Pick<
     Teardown,
     'id' | 'kind' | 'target' | 'hub' | 'state' | 'requestedBy' | 'reason' | 'gate' | 'blockers' | 'counts' | 'failure'
-  > & { plan?: Pick<Teardown['plan'], 'summary' | 'risks'>; receipt?: Pick<Teardown['receipt'], 'verification' | 'safeToDestroy'> };
+  > & {
+    plan?: Pick<Teardown['plan'], 'summary' | 'risks'>;
+    receipt?: Pick<Teardown['receipt'], 'verification' | 'safeToDestroy'>;
+  };
 }
 
 function linesOf(event: Notice['event'], teardown: Teardown): string[] {

@@ -35,5 +35,7 @@ export function isAmong(parts: Part[] | undefined, damage: Reference & { reason:
 }
 
 export function describeParts(parts: Part[]): string {
-  return parts.map(({ reason, object }) => [reason, object && describe(object)].filter(Boolean).join(' of ')).join(', ');
+  return parts
+    .map(({ reason, object }) => [reason, object && describe(object)].filter(Boolean).join(' of '))
+    .join(', ');
 }

@@ -12,9 +12,12 @@ export const gateNameSchema = z.enum(GATES);
 export type GateName = z.infer<typeof gateNameSchema>;
 
 /** An answer in advance: to a gate, or as `GATE:REASON` to its risks of one reason. */
-export const advanceSchema = z.union([gateNameSchema, z.templateLiteral([z.enum(PARTED_GATES), ':', z.string().max(100)])], {
-  error: `expected ${GATES.join(', ')}, outage:REASON or abandon:REASON`,
-});
+export const advanceSchema = z.union(
+  [gateNameSchema, z.templateLiteral([z.enum(PARTED_GATES), ':', z.string().max(100)])],
+  {
+    error: `expected ${GATES.join(', ')}, outage:REASON or abandon:REASON`,
+  },
+);
 export type Advance = z.infer<typeof advanceSchema>;
 
 export function splitAdvance(advance: Advance): { gate: GateName; only?: Part[] } {
@@ -97,9 +100,14 @@ export const requestSchema = amendmentSchema.omit({ change: true }).extend({
   target: referenceSchema.extend({ uid: z.string().min(1) }),
   options: unjoinOptionsSchema.prefault({}),
   /** The batch that started it, and the names of the clusters that leave with it. */
-  batch: z.object({ id: z.string(), leaving: z.array(z.string()),
- /** What the batch approves in advance, which --movable-only then does not leave. */
- approve: z.array(advanceSchema).optional() }).optional(),
+  batch: z
+    .object({
+      id: z.string(),
+      leaving: z.array(z.string()),
+      /** What the batch approves in advance, which --movable-only then does not leave. */
+      approve: z.array(advanceSchema).optional(),
+    })
+    .optional(),
   /** For a batch that drains its clusters. */
   each: z.literal('drain').optional(),
   /** For a drain: the runs of the terminated drains that it goes on from. */

@@ -52,7 +52,14 @@ export interface Teardown {
     edits: PlannedEdit[];
   };
   /** With `inPerson`, it takes no answer in advance. */
-  gate: { name: GateName; digest: string; objects: GateObject[]; parts?: GatePart[]; expiresAt?: string; inPerson?: boolean } | null;
+  gate: {
+    name: GateName;
+    digest: string;
+    objects: GateObject[];
+    parts?: GatePart[];
+    expiresAt?: string;
+    inPerson?: boolean;
+  } | null;
   /** The config's `protect` covers something of it. */
   protected?: boolean;
   /** Set while it is paused. `pending` is set until the writes that were under way have been made. */

@@ -35,12 +35,17 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
   if (!before)
     add('started', `${after.request.by} asked to ${verbOf(after)} ${after.request.target.name}`, after.request.reason);
   for (const { gate, by, inAdvance, reason, only } of after.approvals.slice(before?.approvals.length)) {
-    add('approved', `${by} approved ${only ? `${describeParts(only)} at ` : ''}the ${gate} gate${inAdvance ? ' in advance' : ''}`, reason);
+    add(
+      'approved',
+      `${by} approved ${only ? `${describeParts(only)} at ` : ''}the ${gate} gate${inAdvance ? ' in advance' : ''}`,
+      reason,
+    );
   }
   for (const { by, object, reason } of after.left?.slice(before?.left?.length ?? 0) ?? [])
     add('left', `${by} asked to leave ${describe(object)} in ${after.request.target.name}`, reason);
   const changed = new Set(before?.changes?.map((change) => JSON.stringify(change)));
-  for (const change of after.changes ?? []) if (!changed.has(JSON.stringify(change))) add('changed', describeChange(change));
+  for (const change of after.changes ?? [])
+    if (!changed.has(JSON.stringify(change))) add('changed', describeChange(change));
   const known = new Set(before?.ignoredSignals.map((ignored) => JSON.stringify(ignored)));
   for (const ignored of after.ignoredSignals) {
     if (!known.has(JSON.stringify(ignored))) add('ignored', `ignored the signal ${ignored.signal}`, ignored.why);

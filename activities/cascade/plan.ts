@@ -52,7 +52,10 @@ export async function checkCascade(pass: CascadePass, cascade: Cascade): Promise
       ?.metadata.finalizers.find((it) => parseHold(it)?.by === 'hold' && !pass.isOwnHold(it));
     const remedy = 'Go on with that one, or pass --take-over if it is lost.';
     if (rival)
-      throw new Refusal('Claimed', `${describe(root.object)} is claimed by another teardown, through ${rival}. ${remedy}`);
+      throw new Refusal(
+        'Claimed',
+        `${describe(root.object)} is claimed by another teardown, through ${rival}. ${remedy}`,
+      );
   }
   const sights = [...scan.sights.values()];
   if (pass.summary.request.memberKubeconfig && sights.length > 0 && !sights.some((it) => it.reader && it.byRequest)) {

@@ -15,11 +15,14 @@ const BUDGETS = ['DisruptionBudget', 'EvictionBlocked'];
 /** Brings the list of what a drain leaves up to date. Every step goes by that list. */
 export async function chooseLeft(pass: MemberPass): Promise<void> {
   const { ledger, options, summary, hub } = pass;
-  if (!kindOf(summary).drainsMember || (options.leave === undefined && !summary.left && ledger.size('left') === 0)) return;
+  if (!kindOf(summary).drainsMember || (options.leave === undefined && !summary.left && ledger.size('left') === 0))
+    return;
   const works = (await hub.works(pass)).filter(({ metadata }) => !metadata.deletionTimestamp);
   const manifests = works.flatMap((work) => work.manifests);
   const matches = matcherOf(options.leave === undefined ? [] : [options.leave]);
-  const matching = manifests.filter(({ object, marks }) => !isContainer(object) && matches(marks)).map((it) => it.object);
+  const matching = manifests
+    .filter(({ object, marks }) => !isContainer(object) && matches(marks))
+    .map((it) => it.object);
   if (options.leave !== undefined && summary.steps[0]?.state !== 'done' && !matching.some(isWorkload))
     ledger.put('plan.risks', unmatched(pass.target, `--leave ${options.leave}`, 'LeaveMatchesNothing'));
   const choose = (object: Reference, reason: string): Left => ({ ...pass.inMember(object), reason, chosen: true });
@@ -51,8 +54,15 @@ export async function noteLeft(pass: MemberPass, where: 'plan' | 'receipt'): Pro
   const left = ledger.items('left').filter((it) => placed.has(addressOf(it)));
   for (const item of left)
     ledger.put(where === 'plan' ? 'plan.keep' : 'receipt.kept', { ...toReference(item), reason: item.reason });
-  const missed = where === 'receipt' ? (summary.left ?? []).filter(({ object }) => !placed.has(addressOf(pass.inMember(object)))) : [];
+  const missed =
+    where === 'receipt'
+      ? (summary.left ?? []).filter(({ object }) => !placed.has(addressOf(pass.inMember(object))))
+      : [];
   for (const { object, by } of missed)
-    ledger.put('receipt.warnings', { object, reason: 'LeftTooLate', message: `${by} asked to leave it, but it has gone from ${target.name}` });
+    ledger.put('receipt.warnings', {
+      object,
+      reason: 'LeftTooLate',
+      message: `${by} asked to leave it, but it has gone from ${target.name}`,
+    });
   return left.filter((item) => item.chosen ?? isWorkload(item));
 }

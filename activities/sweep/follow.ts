@@ -3,7 +3,16 @@ import type { Item } from '../../model/lists.js';
 import type { Amendment } from '../../model/request.js';
 import type { Orphan } from '../../model/sweep-orphans.js';
 import { MARKS_RELEASED, verificationWith } from '../../model/sweep.js';
-import { approvalFor, cancelOrders, changeOrders, gather, isOwn, readChildren, RECEIPT_LISTS, signatureOf } from '../supervisor.js';
+import {
+  approvalFor,
+  cancelOrders,
+  changeOrders,
+  gather,
+  isOwn,
+  readChildren,
+  RECEIPT_LISTS,
+  signatureOf,
+} from '../supervisor.js';
 import { abandonJob, type Job, jobsOf, noteRepaired } from './jobs.js';
 import type { SweepPass } from './pass.js';
 

@@ -75,7 +75,8 @@ export function refusing<T>(pass: Pass, check: Promise<T>): Promise<T> {
 
 export function startPlan(pass: Pass): void {
   pass.pauseMs = 20_000;
-  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'plan.edits'] as const) pass.ledger.clear(list);
+  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'plan.edits'] as const)
+    pass.ledger.clear(list);
 }
 
 /** Moves and emptied containers are harmless, so only the other deletions bind an approval. */
@@ -94,7 +95,11 @@ export function isPlanApproved(pass: MemberPass): boolean {
   );
   if (kindOf(summary).drainsMember)
     approvals.push(
-      pass.isApproved('plan', { object: target, reason: 'Drained', message: `it is cordoned and emptied${ledger.size('left') > 0 ? ', but for what is left' : ''}` }),
+      pass.isApproved('plan', {
+        object: target,
+        reason: 'Drained',
+        message: `it is cordoned and emptied${ledger.size('left') > 0 ? ', but for what is left' : ''}`,
+      }),
     );
   return approvals.every(Boolean);
 }

@@ -16,7 +16,11 @@ export async function planPolicies(pass: MemberPass): Promise<void> {
     for (const naming of namings) ledger.put('plan.risks', stillNaming(naming, target.name));
   } catch (error) {
     if (!(error instanceof KubeError) || error.code !== 403) throw error;
-    ledger.put('plan.risks', { object: target, reason: 'OverridesUnknown', message: `the hub's policies were not checked: ${error.message}` });
+    ledger.put('plan.risks', {
+      object: target,
+      reason: 'OverridesUnknown',
+      message: `the hub's policies were not checked: ${error.message}`,
+    });
   }
 }
 
@@ -25,11 +29,15 @@ async function lostOverrides(pass: MemberPass, overrides: Override[]): Promise<R
   const manifests = (await pass.hub.works(pass)).flatMap((work) => work.manifests);
   const labels = new Map(manifests.map(({ object, marks }) => [addressOf(object), marks]));
   // Nothing new starts for what already runs everywhere.
-  const startsAnew = (object: Entry): boolean => !pass.ledger.find('plan.risks', { object, reason: 'FewerCopies', message: '' });
-  return pass.ledger.items('plan.move').filter(startsAnew).flatMap((move) => {
-    const own = overrides.filter((it) => it.selects(move, labels.get(addressOf(move)) ?? {}));
-    return lostBy(move, own, pass.target.name);
-  });
+  const startsAnew = (object: Entry): boolean =>
+    !pass.ledger.find('plan.risks', { object, reason: 'FewerCopies', message: '' });
+  return pass.ledger
+    .items('plan.move')
+    .filter(startsAnew)
+    .flatMap((move) => {
+      const own = overrides.filter((it) => it.selects(move, labels.get(addressOf(move)) ?? {}));
+      return lostBy(move, own, pass.target.name);
+    });
 }
 
 /** A cluster that has a setting of its own for the same field loses nothing. */
@@ -39,12 +47,18 @@ export function lostBy(move: Entry, overrides: Override[], leaving: string): Ris
     .filter((it) => it.appliesIn(leaving))
     .flatMap(({ policy, fields }) =>
       fields.flatMap((field) => {
-        const lacking = targets.filter((name) => !overrides.some((it) => it.fields.includes(field) && it.appliesIn(name)));
-        return lacking.length > 0 ? [`${describe(policy)} sets ${field} in ${leaving}, and nothing does in ${lacking.slice(0, 5).join(', ')}`] : [];
+        const lacking = targets.filter(
+          (name) => !overrides.some((it) => it.fields.includes(field) && it.appliesIn(name)),
+        );
+        return lacking.length > 0
+          ? [`${describe(policy)} sets ${field} in ${leaving}, and nothing does in ${lacking.slice(0, 5).join(', ')}`]
+          : [];
       }),
     );
   const more = losses.length > 3 ? `; and ${losses.length - 3} more` : '';
-  return losses.length > 0 ? [{ object: toReference(move), reason: 'OverrideLost', message: losses.slice(0, 3).join('; ') + more }] : [];
+  return losses.length > 0
+    ? [{ object: toReference(move), reason: 'OverrideLost', message: losses.slice(0, 3).join('; ') + more }]
+    : [];
 }
 
 function stillNaming({ policy: object, patch }: Naming, cluster: string): Risk {

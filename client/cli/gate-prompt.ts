@@ -11,7 +11,9 @@ const QUESTION = 'Approve? y goes on, n rolls back, Ctrl-C decides later. [y/n]'
 
 export function mayLeave({ kind, each, gate, cancel, pastPointOfNoReturn }: Teardown): boolean {
   const { drainsMember, removesMember, scope } = KINDS[each ?? kind];
-  return gate?.name === 'outage' && (drainsMember || removesMember || scope === 'roster') && !cancel && !pastPointOfNoReturn;
+  return (
+    gate?.name === 'outage' && (drainsMember || removesMember || scope === 'roster') && !cancel && !pastPointOfNoReturn
+  );
 }
 
 /** The lines to print, and the question last. */

@@ -73,7 +73,10 @@ function renderMarkdown(teardown: Teardown, full: boolean): string[] {
     '',
     ...factsOf(teardown).map((line) => `- ${line}`),
     ...section('Approvals', approvals),
-    ...section('Changes', (teardown.changes ?? []).map((it) => `${literal(describeChange(it))}, ${utc(it.at)}`)),
+    ...section(
+      'Changes',
+      (teardown.changes ?? []).map((it) => `${literal(describeChange(it))}, ${utc(it.at)}`),
+    ),
     ...section('Waived', waived),
     ...section(`At the open ${gate?.name} gate`, atGate, counts['gate.objects']),
     ...section(

@@ -81,7 +81,9 @@ export function nextSteps(
     ? [
         `  Approve: ${command(`approve ${id} --digest ${gate.digest}`)}`,
         ...(parts.length > 1 ? parts : []),
-        ...(gate.parts && gate.objects.length > 1 ? [`  One:     ${command(`approve ${id} --only TYPE/NAME -n NAMESPACE`)}`] : []),
+        ...(gate.parts && gate.objects.length > 1
+          ? [`  One:     ${command(`approve ${id} --only TYPE/NAME -n NAMESPACE`)}`]
+          : []),
         ...(mayLeave(teardown) ? [`  Leave:   ${command(`leave ${id} TYPE/NAME -n NAMESPACE`)}`] : []),
         `  Reject:  ${command(`reject ${id}`)}`,
       ]

@@ -68,7 +68,9 @@ export function renderPlan(teardown: Teardown, full: boolean): string[] {
       .map((risk) => `${describe(risk.object)}: ${withCost(risk)}`);
     return section(`Risk: ${reason}`, lines, undefined, full);
   });
-  const edits = plan.edits.map(({ object, reason, patch }) => `${describe(object)}: ${reason}${full ? `: ${JSON.stringify(patch)}` : ''}`);
+  const edits = plan.edits.map(
+    ({ object, reason, patch }) => `${describe(object)}: ${reason}${full ? `: ${JSON.stringify(patch)}` : ''}`,
+  );
   const fates = isDeletion(teardown)
     ? renderPlanTree(teardown, full)
     : [

@@ -50,7 +50,11 @@ export class Terminal {
   }
 
   /** Asks until `parse` takes the answer. Undefined if the input ends, Ctrl-C is pressed or the signal aborts. */
-  async prompt<T>(question: string, signal: AbortSignal, parse: (answer: string) => T | undefined): Promise<T | undefined> {
+  async prompt<T>(
+    question: string,
+    signal: AbortSignal,
+    parse: (answer: string) => T | undefined,
+  ): Promise<T | undefined> {
     for (;;) {
       while (this.lent) await this.lent;
       this.showLive([]);
@@ -61,7 +65,11 @@ export class Terminal {
   }
 }
 
-async function ask<T>(question: string, signal: AbortSignal, parse: (answer: string) => T | undefined): Promise<T | undefined> {
+async function ask<T>(
+  question: string,
+  signal: AbortSignal,
+  parse: (answer: string) => T | undefined,
+): Promise<T | undefined> {
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new AbortController();
   prompt.once('close', () => closed.abort());

@@ -77,7 +77,11 @@ export const reasonFor = (record: string): z.ZodOptional<z.ZodString> =>
 export const reason = reasonFor('receipt');
 export const approveWith = (yes: string): z.ZodOptional<z.ZodArray<typeof advanceSchema>> =>
   flagged(
-    z.array(advanceSchema).max(50).optional().describe('Gates answered in advance, or as `outage:REASON` one reason of a gate. Needs `approve`.'),
+    z
+      .array(advanceSchema)
+      .max(50)
+      .optional()
+      .describe('Gates answered in advance, or as `outage:REASON` one reason of a gate. Needs `approve`.'),
     ['--approve <gates>', `answer gates in advance: ${GATES.join(', ')}, or one reason as outage:REASON`],
     ['-y, --yes', yes],
   );

@@ -114,7 +114,10 @@ export const VERBS = {
     },
     inMember,
   ),
-  verify: verb({ ...joining, delete: flagged(toggle, ['--delete', 'remove what is found']), waive, stuckAfterMs }, inMember),
+  verify: verb(
+    { ...joining, delete: flagged(toggle, ['--delete', 'remove what is found']), waive, stuckAfterMs },
+    inMember,
+  ),
 
   delete: verb(
     {

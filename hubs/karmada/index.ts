@@ -112,7 +112,9 @@ function operationsFor(
   });
 
   const moving = async (pass: MemberPass): Promise<HubSnapshot> =>
-    kindOf(pass.summary).drainsMember ? withoutLeft(pass, withoutFixtures(await snapshots.of(pass))) : snapshots.of(pass);
+    kindOf(pass.summary).drainsMember
+      ? withoutLeft(pass, withoutFixtures(await snapshots.of(pass)))
+      : snapshots.of(pass);
 
   const sighted = async (pass: MemberPass): Promise<HubSnapshot> => {
     const snapshot = await moving(pass);

@@ -111,7 +111,9 @@ function open(api: KubeClient): Hub {
       placementKinds: names.PLACEMENTS,
       async hostsOf(pass, object) {
         const snapshot = await snapshots.of(pass);
-        const move = snapshot.moves.find(({ manifests }) => manifests.some((it) => addressOf(it.object) === addressOf(object)));
+        const move = snapshot.moves.find(({ manifests }) =>
+          manifests.some((it) => addressOf(it.object) === addressOf(object)),
+        );
         return placesOf(snapshot, move?.placement).flatMap(({ cluster }) => snapshot.cluster(cluster) ?? []);
       },
       overrides: async () => readOverrides(api, await clusters()),

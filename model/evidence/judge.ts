@@ -52,7 +52,9 @@ export function costOfLosing(move: MoveFacts): Pick<Cause, 'ready' | 'readyAfter
   const measure = move.going[0].run ? undefined : measureOf(move);
   if (measure !== 'pods' && measure !== 'replicas') return {};
   const readyOf = (copies: CopyFacts[]): number => copies.reduce((sum, copy) => sum + readyIn(copy, measure), 0);
-  const readyAfter = readyOf(move.staying.filter(({ life, formerShare }) => life !== 'down' && formerShare !== undefined));
+  const readyAfter = readyOf(
+    move.staying.filter(({ life, formerShare }) => life !== 'down' && formerShare !== undefined),
+  );
   return { ready: readyOf(move.going) + readyAfter, readyAfter };
 }
 

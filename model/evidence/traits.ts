@@ -55,9 +55,9 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
       const name = isRecord(value.metadata) ? value.metadata.name : value.name;
       const named = typeof name === 'string' ? name : holder;
       if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key) && Object.keys(value).length > 0) {
- traits.claims.push(named);
- traits.storage = (traits.storage ?? 0) + (storageOf(value) ?? 0) || undefined;
- }
+        traits.claims.push(named);
+        traits.storage = (traits.storage ?? 0) + (storageOf(value) ?? 0) || undefined;
+      }
       for (const [inner, content] of Object.entries(value)) if (inner !== 'metadata') visit(inner, content, named);
     } else if (key === 'claimName' && typeof value === 'string') traits.claims.push(value);
     else if (key === 'restartPolicy' && isOneOff(value)) traits.hasOneOffPods = true;
@@ -70,7 +70,9 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
   return traits;
 }
 
-const requestsSchema = z.object({ spec: z.object({ resources: z.object({ requests: z.record(z.string(), z.unknown()) }) }) });
+const requestsSchema = z.object({
+  spec: z.object({ resources: z.object({ requests: z.record(z.string(), z.unknown()) }) }),
+});
 
 function storageOf(claim: unknown): number | undefined {
   return parseAmounts(requestsSchema.safeParse(claim).data?.spec.resources.requests ?? {}).storage;

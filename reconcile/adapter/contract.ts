@@ -15,7 +15,18 @@ import { TIMINGS } from '../../model/timings.js';
 import type { MemberView } from '../member/view.js';
 import { Pass } from '../pass.js';
 import type { SessionState } from '../session-state.js';
-import type { Arrival, Companions, Downtime, Grant, Marks, MemberCluster, Naming, Outlook, Override, Registration } from './facts.js';
+import type {
+  Arrival,
+  Companions,
+  Downtime,
+  Grant,
+  Marks,
+  MemberCluster,
+  Naming,
+  Outlook,
+  Override,
+  Registration,
+} from './facts.js';
 import type { HubLayout } from './links.js';
 import type { Manifest } from './manifest.js';
 import type { Signs } from './signs.js';
@@ -196,7 +207,9 @@ export class MemberPass extends Pass {
   }
 
   isLeft(object: Reference): boolean {
-    return this.ledger.size('left') > 0 && this.ledger.find('left', { ...this.inMember(object), reason: '' }) !== undefined;
+    return (
+      this.ledger.size('left') > 0 && this.ledger.find('left', { ...this.inMember(object), reason: '' }) !== undefined
+    );
   }
 
   /** Under --movable-only, leaves what a risk is about, or else `served`, in place of asking. False if it does not. */
@@ -204,12 +217,14 @@ export class MemberPass extends Pass {
     const { ledger, options, summary } = this;
     if (!options.movableOnly || isStopping(summary) || this.isExcused(risk)) return false;
     const isLeavable = (object: Reference): boolean =>
-      (!!ledger.find('inventory', this.inMember(object)) || !!this.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object))) &&
+      (!!ledger.find('inventory', this.inMember(object)) ||
+        !!this.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object))) &&
       !isContainer(object) &&
       !ledger.find('left', { ...this.inMember(object), reason: '' })?.chosen;
     const objects = [risk.object, ...served].filter(isLeavable);
     const reason = `left, as it cannot move without an outage (${risk.reason}): ${risk.message}`;
-    for (const object of objects) ledger.put('left', { ...this.inMember({ ...object, uid: undefined }), reason, chosen: true });
+    for (const object of objects)
+      ledger.put('left', { ...this.inMember({ ...object, uid: undefined }), reason, chosen: true });
     return objects.length > 0;
   }
 
@@ -217,7 +232,9 @@ export class MemberPass extends Pass {
   private isExcused({ object, ...risk }: Risk): boolean {
     const { request, approvedInAdvance } = this.summary;
     const signer = this.damage.signerOf('outage', { ...object, ...risk });
-    const advances = [...approvedInAdvance, ...(request.batch?.approve ?? []).map(splitAdvance)].filter(({ gate }) => gate === 'outage');
+    const advances = [...approvedInAdvance, ...(request.batch?.approve ?? []).map(splitAdvance)].filter(
+      ({ gate }) => gate === 'outage',
+    );
     return [...advances, ...(signer ? [signer] : [])].some(({ only }) =>
       only ? isAmong(only, { ...object, ...risk }) : risk.reason === 'ServesTraffic',
     );
@@ -246,9 +263,15 @@ export class MemberPass extends Pass {
   /** What went down with the member is abandoned with it. */
   override acceptsOutage(risks: Risk[], remedy: string): boolean {
     if (risks.filter((risk) => this.leavesInstead(risk)).length > 0) {
- this.wait({ object: this.target, reason: 'NotDrained', message: 'what cannot move is being put back', remedy: 'Wait.', imminent: true });
- return false;
- }
+      this.wait({
+        object: this.target,
+        reason: 'NotDrained',
+        message: 'what cannot move is being put back',
+        remedy: 'Wait.',
+        imminent: true,
+      });
+      return false;
+    }
     if (!this.isMemberLost) return super.acceptsOutage(risks, remedy);
     return risks.map((risk) => this.health.dead && this.isApproved('abandon', risk)).every(Boolean);
   }

@@ -23,12 +23,17 @@ function without(cluster: string, path: string, value: unknown): JsonPatch | typ
     return parts.includes(EMPTIED) ? EMPTIED : (parts as JsonPatch[]).flat();
   }
   const hasNames = /\/(clusterNames|exclude)$/.test(path);
-  const parts = value.map((item, index) => (hasNames && item === cluster ? EMPTIED : without(cluster, `${path}/${index}`, item)));
+  const parts = value.map((item, index) =>
+    hasNames && item === cluster ? EMPTIED : without(cluster, `${path}/${index}`, item),
+  );
   if (parts.length > 0 && parts.every((part) => part === EMPTIED) && !path.endsWith('/exclude')) return EMPTIED;
   const removal = (index: number): JsonPatch => [
     { op: 'test', path: `${path}/${index}`, value: value[index] as unknown },
     { op: 'remove', path: `${path}/${index}` },
   ];
   // From the end, so that the indexes hold.
-  return parts.map((part, index) => (part === EMPTIED ? removal(index) : part)).reverse().flat();
+  return parts
+    .map((part, index) => (part === EMPTIED ? removal(index) : part))
+    .reverse()
+    .flat();
 }

@@ -4,7 +4,11 @@ import type { KubeObject } from '../../kube/objects.js';
 import type { Kind } from '../../model/reference.js';
 
 /** Keeps only what `parse` finds. A hub that does not serve a kind has none of it. */
-export async function readPolicies<T>(api: KubeClient, kinds: Kind[], parse: (object: KubeObject) => T[]): Promise<T[]> {
+export async function readPolicies<T>(
+  api: KubeClient,
+  kinds: Kind[],
+  parse: (object: KubeObject) => T[],
+): Promise<T[]> {
   const read = async (kind: Kind): Promise<T[]> => {
     try {
       return (await api.snapshot(kind, {}, parse)).items.flat();

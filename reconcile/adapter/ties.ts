@@ -100,7 +100,9 @@ export function tiesOf(reference: Reference, object: unknown): Ties {
     }
     case 'networking.k8s.io/Ingress': {
       const services = backendsNamedBy(ingressSpecSchema.safeParse(isRecord(object) && object.spec).data);
-      return { attachedTo: services.map((name) => addressOf({ ...reference, apiVersion: 'v1', kind: 'Service', name })) };
+      return {
+        attachedTo: services.map((name) => addressOf({ ...reference, apiVersion: 'v1', kind: 'Service', name })),
+      };
     }
     case 'apiextensions.k8s.io/CustomResourceDefinition': {
       const spec = definitionSchema.safeParse(object).data?.spec;

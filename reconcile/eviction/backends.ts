@@ -14,7 +14,9 @@ export function backendsOf(front: Manifest, manifests: Manifest[]): Manifest[] {
   const isService = ({ object }: Manifest): boolean => groupKind(object) === groupKind(SERVICE);
   if (!isService(front) && !isEntrance(front)) return [];
   const neighbours = manifests.filter(({ object }) => object.namespace === front.object.namespace);
-  const services = isService(front) ? [front] : neighbours.filter(({ object }) => front.attachedTo?.includes(addressOf(object)));
+  const services = isService(front)
+    ? [front]
+    : neighbours.filter(({ object }) => front.attachedTo?.includes(addressOf(object)));
   return neighbours.filter(
     ({ podLabels }) => podLabels && services.some(({ podSelector }) => podSelector && selects(podSelector, podLabels)),
   );

@@ -24,7 +24,9 @@ export interface Wishes extends Partial<Pick<UnjoinOptions, 'keepWorkloads' | 'k
 }
 
 export function wishesOf({ options, ledger, summary }: MemberPass): Wishes {
-  const named = kindOf(summary).removesMember ? (summary.left ?? []).map((it) => ({ ...it.object, reason: leftBy(it) })) : [];
+  const named = kindOf(summary).removesMember
+    ? (summary.left ?? []).map((it) => ({ ...it.object, reason: leftBy(it) }))
+    : [];
   if (!options.keep && named.length === 0) return options;
   if (summary.steps[0]?.state !== 'done') return { ...options, keptBefore: named };
   const keptBefore = ledger

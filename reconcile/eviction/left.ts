@@ -44,7 +44,10 @@ export function withNeeds(chosen: Left[], manifests: Manifest[], companionsOf: C
 
   const movers = manifests.filter(({ object }) => isWorkload(object) && !left.has(keyOf(object)));
   const operators = [...new Set(movers.flatMap(({ object }) => operatorsOf(object)))];
-  const needed = new Set([...needs.closureOf([...movers, ...operators]).keys(), ...operators.map((it) => keyOf(it.object))]);
+  const needed = new Set([
+    ...needs.closureOf([...movers, ...operators]).keys(),
+    ...operators.map((it) => keyOf(it.object)),
+  ]);
   const namespaces = new Set(movers.map(({ object }) => object.namespace));
   const isShared = (key: string, manifest = byKey.get(key)): boolean =>
     needed.has(key) || (!!manifest && isUntied(manifest) && namespaces.has(manifest.object.namespace));
@@ -58,7 +61,10 @@ function operatorsAmong(manifests: Manifest[]): (object: Reference) => Manifest[
   return (object) => {
     if (isCustom(object) && !byKind.has(groupKind(object))) {
       const accounts = operatorAccounts(builtIn, [object]);
-      byKind.set(groupKind(object), builtIn.filter(({ account = '' }) => accounts.has(account)));
+      byKind.set(
+        groupKind(object),
+        builtIn.filter(({ account = '' }) => accounts.has(account)),
+      );
     }
     return byKind.get(groupKind(object)) ?? [];
   };

@@ -24,7 +24,9 @@ interface Present {
 async function findInventory(pass: MemberPass, member: MemberView, scan: Scan): Promise<Present> {
   const { ledger, hub } = pass;
   const present: Present = { own: [], foreign: [] };
-  for (const placed of ledger.items('inventory').filter((it) => !it.keep && !pass.isLeft(it) && !ledger.find('shared', it))) {
+  for (const placed of ledger
+    .items('inventory')
+    .filter((it) => !it.keep && !pass.isLeft(it) && !ledger.find('shared', it))) {
     const object = scan.kinds.has(groupKind(placed)) ? await member.find(placed) : undefined;
     if (object) (hub.marks.prove(object, placed) ? present.own : present.foreign).push(object);
   }

@@ -18,11 +18,15 @@ const readings = new Recent<Map<string, string>>();
 const entrancesIn = new Memo<Promise<Entrance[]>>();
 
 /** Gives, for each of the hub's entrances, a sentence on where else it serves and whether that is ready. */
-export async function newAddressesOf(pass: MemberPass, entrances: Reference[]): Promise<(entrance: Reference) => string> {
+export async function newAddressesOf(
+  pass: MemberPass,
+  entrances: Reference[],
+): Promise<(entrance: Reference) => string> {
   const isAsked = pass.ledger.items('blockers').some(({ reason }) => reason === 'ServesTraffic');
   const sentences = await readings.read(pass, isAsked ? ASKED_AGE_MS : APPROVED_AGE_MS, async () => {
     const read = new Map<string, string>();
-    for (const entrance of entrances.slice(0, ENTRANCES_READ)) read.set(addressOf(entrance), await sentenceOn(pass, entrance));
+    for (const entrance of entrances.slice(0, ENTRANCES_READ))
+      read.set(addressOf(entrance), await sentenceOn(pass, entrance));
     return read;
   });
   return (entrance) => sentences.get(addressOf(entrance)) ?? 'Its new address has not been looked up';
@@ -54,17 +58,29 @@ function describeReadiness(counts: number[]): string {
   const total = counts.reduce((sum, count) => sum + count, 0);
   const unserved = counts.filter((count) => count === 0).length;
   if (total === 0) return 'NOT READY: no ready Pod is seen behind it';
-  return unserved > 0 ? `NOT READY: ${unserved} of its Services have no ready Pod` : `ready with ${total} Pod${total === 1 ? '' : 's'}`;
+  return unserved > 0
+    ? `NOT READY: ${unserved} of its Services have no ready Pod`
+    : `ready with ${total} Pod${total === 1 ? '' : 's'}`;
 }
 
 /** For each of its Services. One that is missing, or has no selector, counts as having none. */
 function readyBehind(api: KubeClient, { metadata: { namespace }, backends }: Entrance): Promise<number[]> {
-  const selectors = new Map(backends.map(({ name, selector }) => [name, Object.entries(selector).map((it) => it.join('=')).join()]));
+  const selectors = new Map(
+    backends.map(({ name, selector }) => [
+      name,
+      Object.entries(selector)
+        .map((it) => it.join('='))
+        .join(),
+    ]),
+  );
   return Promise.all(
     [...selectors.values()].map(async (labelSelector) => {
       if (!labelSelector) return 0;
       const { items } = await api.snapshot(POD, { namespace, labelSelector }, (pod) => {
-        return !pod.metadata.deletionTimestamp && conditionOf(podSchema.parse(pod).status.conditions, 'Ready')?.status === 'True';
+        return (
+          !pod.metadata.deletionTimestamp &&
+          conditionOf(podSchema.parse(pod).status.conditions, 'Ready')?.status === 'True'
+        );
       });
       return items.filter(Boolean).length;
     }),

@@ -75,14 +75,15 @@ function holdsInfrastructure(object: Reference): boolean {
 async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> {
   const { ledger, target } = pass;
   const keptOnPurpose = ledger.items('receipt.kept').filter((kept) => ON_PURPOSE.has(keptCodeOf(kept)));
-  const kept = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose].filter((it) => !isContainer(it));
+  const kept = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose].filter(
+    (it) => !isContainer(it),
+  );
   const isLater = kindOf(pass.summary).followsRemoval;
-  const held: Held[] = (isLater ? await stillIn(member, kept) : kept)
-    .map((object) => ({
-      ...toReference(object),
-      cause: 'Kept',
-      reason: 'it is kept, and would be destroyed with the cluster',
-    }));
+  const held: Held[] = (isLater ? await stillIn(member, kept) : kept).map((object) => ({
+    ...toReference(object),
+    cause: 'Kept',
+    reason: 'it is kept, and would be destroyed with the cluster',
+  }));
   // What has been handed over bears no mark any more.
   const { keep, keepWorkloads, takeOver } = pass.options;
   if (kept.length === 0 && (keep ?? (keepWorkloads && takeOver)))

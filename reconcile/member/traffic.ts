@@ -24,7 +24,8 @@ export interface Traffic {
 /** What the hub has yet to take out of the member. */
 export async function departingManifests(pass: MemberPass): Promise<Manifest[]> {
   const kept = new Set((await pass.hub.placed(pass)).filter(({ keep }) => keep).map(addressOf));
-  const stays = (object: Reference): boolean => kept.has(addressOf(object)) || pass.isLeft(object) || !!pass.ledger.find('shared', object);
+  const stays = (object: Reference): boolean =>
+    kept.has(addressOf(object)) || pass.isLeft(object) || !!pass.ledger.find('shared', object);
   return (await pass.hub.works(pass))
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .flatMap(({ manifests }) => manifests)
@@ -50,15 +51,27 @@ export async function trafficRisks(
   const found = new Map<string, Traffic>();
   const note = (entrance: Reference, message: string, served: Manifest[]): void => {
     const object = pass.inMember({ ...entrance, uid: undefined });
-    found.set(addressOf(object), { risk: { object, reason: SERVES_TRAFFIC, message }, served: served.map((it) => it.object) });
+    found.set(addressOf(object), {
+      risk: { object, reason: SERVES_TRAFFIC, message },
+      served: served.map((it) => it.object),
+    });
   };
   for (const { object, reason, message } of seen ? [] : pass.ledger.items('plan.risks'))
     if (reason === SERVES_TRAFFIC && !pass.isLeft(object)) note(object, message, []);
   const own = departing.filter(isEntrance);
-  const addresses = await newAddressesOf(pass, own.map(({ object }) => object));
-  const losses = new Map(own.map(({ object }) => [addressOf(object), `its address does not follow it. ${addresses(object)}`]));
+  const addresses = await newAddressesOf(
+    pass,
+    own.map(({ object }) => object),
+  );
+  const losses = new Map(
+    own.map(({ object }) => [addressOf(object), `its address does not follow it. ${addresses(object)}`]),
+  );
   for (const manifest of own)
-    note(manifest.object, `it serves from here, and ${losses.get(addressOf(manifest.object))}`, backendsOf(manifest, departing));
+    note(
+      manifest.object,
+      `it serves from here, and ${losses.get(addressOf(manifest.object))}`,
+      backendsOf(manifest, departing),
+    );
   for (const entrance of (seen ?? []).filter(({ metadata }) => !metadata.deletionTimestamp)) {
     const object = referenceTo(entrance);
     const served = departing.filter((it) => dependsOn(entrance, it));

@@ -1,6 +1,8 @@
 import * as make from '../../sandbox/manifests.js';
 import { BINDING } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { ownedBy } from '../support/cascade.js';
+import { loadBalancer } from '../support/infrastructure.js';
+import { sharesOf } from '../support/moves.js';
 import { strand } from '../support/obstacles.js';
 import { CONFIG_MAP, eventually, names, type Scenario } from '../support/scenario.js';
 import type { Case } from './rig.js';
@@ -157,4 +159,34 @@ export const sweep: Case<Scenario> = {
     expect(names(receipt.deleted)).toEqual(expect.arrayContaining(['ConfigMap/lost', 'ConfigMap/stray']));
   },
   orders: [],
+};
+
+/** The address holds every old copy back until it is approved, so `stays` is left in mid-move. */
+export const leave: Case<Scenario> = {
+  name: 'karmada leave',
+  async arrange(s) {
+    await s.propagate([s.app('web'), s.app('stays'), loadBalancer(s.ns, 'lb', 'web')]);
+    await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
+    return s.capacity({ web: 2, stays: 2, pinned: 2 });
+  },
+  async act(rig) {
+    const { s } = rig;
+    const { id } = await s.unmoor.drain({ ...rig.request, cluster: 'member1' });
+    const share = async (member: string) => (await sharesOf(s, s.app('stays')))[member];
+    await rig.until(
+      'the gate',
+      async () => (await share('member2')) === 2 && (await s.unmoor.status(id)).gate?.objects.length === 2,
+    );
+    await s.unmoor.leave(id, { object: 'deployment/stays', kubeconfig: s.kubeconfig });
+    await rig.until('it to be back', async () => (await share('member1')) === 1);
+    await s.unmoor.approve(id, { only: [{ reason: 'ServesTraffic' }] });
+    await rig.until('web to go', async () => !(await s.has(s.member1, s.app('web'))));
+    await s.unmoor.leave(id, { object: 'deployment/pinned', kubeconfig: s.kubeconfig });
+    return [await rig.ended(s.unmoor.status(id))];
+  },
+  expect([{ state, receipt }]) {
+    expect([state, names(receipt.moved)]).toEqual(['completed', ['Deployment/web', 'Service/lb']]);
+    expect(names(receipt.kept)).toEqual(expect.arrayContaining(['Deployment/pinned', 'Deployment/stays']));
+  },
+  orders: [[CORDON, EVICT_WEB, /lb-service .*gracefulEvictionTasks(\[0\]|=null)/, RELEASE_WEB]],
 };

@@ -88,3 +88,30 @@ export const cancel: Case<KubeFleetScenario> = {
   expect: ([{ state, receipt }]) => expect([state, receipt.moved]).toEqual(['cancelled', []]),
   orders: [[CORDON, FAVOUR, SURGE, SHRINK]],
 };
+
+export const leave: Case<KubeFleetScenario> = {
+  name: 'kubefleet leave',
+  async arrange(s) {
+    await s.fill(s.hub, 'fixed', s.webIn('fixed'));
+    await s.onMember1([s.placementOf('fixed', place.pickFixed('member1'))]);
+    const shortfalls = await placeWatchedWeb(s);
+    await s.fleet.setReadyDelay(s.member2, Infinity);
+    return shortfalls;
+  },
+  async act(rig) {
+    const { s } = rig;
+    const { id } = await s.unmoor.drain(seen(rig));
+    const copies = async () => (await s.targetsOf({ metadata: { name: s.ns } })).length;
+    await rig.until('the gate', async () => (await copies()) === 2 && (await s.unmoor.status(id)).gate !== null);
+    await s.unmoor.leave(id, { object: 'deployment/web', namespace: s.ns, kubeconfig: s.kubeconfig });
+    await rig.until('it to be back', async () => (await copies()) === 1);
+    return [await rig.ended(s.unmoor.approve(id, { only: [{ reason: 'NoPlacement' }] }))];
+  },
+  expect([{ state, receipt }]) {
+    expect([state, receipt.moved]).toEqual(['completed', []]);
+    expect([names(receipt.kept), names(receipt.deleted)]).toEqual(
+      Array(2).fill(expect.arrayContaining(['Deployment/web'])),
+    );
+  },
+  orders: [[CORDON, SURGE, SHRINK]],
+};

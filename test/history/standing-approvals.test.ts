@@ -1,9 +1,10 @@
 import { msToTs } from '@temporalio/common';
 import { Records } from '../../history/records.js';
+import { reviewGates } from '../../model/approvals.js';
 import { Ledger } from '../../model/ledger.js';
 import { requestSchema } from '../../model/request.js';
 import { SUMMARY_MEMO } from '../../model/summary.js';
-import { absorb, amend, newSummary, reviewGates } from '../../model/transitions.js';
+import { absorb, amend, newSummary } from '../../model/transitions.js';
 
 const NOW = '2030-01-31T02:00:00.000Z';
 const target = { apiVersion: 'v1', kind: 'Cluster', name: 'member1', uid: 'u' };

@@ -1,3 +1,4 @@
+import { reviewGates } from '../../model/approvals.js';
 import { currentDetailsOf, staticSummaryOf } from '../../model/details.js';
 import { expiryOf } from '../../model/gates.js';
 import { matcherOf, parseSelector } from '../../model/label-selector.js';
@@ -7,7 +8,7 @@ import { objectionToTaking } from '../../model/protection.js';
 import { requestSchema } from '../../model/request.js';
 import { present, shortenLists } from '../../model/teardown.js';
 import { literal } from '../../model/text.js';
-import { expireIfDue, newSummary, reviewGates } from '../../model/transitions.js';
+import { expireIfDue, newSummary } from '../../model/transitions.js';
 
 const at = (minute: number) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOString();
 const object = (name: string) => ({ apiVersion: 'v1', kind: 'ConfigMap', name, uid: name });

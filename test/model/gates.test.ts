@@ -1,8 +1,9 @@
+import { approve, reviewGates } from '../../model/approvals.js';
 import { objectionTo } from '../../model/gates.js';
 import { Ledger } from '../../model/ledger.js';
 import { type GateName, requestSchema } from '../../model/request.js';
 import { present } from '../../model/teardown.js';
-import { amend, approve, newSummary, reviewGates } from '../../model/transitions.js';
+import { amend, newSummary } from '../../model/transitions.js';
 
 const NOW = '2026-01-01T00:00:00Z';
 const object = (name: string) => ({ apiVersion: 'apps/v1', kind: 'Deployment', name, uid: name });
@@ -28,7 +29,7 @@ function start(inAdvance: GateName[] = []) {
       return summary.gate?.digest ?? '';
     },
     objection: (digest: string, gate: GateName = 'outage') => objectionTo(summary, { gate, digest }),
-    approve: (digest: string) => approve(summary, { gate: 'outage', digest, by: 'bob' }, NOW),
+    approve: (digest: string) => approve(summary, ledger, { gate: 'outage', digest, by: 'bob' }, NOW),
     approvals: () => view().receipt.approvals.map((it) => [it.gate, it.by, it.inAdvance, namesOf(it.objects)]),
   };
 }

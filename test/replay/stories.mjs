@@ -51,6 +51,30 @@ export const STORIES = {
     await sandbox.setReadyDelay('member2', undefined);
   },
 
+  async parts(stage) {
+    const { unmoor, sandbox, make, request, who, when, atGate, ended, eventually, save } = stage;
+    const pinned = ['first', 'second'].map((name) => make.deployment('default', name));
+    const policy = make.propagationPolicy('default', 'pinned', pinned, { placement: make.divided('member1') });
+    for (const object of [policy, ...pinned]) await sandbox.hub.api.create(object);
+    for (const it of pinned)
+      await eventually('it to be placed', () => sandbox.members[0].api.get({ ...it, ...it.metadata }));
+    const drain = { ...request, cluster: 'member1', approve: ['plan', 'outage:ServesTraffic'] };
+    const { id } = await unmoor.drain(drain);
+    await atGate(id, 'outage');
+    await unmoor.drain({ ...drain, stuckAfterMs: 60_000 });
+    await unmoor.approve(id, { ...who, only: [{ object: 'deployment/first' }] });
+    await when(id, ({ receipt }) => receipt.deleted.length > 0);
+    await save('drain-answered-in-part', id);
+    await unmoor.leave(id, { ...who, object: 'deployment/second' });
+    await ended(id);
+    await save('drain-with-one-left', id);
+    for (const object of [...pinned, policy]) {
+      const { uid } = (await sandbox.hub.api.get({ ...object, ...object.metadata })).metadata;
+      await sandbox.hub.api.delete({ ...object, ...object.metadata }, { uid });
+    }
+    await ended((await unmoor.uncordon({ ...request, cluster: 'member1', approve: ['plan'], restore: true })).id);
+  },
+
   async unseen({ unmoor, temporal, config, who, withoutWorker, ended, save }) {
     const id = await withoutWorker(async () => {
       const { id } = await unmoor.unjoin({ config, ...who, cluster: 'member1' });

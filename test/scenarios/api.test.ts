@@ -333,7 +333,7 @@ test('the CLI works through the server, with files read on its own side, and acr
   const notes = [];
   const joiner = new RemoteUnmoor({ server: base, token: tokenOf('ci'), log: (line) => notes.push(line) });
   await joiner.delete({ ...where, object: 'cm/parent', includeUsers: true });
-  expect(notes).toEqual([`Warning: ${id} is already open with includeUsers false, so true is ignored.`]);
+  expect(notes).toEqual([`Warning: ${id} is already open, so \`includeUsers\` is ignored.`]);
 
   const updates = joiner.watch(id);
   await updates.next();

@@ -139,7 +139,7 @@ test('a template outlives its Pods and dependencies in a member, and why names w
   const holds = holdsOn(await d.read(web));
   expect([holds.length, chain({ blockers })[0]]).toEqual([1, 'Deployment/web WaitingForDependents']);
   expect(blockers.find(isPods)).toMatchObject({ object: shown.object, message: shown.message });
-  expect(elsewhere.stdout).toContain(`${pod.metadata.name} in member1: held by the finalizer ${HOLD}`);
+  expect(elsewhere.stdout).toContain(`${pod.metadata.name} in member1: blocked by the finalizer ${HOLD}`);
   expect(elsewhere.stdout + JSON.stringify(blockers)).not.toContain(holds[0]);
   expect(await runRemedy(s, shown)).toContain(pod.metadata.name);
   await runRemedy(s, blockers.find(isPods));

@@ -58,7 +58,7 @@ test('orphans and leftovers go with their Pods, once the member allows it; what 
 
   expect(stepOf(blocked)).toBe('verify-member-cleanup');
   expect(blocked.blockers).toMatchObject([
-    { object: { kind: 'Pod', cluster: 'member1' }, message: `held by the finalizer ${HOLD}` },
+    { object: { kind: 'Pod', cluster: 'member1' }, message: `blocked by the finalizer ${HOLD}` },
   ]);
   expect([refused.receipt.verification, blocked.receipt.verification]).toEqual(['unverified', 'unverified']);
   await freePod();

@@ -26,7 +26,7 @@ test('two simultaneous requests give one teardown, and a third adds its approval
 
   const third = await s.cli('unjoin', 'member1', '--yes', '--wave', '7');
   expect([third.code, third.json.startedAt, third.json.gate.name]).toEqual([3, one.json.startedAt, 'final']);
-  expect(third.stderr).toContain('already open with wave "100", so "7" is ignored');
+  expect(third.stderr).toContain('now has --wave 7, in place of --wave 100');
 });
 
 test('gates answer to signals: only the right digest counts, and more damage asks again', async () => {

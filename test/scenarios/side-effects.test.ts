@@ -86,7 +86,7 @@ test('what serves from the member opens the outage gate first, and volumes that 
   ]);
   expect(stderr).toContain('7 held');
   const { stdout } = await runCli(['status', id, '-o', 'markdown'], { UNMOOR_STATE_DIR: s.stateDir });
-  expect(stdout).toMatch(/not established \(7 held\)[^]*### Held \(7\)/);
+  expect(stdout).toMatch(/not established \(7 against\)[^]*### Against destroying it \(7\)/);
 
   // The unjoin is over, so a waiver counts for the command's answer, and the stored receipt stays.
   const waive = 'HeldVolume,UnmanagedLoadBalancer,UnmanagedVolume';

@@ -226,7 +226,7 @@ test('the command follows a namespace down to a finalizer, and once it is forced
   );
   const { code, stdout } = await d.cli('why', `ns/${home}`, '--state-dir', stateDir);
   expect([code, existsSync(stateDir)]).toEqual([0, false]);
-  expect(stdout).toMatch(/^Namespace .*\n└─ ConfigMap \S+map: held by the finalizer test.unmoor.io\/hold\n +Next: /);
+  expect(stdout).toMatch(/^Namespace .*\n└─ ConfigMap \S+map: blocked by the finalizer test.unmoor.io\/hold\n +Next: /);
 
   const body = { ...NAMESPACE, metadata: { name: home }, spec: { finalizers: [] } };
   await d.cluster.api.transport.json({ method: 'PUT', path: `/api/v1/namespaces/${home}/finalize`, body });

@@ -21,7 +21,15 @@ import {
 } from '../../model/transitions.js';
 import { now } from './clock.js';
 import { key } from './key.js';
-import { amendSignal, approveSignal, dataOf, leaveSignal, pauseSignal, rejectSignal, unpauseSignal } from './messages.js';
+import {
+  amendSignal,
+  approveSignal,
+  dataOf,
+  leaveSignal,
+  pauseSignal,
+  rejectSignal,
+  unpauseSignal,
+} from './messages.js';
 
 const codeSchema = z.object({ code: z.string() });
 const NO_CODE = 'it lacks the code that `unmoor status` shows';
@@ -55,7 +63,8 @@ export function listen(summary: Summary, ledger: Ledger, onChange: () => void): 
   }
 
   const unsignedAnswer = (answer: Answer, code?: string): string | undefined =>
-    objectionToApproval(summary, ledger, answer) ?? (code && code === key?.answerCode(summary, answer.digest) ? undefined : NO_CODE);
+    objectionToApproval(summary, ledger, answer) ??
+    (code && code === key?.answerCode(summary, answer.digest) ? undefined : NO_CODE);
   const unsignedUnpause = (_: unknown, code?: string): string | undefined =>
     code && code === key?.unpauseCode(summary) ? undefined : NO_CODE;
 
@@ -64,7 +73,10 @@ export function listen(summary: Summary, ledger: Ledger, onChange: () => void): 
     amendmentSchema,
     (amendment) => {
       amend(summary, amendment, now());
-      return objectionToAdvance(summary, amendment.approve.map((it) => splitAdvance(it).gate));
+      return objectionToAdvance(
+        summary,
+        amendment.approve.map((it) => splitAdvance(it).gate),
+      );
     },
     () => 'it is not signed: repeat the command instead',
   );

@@ -39,13 +39,24 @@ export const teardownSchema = z.object({
   left: summarySchema.shape.left,
   steps: summarySchema.shape.steps,
   pastPointOfNoReturn: z.boolean(),
-  plan: z.object({ digest: z.string(), summary: planSummarySchema.optional(), risks, move: entries, delete: entries, keep: entries, edits: z.array(LISTS['plan.edits'].schema) }),
+  plan: z.object({
+    digest: z.string(),
+    summary: planSummarySchema.optional(),
+    risks,
+    move: entries,
+    delete: entries,
+    keep: entries,
+    edits: z.array(LISTS['plan.edits'].schema),
+  }),
   gate: z
     .object({
       name: gateNameSchema,
       digest: z.string(),
       objects: gateObjects,
-      parts: z.array(z.object({ reason: z.string(), digest: z.string(), count: z.int() })).optional().describe('Its reasons. Each digest stays good whatever happens to the others.'),
+      parts: z
+        .array(z.object({ reason: z.string(), digest: z.string(), count: z.int() }))
+        .optional()
+        .describe('Its reasons. Each digest stays good whatever happens to the others.'),
       expiresAt: time.optional(),
       inPerson: z.boolean().optional().describe('It takes no answer in advance.'),
     })

@@ -38,7 +38,11 @@ export function divisionWithout(binding: Binding, snapshot: HubSnapshot, leaving
 }
 
 /** Under Webster's method with every tie lost, and under the largest remainders of older versions. */
-export function keepsShare({ name, replicas: share = 0 }: Share, weights: Map<string, number>, replicas: number): boolean {
+export function keepsShare(
+  { name, replicas: share = 0 }: Share,
+  weights: Map<string, number>,
+  replicas: number,
+): boolean {
   const own = weights.get(name);
   if (!own) return share === 0;
   const others = [...weights].filter(([other]) => other !== name).map(([, weight]) => weight);

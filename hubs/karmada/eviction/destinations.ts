@@ -26,8 +26,12 @@ export function placesOf(binding: Binding, { leaving }: HubSnapshot): Destinatio
 
 export function forecastOf(binding: Binding, snapshot: HubSnapshot): Forecast {
   const own = selectionOf(binding, snapshot);
-  const followed = binding.spec.requiredBy.flatMap((it) => snapshot.binding(it) ?? []).map((it) => selectionOf(it, snapshot));
-  const sure = new Map([...followed.flatMap((it) => it.sure.map(({ name }) => ({ name }))), ...own.sure].map((it) => [it.name, it]));
+  const followed = binding.spec.requiredBy
+    .flatMap((it) => snapshot.binding(it) ?? [])
+    .map((it) => selectionOf(it, snapshot));
+  const sure = new Map(
+    [...followed.flatMap((it) => it.sure.map(({ name }) => ({ name }))), ...own.sure].map((it) => [it.name, it]),
+  );
   const open = new Set([own, ...followed].flatMap((it) => it.open).filter((name) => !sure.has(name)));
   const candidates = open.size > 0 ? [...open].sort().slice(0, CANDIDATES_SHOWN) : undefined;
   return { to: asDestinations([...sure.values()]), candidates };
@@ -52,18 +56,38 @@ function selectionOf(binding: Binding, snapshot: HubSnapshot): Selection {
 
 /** The clusters that pass its spread constraints. */
 function spreadOf(binding: Binding, snapshot: HubSnapshot): { sure: string[]; open: string[] } {
-  const { placement, clusters, replicas, components, workloadAffinityGroups, schedulerName = 'default-scheduler' } = binding.spec;
-  const names = snapshot.candidatesFor(binding).map(({ metadata }) => metadata.name).sort();
+  const {
+    placement,
+    clusters,
+    replicas,
+    components,
+    workloadAffinityGroups,
+    schedulerName = 'default-scheduler',
+  } = binding.spec;
+  const names = snapshot
+    .candidatesFor(binding)
+    .map(({ metadata }) => metadata.name)
+    .sort();
   const spreads = hasStaticWeights(binding) ? [] : (placement?.spreadConstraints ?? []);
   const overflows = placement?.clusterAffinities.some((it) => it.overflowAffinities.length > 0);
-  if (schedulerName !== 'default-scheduler' || workloadAffinityGroups || overflows || spreads.some((it) => it.spreadByField !== 'cluster'))
+  if (
+    schedulerName !== 'default-scheduler' ||
+    workloadAffinityGroups ||
+    overflows ||
+    spreads.some((it) => it.spreadByField !== 'cluster')
+  )
     return names.length === 1 ? { sure: names, open: [] } : { sure: [], open: names };
   const most = spreads[0]?.maxGroups || Infinity;
   if (names.length <= most) return { sure: names, open: [] };
   // A cluster that has it scores highest. Then comes room for its replicas, and then the name.
-  const [having, others] = [names.filter((name) => includes(clusters, name)), names.filter((name) => !includes(clusters, name))];
+  const [having, others] = [
+    names.filter((name) => includes(clusters, name)),
+    names.filter((name) => !includes(clusters, name)),
+  ];
   const needsRoom = replicas > 0 || components.length > 0;
-  return needsRoom && having.length < most ? { sure: having, open: others } : { sure: [...having, ...others].slice(0, most), open: [] };
+  return needsRoom && having.length < most
+    ? { sure: having, open: others }
+    : { sure: [...having, ...others].slice(0, most), open: [] };
 }
 
 /** A tie is broken by a hash, so a share counts only if it stands however ties fall. */

@@ -37,7 +37,12 @@ export function expectRelease(pass: MemberPass, copy: Copy, snapshot: HubSnapsho
   const stays = copy.keep !== undefined || copy.role === 'container';
   const unchecked = copy.onlyStays || (stays && !moves);
   const to = moves ? placesOf(copy.binding, snapshot) : undefined;
-  pass.expect(unchecked ? DETACH : RELEASE, binding, { ...entry, proof, to }, moves ? 'receipt.moved' : 'receipt.deleted');
+  pass.expect(
+    unchecked ? DETACH : RELEASE,
+    binding,
+    { ...entry, proof, to },
+    moves ? 'receipt.moved' : 'receipt.deleted',
+  );
 }
 
 export function releasesUnderWay(pass: MemberPass): Set<string | undefined> {

@@ -38,7 +38,8 @@ export function companionsIn(snapshot: HubSnapshot): Companions {
     const copy = byAddress.get(address);
     if (!copy) return [];
     const [group, { namespace }] = [affinityGroupOf(copy), object];
-    const isFirstThere = (runs(copy.role) || copy.role === 'operator') && !searched.has(namespace) && searched.add(namespace);
+    const isFirstThere =
+      (runs(copy.role) || copy.role === 'operator') && !searched.has(namespace) && searched.add(namespace);
     return [
       ...(dependencies.get(address) ?? []).flatMap((it) => byAddress.get(it) ?? []),
       ...(group ? copies.filter((other) => affinityGroupOf(other) === group) : []),
@@ -57,7 +58,11 @@ function followsLeft(pass: MemberPass, snapshot: HubSnapshot, { binding }: Copy)
     const parent = snapshot.binding(entry);
     const isThere = parent && includes(parent.spec.clusters, snapshot.name) && includes(entry.clusters, snapshot.name);
     // One that is about to be evicted would take it along.
-    return isThere && pass.isLeft(templateOf(parent)) && !pass.ledger.find('left', { ...pass.inMember(templateOf(parent)), reason: '' })?.shared;
+    return (
+      isThere &&
+      pass.isLeft(templateOf(parent)) &&
+      !pass.ledger.find('left', { ...pass.inMember(templateOf(parent)), reason: '' })?.shared
+    );
   });
 }
 
@@ -76,7 +81,8 @@ export function withoutLeft(pass: MemberPass, snapshot: HubSnapshot): HubSnapsho
   });
   const seen = new Set(copies.map(({ work }) => work));
   const works = snapshot.works.filter(
-    (work) => seen.has(work) || work.metadata.deletionTimestamp || !work.manifests.some(({ object }) => pass.isLeft(object)),
+    (work) =>
+      seen.has(work) || work.metadata.deletionTimestamp || !work.manifests.some(({ object }) => pass.isLeft(object)),
   );
   return viewOf(snapshot, { copies, works });
 }
@@ -91,12 +97,23 @@ export async function settleLeft(pass: MemberPass, snapshot: HubSnapshot): Promi
     all.push(copy);
     if (copy.stopping) returning.push(copy);
     else if (!hold) {
-      if (!awaitsHold(pass, snapshot, copy, left)) pass.ledger.drop('formerPlaces', { binding: referenceTo(binding), template, shares: [], wish: '', notedAt: '' });
+      if (!awaitsHold(pass, snapshot, copy, left))
+        pass.ledger.drop('formerPlaces', {
+          binding: referenceTo(binding),
+          template,
+          shares: [],
+          wish: '',
+          notedAt: '',
+        });
     } else if (isDependency(copy)) {
       if (followsLeft(pass, snapshot, copy)) spare.push(copy);
     }
     // What has gained a cluster may be needed there by now, and the scheduler would not leave it both.
-    else if (left.chosen ?? (runs(role) || (hasBeenScheduled(binding) && binding.spec.clusters.length < (hold.copies ?? 0)))) returning.push(copy);
+    else if (
+      left.chosen ??
+      (runs(role) || (hasBeenScheduled(binding) && binding.spec.clusters.length < (hold.copies ?? 0)))
+    )
+      returning.push(copy);
   }
   forgetReleases(pass, all);
   for (const copy of spare) dropHold(pass, snapshot, copy);

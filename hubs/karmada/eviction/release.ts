@@ -53,7 +53,8 @@ export async function release(
       verdicts.set(copy, { ...verdict, answer: 'wait' });
   const proofs = new Map(held.map((copy) => [copy, proofFor(pass, snapshot, copy, verdicts)]));
   const behind = new Set([...entrances.values()].flat());
-  const isFree = (copy: Copy): boolean => entrances.get(copy)?.every((it) => proofs.get(it)) ?? (!behind.has(copy) && !isNeeded(copy));
+  const isFree = (copy: Copy): boolean =>
+    entrances.get(copy)?.every((it) => proofs.get(it)) ?? (!behind.has(copy) && !isNeeded(copy));
   // They take no place in the wave, which the other backends may need.
   for (const copy of behind) if (proofs.get(copy)) released.add(copy);
   const replaced = held.filter((copy) => proofs.get(copy) && isFree(copy) && !pass.holds(copy.template));

@@ -97,7 +97,13 @@ export async function undoStop(pass: MemberPass, snapshot: HubSnapshot, copy: Co
   if (!stopping) {
     const verdict = (await judgeEvicted(pass, snapshot, [copy])).get(copy);
     if (verdict?.answer !== 'proven') noteUnready(pass, template);
-    else expectRelease(pass, copy, snapshot, signed(pass, verdict.proof, startOf(copy, snapshot, pass.now).asks, template));
+    else
+      expectRelease(
+        pass,
+        copy,
+        snapshot,
+        signed(pass, verdict.proof, startOf(copy, snapshot, pass.now).asks, template),
+      );
     return dropHold(pass, snapshot, copy);
   }
 

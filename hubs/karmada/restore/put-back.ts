@@ -26,7 +26,11 @@ export async function putBack(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   const isFreeIf = (it: Life): boolean => isReturnProven(move, { old: { ...move.going[0], life: it }, shares });
 
   if (isAllowed) {
-    const isWanted = !isKept && asks.length === 0 && verdicts.get(copy)?.answer === 'proven' && (isEdited(copy, hold) || hasLostEntrance(pass, snapshot, copy));
+    const isWanted =
+      !isKept &&
+      asks.length === 0 &&
+      verdicts.get(copy)?.answer === 'proven' &&
+      (isEdited(copy, hold) || hasLostEntrance(pass, snapshot, copy));
     // What a member that is down holds, such as data, is not given up for a cancel.
     if (isFreeIf(life) ? !isWanted : life === 'down' && asks.length > 0) return restore(pass, snapshot, copy, shares);
     if (life === 'awaited' && isFreeIf('alive') && !isWanted) {

@@ -8,9 +8,13 @@ import { readPolicies } from '../../../reconcile/adapter/policies.js';
 import type { Cluster } from './cluster.js';
 import { OVERRIDES } from './names.js';
 
-const selectorsSchema = listOf(z.object({ group: z.string().default(''), kind: z.string(), name: z.string().default('') }));
+const selectorsSchema = listOf(
+  z.object({ group: z.string().default(''), kind: z.string(), name: z.string().default('') }),
+);
 const ruleSchema = z.object({
-  clusterSelector: z.object({ clusterSelectorTerms: listOf(z.object({ labelSelector: selectorSchema.nullish() })) }).nullish(),
+  clusterSelector: z
+    .object({ clusterSelectorTerms: listOf(z.object({ labelSelector: selectorSchema.nullish() })) })
+    .nullish(),
   jsonPatchOverrides: listOf(z.object({ path: z.string() })),
 });
 const specSchema = z.object({
@@ -31,10 +35,17 @@ export function parseOverrides(object: KubeObject, clusters: Cluster[]): Overrid
   return spec.policy.overrideRules.map(({ clusterSelector, jsonPatchOverrides }) => {
     const terms = clusterSelector?.clusterSelectorTerms;
     const matching = clusters.filter(
-      ({ metadata }) => terms?.length === 0 || terms?.some(({ labelSelector }) => labelSelector && selects(labelSelector, metadata.labels)),
+      ({ metadata }) =>
+        terms?.length === 0 ||
+        terms?.some(({ labelSelector }) => labelSelector && selects(labelSelector, metadata.labels)),
     );
     const names = new Set(matching.map(({ metadata }) => metadata.name));
-    return { policy, selects: isSelected, appliesIn: (cluster) => names.has(cluster), fields: jsonPatchOverrides.map(({ path }) => path) };
+    return {
+      policy,
+      selects: isSelected,
+      appliesIn: (cluster) => names.has(cluster),
+      fields: jsonPatchOverrides.map(({ path }) => path),
+    };
   });
 }
 

@@ -59,7 +59,9 @@ export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<bo
 
   const released = releasedBindings(pass);
   const untouched = snapshot.moves.filter((move) => isLeft(pass, snapshot, move));
-  const standing = snapshot.moves.filter((move) => !move.binding.metadata.deletionTimestamp && !untouched.includes(move));
+  const standing = snapshot.moves.filter(
+    (move) => !move.binding.metadata.deletionTimestamp && !untouched.includes(move),
+  );
   // The count of one that awaits the leave stays raised, but it no longer takes a place in the wave.
   const awaitsLeave = (move: Move): boolean => snapshot.stays(move) && released.has(move.binding.metadata.uid);
   const busy = standing.filter((move) => !onlyStays(snapshot, move) && !awaitsLeave(move));

@@ -20,7 +20,8 @@ export function companionsIn(snapshot: HubSnapshot): Companions {
   const moves = snapshot.moves.filter((move) => !isTooLate(snapshot, move));
   const byAddress = new Map<string, Move[]>();
   for (const move of moves)
-    for (const address of namesOf(move).map(addressOf)) byAddress.set(address, [...(byAddress.get(address) ?? []), move]);
+    for (const address of namesOf(move).map(addressOf))
+      byAddress.set(address, [...(byAddress.get(address) ?? []), move]);
   const searched = new Set<Move>();
   return (object) =>
     (byAddress.get(addressOf({ ...object, cluster: undefined })) ?? [])

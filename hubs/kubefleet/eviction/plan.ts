@@ -47,7 +47,9 @@ export async function plan(pass: MemberPass, snapshot: HubSnapshot, member?: Mem
       const run = await runInTheWay(pass, placement);
       risks.push(...[...asks, ...(run ? [run] : [])].map((ask) => riskOf(ask.object, ask)));
     }
-    for (const work of orphansOf(snapshot).filter(({ manifests }) => !manifests.some(({ object }) => pass.isLeft(object)))) {
+    for (const work of orphansOf(snapshot).filter(
+      ({ manifests }) => !manifests.some(({ object }) => pass.isLeft(object)),
+    )) {
       const objects = [
         referenceTo(work),
         ...going(snapshot, work.manifests).map(({ object }) => pass.inMember(object)),
@@ -61,7 +63,17 @@ export async function plan(pass: MemberPass, snapshot: HubSnapshot, member?: Mem
 
 function planEdits(pass: MemberPass, snapshot: HubSnapshot, move: Move, placement: Placement): void {
   if (needsAvoidance(snapshot, move, placement, pass.now))
-    planEdit(pass, placement, avoidPatch(placement, snapshot.name), `it is kept from ${snapshot.name} for as long as that is cordoned`);
+    planEdit(
+      pass,
+      placement,
+      avoidPatch(placement, snapshot.name),
+      `it is kept from ${snapshot.name} for as long as that is cordoned`,
+    );
   else if (movesBySurge(snapshot, move, placement, pass.now) && !moveOf(placement, snapshot))
-    planEdit(pass, placement, raisePatch(pass, snapshot, placement, {}), 'it gets one more cluster for the move, and is put back afterwards');
+    planEdit(
+      pass,
+      placement,
+      raisePatch(pass, snapshot, placement, {}),
+      'it gets one more cluster for the move, and is put back afterwards',
+    );
 }

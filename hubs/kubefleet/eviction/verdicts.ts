@@ -86,7 +86,9 @@ export function weigh(pass: MemberPass, cases: Case[], since: string): Weighing 
       const message = 'its replacement was not seen ready';
       pass.ledger.put('receipt.warnings', { object, reason: 'ReplacementNotReady', message });
     }
-    const proof = givenUp ? signed(pass, { code: 'Approved' }, [givenUp], object) : clear(pass, object, verdict, [], since);
+    const proof = givenUp
+      ? signed(pass, { code: 'Approved' }, [givenUp], object)
+      : clear(pass, object, verdict, [], since);
     if (proof) proofs.set(addressOf(object), proof);
   }
   return { proofs: proofs.size === judged.length ? proofs : undefined, unconfirmed };
