@@ -42,8 +42,11 @@ export async function startOrJoin(
   // A cluster can be drained and uncordoned any number of times, and one that is gone is neither.
   if (!removesMember && !batch && missing[0]) throw missing[0].refusal;
   const completed = existing?.teardown.state === 'completed' && !batch && removesMember;
-  if (summary && kindOf(summary).drainsMember && existing?.teardown.failure?.code === 'Interrupted')
-    summary.request.interrupted = [...(existing.summary.request.interrupted ?? []), existing.runId];
+  if (summary && existing?.teardown.failure?.code === 'Interrupted') {
+    const { request, left } = existing.summary;
+    if (kindOf(summary).drainsMember) summary.request.interrupted = [...(request.interrupted ?? []), existing.runId];
+    if (left) summary.left = summary.request.left = left;
+  }
   if (!(existing && isOpen(existing.teardown)) && !completed) {
     for (const { name, refusal } of missing) {
       if (!(batch ? (input.ignoreNotFound ?? (await earlier(name))) : existing)) throw refusal;

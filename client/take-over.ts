@@ -31,14 +31,14 @@ export function withTermsOf(
     ...options,
     stopFirst: options.stopFirst ?? stopFirst,
     ...(removesMember && { keepWorkloads: options.keepWorkloads || keepWorkloads, keep: options.keep ?? keep }),
-  };
-  if (!options.takeOver) return fates;
-  return {
-    ...fates,
     ...(drainsMember && {
       leave: options.leave ?? claim.terms.leave,
       movableOnly: options.movableOnly ?? claim.terms.movableOnly,
     }),
+  };
+  if (!options.takeOver) return fates;
+  return {
+    ...fates,
     wave: given.wave === undefined ? (wave ?? options.wave) : options.wave,
     ...(kind === claim.kind && { requireApproval: [...new Set([...options.requireApproval, ...requireApproval])] }),
     ...(removesMember && { onlyDead: options.onlyDead || onlyDead }),

@@ -57,6 +57,7 @@ export async function startVerification(
     stuckAfterMs: input.stuckAfterMs,
     keepWorkloads: earlier.options.keepWorkloads,
     keep: earlier.options.keep,
+    takeOver: earlier.options.takeOver,
   });
   const request = {
     ...amendmentOf(input),

@@ -95,6 +95,16 @@ export const amendmentSchema = z.object({
 });
 export type Amendment = z.infer<typeof amendmentSchema>;
 
+/** The payload of the signal `leave`. */
+export const leaveSchema = z.object({
+  by: personSchema,
+  authenticatedBy: authenticationSchema.optional(),
+  reason: reasonSchema.nullish(),
+  object: referenceSchema.omit({ uid: true, cluster: true }),
+});
+export type LeaveRequest = z.infer<typeof leaveSchema>;
+export const leftSchema = z.array(leaveSchema.extend({ at: z.string() })).optional();
+
 export const requestSchema = amendmentSchema.omit({ change: true }).extend({
   hub: z.object({ id: z.string().min(1), name: z.string() }),
   target: referenceSchema.extend({ uid: z.string().min(1) }),
@@ -112,6 +122,8 @@ export const requestSchema = amendmentSchema.omit({ change: true }).extend({
   each: z.literal('drain').optional(),
   /** For a drain: the runs of the terminated drains that it goes on from. */
   interrupted: z.array(z.string()).optional(),
+  /** What people asked the terminated teardown that it follows to leave. */
+  left: leftSchema,
   /** It takes over a lost teardown only to roll it back. */
   undoes: z.boolean().optional(),
   /** A label selector chose its targets, so none was named. */
@@ -141,12 +153,6 @@ export const answerSchema = z.object({
   only: partsSchema.optional(),
 });
 export type Answer = z.infer<typeof answerSchema>;
-
-/** The payload of the signal `leave`. */
-export const leaveSchema = answerSchema
-  .pick({ by: true, authenticatedBy: true, reason: true })
-  .extend({ object: referenceSchema.omit({ uid: true, cluster: true }) });
-export type LeaveRequest = z.infer<typeof leaveSchema>;
 
 export function taskQueueOf(hubId: string): string {
   return `unmoor-${hubId}`;

@@ -3,7 +3,7 @@ import { kindSchema } from './kinds.js';
 import { restartSchema } from './metrics-options.js';
 import { partsSchema } from './parts.js';
 import { policySchema } from './policy.js';
-import { changeableSchema, gateNameSchema, leaveSchema, requestSchema } from './request.js';
+import { changeableSchema, gateNameSchema, leftSchema, requestSchema } from './request.js';
 import { waiverSchema } from './safety.js';
 
 /** The memo field that holds the summary. */
@@ -115,7 +115,7 @@ export const summarySchema = z.object({
   approvals: z.array(approvalSchema),
   waivers: z.array(waiverSchema).optional(),
   /** The workloads that people have asked to leave in the member. */
-  left: z.array(leaveSchema.extend({ at: z.string() })).optional(),
+  left: leftSchema,
   /** The latest changes of its options. The teardown's events have them all. */
   changes: z.array(changeSchema).optional(),
   ignoredSignals: z.array(z.object({ signal: z.string(), at: z.string(), why: z.string() })),

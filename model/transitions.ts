@@ -34,6 +34,7 @@ export function newSummary(id: string, kind: TeardownKind, request: TeardownRequ
     gate: null,
     approvedInAdvance: [],
     approvals: [],
+    ...(request.left && { left: request.left }),
     ignoredSignals: [],
     pastPointOfNoReturn: false,
     facts: request.verifies?.memberId ? { memberId: request.verifies.memberId } : {},

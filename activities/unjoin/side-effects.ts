@@ -1,8 +1,9 @@
 import { kindOf } from '../../model/kinds.js';
 import type { Risk } from '../../model/lists.js';
 import { DELETION_PROTECTED, unmarking } from '../../model/protection.js';
-import { toReference } from '../../model/reference.js';
+import { type Reference, toReference } from '../../model/reference.js';
 import { remedyOf } from '../../model/remedy.js';
+import { isCustom, roleOf } from '../../model/roles.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import { JOINED_TWICE } from '../../reconcile/adapter/facts.js';
 import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
@@ -73,9 +74,18 @@ export async function acceptsSideEffects(pass: MemberPass): Promise<boolean> {
   const ofHub = (await pass.hub.sideEffects?.(pass, maxAgeMs)) ?? [];
   const accepted = [...risks, ...inside, ...ofHub].map((risk) => accepts(pass, risk)).every(Boolean);
   const open = traffic.filter(({ risk, served }) => pass.leavesInstead(risk, served) || !accepts(pass, risk));
-  if (accepted && !pass.holdsReleases) pass.served = open.flatMap(({ risk, served }) => [risk.object, ...served]);
+  if (accepted && !pass.holdsReleases) pass.served = reachedBy(pass, open);
   pass.holdsReleases ||= !accepted || open.length > 0;
   return accepted && open.length === 0;
+}
+
+/** Undefined if an address has no known workload behind it, as it may then lead to any. */
+function reachedBy({ ledger }: MemberPass, traffic: Traffic[]): Reference[] | undefined {
+  if (!traffic.every(({ served }) => served.some((object) => roleOf(object) === 'workload'))) return undefined;
+  const namespaces = new Set(traffic.map(({ risk }) => risk.object.namespace));
+  // No manifest shows which Pods are a custom resource's.
+  const opaque = ledger.items('inventory').filter((object) => isCustom(object) && namespaces.has(object.namespace));
+  return [...traffic.flatMap(({ risk, served }) => [risk.object, ...served]), ...opaque];
 }
 
 function accepts(pass: MemberPass, risk: Risk): boolean {

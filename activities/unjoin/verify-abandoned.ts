@@ -10,7 +10,7 @@ import { JOINED_TWICE } from '../../reconcile/adapter/facts.js';
 import { mayHaveRejoined } from '../../reconcile/cluster/target.js';
 import { forecastMember } from '../../reconcile/member/forecast.js';
 import { expectRevoked, revoke } from '../../reconcile/member/revoke.js';
-import { assessSafety } from '../../reconcile/member/safety.js';
+import { assessSafety, keptOnPurpose, stillIn } from '../../reconcile/member/safety.js';
 import { findShared, recordShared } from '../../reconcile/member/shared.js';
 import type { MemberView } from '../../reconcile/member/view.js';
 import { isPlanApproved, planGrant, refusing, startPlan } from './plan.js';
@@ -32,6 +32,8 @@ export async function planVerification(pass: MemberPass): Promise<boolean> {
     const earlier = await readRun(Context.current().client, verifies.id, verifies.runId);
     for (const placed of earlier.ledger.items('inventory')) ledger.put('inventory', placed);
     for (const source of earlier.ledger.items('volumeSources')) ledger.put('volumeSources', source);
+    // What was handed over has lost the marks by which it would be found.
+    for (const kept of await stillIn(member, keptOnPurpose(earlier.ledger))) ledger.put('receipt.kept', kept);
     const unjoin = earlier.summaries.at(-1)?.summary;
     pass.facts.downSince = unjoin?.facts.downSince ?? unjoin?.startedAt;
     if (verifies.delete && unjoin?.protected) pass.facts.inPerson = [...kindOf(unjoin).gatesInPerson];

@@ -2,6 +2,7 @@ import { hasCode, KubeError } from '../../kube/errors.js';
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { KeptCode } from '../../model/kept.js';
 import { kindOf } from '../../model/kinds.js';
+import type { Ledger } from '../../model/ledger.js';
 import type { Entry, Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
 import { isContainer, isVolume } from '../../model/roles.js';
@@ -72,10 +73,13 @@ function holdsInfrastructure(object: Reference): boolean {
   return isVolume(object) || [SERVICE, INGRESS].map(groupKind).includes(groupKind(object));
 }
 
+export function keptOnPurpose(ledger: Ledger): Entry[] {
+  return ledger.items('receipt.kept').filter((kept) => ON_PURPOSE.has(keptCodeOf(kept)));
+}
+
 async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> {
   const { ledger, target } = pass;
-  const keptOnPurpose = ledger.items('receipt.kept').filter((kept) => ON_PURPOSE.has(keptCodeOf(kept)));
-  const kept = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose].filter(
+  const kept = [...ledger.items('inventory').filter(({ keep }) => keep), ...keptOnPurpose(ledger)].filter(
     (it) => !isContainer(it),
   );
   const isLater = kindOf(pass.summary).followsRemoval;
@@ -131,7 +135,7 @@ async function inspect(pass: MemberPass, member: MemberView): Promise<Findings> 
 }
 
 /** What an unjoin kept may have been dealt with since. A kind that cannot be read still counts. */
-async function stillIn(member: MemberView, objects: Reference[]): Promise<Reference[]> {
+export async function stillIn<T extends Reference>(member: MemberView, objects: T[]): Promise<T[]> {
   const { kinds } = await member.scan();
   const found = await Promise.all(objects.map(async (it) => !kinds.has(groupKind(it)) || !!(await member.find(it))));
   return objects.filter((_, index) => found[index]);

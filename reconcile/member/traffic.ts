@@ -72,6 +72,11 @@ export async function trafficRisks(
       `it serves from here, and ${losses.get(addressOf(manifest.object))}`,
       backendsOf(manifest, departing),
     );
+  const all = works.flatMap(({ manifests }) => manifests);
+  for (const left of all.filter((manifest) => isEntrance(manifest) && pass.isLeft(manifest.object))) {
+    const served = backendsOf(left, all).filter(({ object }) => !pass.isLeft(object));
+    if (served[0]) note(left.object, `it serves from here, and ${describe(served[0].object)} leaves it`, served);
+  }
   for (const entrance of (seen ?? []).filter(({ metadata }) => !metadata.deletionTimestamp)) {
     const object = referenceTo(entrance);
     const served = departing.filter((it) => dependsOn(entrance, it));

@@ -19,5 +19,7 @@ test('--help loads no package but the parser', () => {
 });
 
 test.each(['unjoin --help', 'help unjoin'])('%s loads the schemas too, and no client', (line) => {
-  expect(runWith(['commander', 'zod', '@noble'], ...line.split(' '))).toContain('--keep-workloads');
+  expect(runWith(['commander', 'zod', '@noble', 'fastest-levenshtein'], ...line.split(' '))).toContain(
+    '--keep-workloads',
+  );
 });

@@ -42,6 +42,6 @@ test('a new record keeps its code whatever its sentence, and users see only the 
   expect(ledger.items('blockers').map(revertedEditOf)).toEqual(['Surge']);
 
   const request = requestSchema.parse({ by: 'a', hub: { id: 'h', name: 'h' }, target });
-  const { plan, receipt, blockers } = present(newSummary('id', 'unjoin', request, ''), ledger, 9);
+  const { plan, receipt, blockers } = present(newSummary('id', 'unjoin', request, '2026-01-01T00:00:00Z'), ledger, 9);
   expect([plan.keep, receipt.kept, blockers]).toEqual([[kept], [kept], [blocker]]);
 });

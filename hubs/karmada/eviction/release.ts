@@ -54,7 +54,8 @@ export async function release(
   const proofs = new Map(held.map((copy) => [copy, proofFor(pass, snapshot, copy, verdicts)]));
   const behind = new Set([...entrances.values()].flat());
   const isFree = (copy: Copy): boolean =>
-    entrances.get(copy)?.every((it) => proofs.get(it)) ?? (!behind.has(copy) && !isNeeded(copy));
+    entrances.get(copy)?.every((it) => proofs.get(it) && !pass.holds(it.template)) ??
+    (!behind.has(copy) && !isNeeded(copy));
   // They take no place in the wave, which the other backends may need.
   for (const copy of behind) if (proofs.get(copy)) released.add(copy);
   const replaced = held.filter((copy) => proofs.get(copy) && isFree(copy) && !pass.holds(copy.template));
@@ -86,12 +87,23 @@ export async function release(
   for (const copy of replaced) {
     if (addressed.has(addressOf(copy.template)) || !isFree(copy)) continue;
     if (!(copy.keep || (await isWithinBudget(pass, budgets, copy)))) continue;
-    noteTakenDown(pass, copy, entrances.get(copy) ?? []);
+    const backends = entrances.get(copy) ?? [];
+    if (backends.length > 0 && !(await mayAllGo(pass, new Budgets(pass, member, snapshot), backends))) continue;
+    noteTakenDown(pass, copy, backends);
     budgets.noteReleased(copy);
     released.add(copy);
     await letGo(pass, snapshot, copy, proofs.get(copy));
   }
   return released;
+}
+
+/** An address stays for as long as a budget keeps a Pod behind it. */
+async function mayAllGo(pass: MemberPass, budgets: Budgets, backends: Copy[]): Promise<boolean> {
+  for (const backend of backends) {
+    if (!(await isWithinBudget(pass, budgets, backend))) return false;
+    budgets.noteReleased(backend);
+  }
+  return true;
 }
 
 /** Karmada does not wait for a copy to go: a finalizer can keep it running, and its Pods take time to stop. */

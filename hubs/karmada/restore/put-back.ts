@@ -1,4 +1,5 @@
 // Undoing an eviction is a move too: it takes away the replacements that have started since.
+import { isAccessError } from '../../../kube/errors.js';
 import type { Cause, Life } from '../../../model/evidence/facts.js';
 import { isReturnProven } from '../../../model/evidence/judge.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
@@ -6,6 +7,7 @@ import { accepts } from '../../../reconcile/evidence/verdicts.js';
 import { includes, isDivided, type Share } from '../api/binding.js';
 import { admits, hasStaticWeights, staticWeightsOf } from '../api/placement.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
+import { Budgets } from '../eviction/budgets.js';
 import { hasLostEntrance } from '../eviction/entrances.js';
 import { type Hold, restorePatch } from '../eviction/hold.js';
 import { signOf } from '../eviction/life.js';
@@ -17,7 +19,7 @@ import { judgeEvicted } from '../eviction/verdicts.js';
 export async function putBack(pass: MemberPass, snapshot: HubSnapshot, copy: Copy, hold: Hold): Promise<void> {
   const shares = sharesToRestore(copy, hold, snapshot);
   const isAllowed = allows(copy, snapshot, hold, snapshot.name);
-  const isKept = copy.keep !== undefined;
+  const [isKept, isLeft] = [copy.keep !== undefined, pass.isLeft(copy.template)];
   if (isAllowed && (hold.frozen ?? (isKept && !isEdited(copy, hold)))) return restore(pass, snapshot, copy, shares);
   const verdicts = await judgeEvicted(pass, snapshot, [copy]);
   const move = moveOf(copy, snapshot, pass.now);
@@ -28,9 +30,10 @@ export async function putBack(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   if (isAllowed) {
     const isWanted =
       !isKept &&
+      !isLeft &&
       asks.length === 0 &&
       verdicts.get(copy)?.answer === 'proven' &&
-      (isEdited(copy, hold) || hasLostEntrance(pass, snapshot, copy));
+      (isEdited(copy, hold) || (hasLostEntrance(pass, snapshot, copy) && (await isSpare(pass, snapshot, copy))));
     // What a member that is down holds, such as data, is not given up for a cancel.
     if (isFreeIf(life) ? !isWanted : life === 'down' && asks.length > 0) return restore(pass, snapshot, copy, shares);
     if (life === 'awaited' && isFreeIf('alive') && !isWanted) {
@@ -46,7 +49,8 @@ export async function putBack(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   }
 
   // The cancel has taken back whatever was approved for the move.
-  const again = asks.slice(0, 1).map(({ message }): Cause => ({
+  const cost = asks[0]?.message ?? (isLeft ? 'it was to be left, and its Pods there would go' : undefined);
+  const again = (cost ? [cost] : []).map((message): Cause => ({
     reason: 'CannotPutBack',
     message: `its policy now excludes ${snapshot.name}, or fewer would run there, and finishing the move has a cost: ${message}`,
     remedy: 'Undo the edit of it or its policy',
@@ -54,6 +58,16 @@ export async function putBack(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   if (!accepts(pass, copy.template, again)) return;
   const proof = proofFor(pass, snapshot, copy, verdicts);
   if (proof ?? life === 'down') await letGo(pass, snapshot, copy, proof);
+}
+
+/** Whether no disruption budget needs its Pods. */
+async function isSpare(pass: MemberPass, snapshot: HubSnapshot, copy: Copy): Promise<boolean> {
+  try {
+    return !(await new Budgets(pass, await pass.member(), snapshot).breachBy(copy));
+  } catch (error) {
+    if (!isAccessError(error)) throw error;
+    return false;
+  }
 }
 
 function isEdited(copy: Copy, { wish }: Hold): boolean {

@@ -20,7 +20,11 @@ test('a placement is left as a whole, also in mid-move, a part of the gate is ap
 
   const id = await s.drain();
   const { gate, plan } = await s.atGate(id, 'outage');
-  expect(s.asked(gate)).toEqual(['data/pg: DataLoss', 'fixed ClusterResourcePlacement: NoPlacement']);
+  expect(s.asked(gate)).toEqual([
+    'data Namespace: Collateral',
+    'data/pg: DataLoss',
+    'fixed ClusterResourcePlacement: NoPlacement',
+  ]);
   expect(plan.move.find((it) => s.short(it) === 'plain/web')).toMatchObject({
     to: [],
     candidates: ['member2', 'member3'],
@@ -36,7 +40,7 @@ test('a placement is left as a whole, also in mid-move, a part of the gate is ap
   await s.unmoor.leave(id, { object: 'deployment/web', namespace: s.space('slow') });
   await eventually('slow to be back', async () => `${await s.targetsOf(slow)}` === 'member1');
   await Promise.all([s.member2, s.member3].map((member) => s.fleet.setReadyDelay(member, undefined)));
-  await s.unmoor.approve(id, { only: [{ reason: 'NoPlacement' }] });
+  await s.unmoor.approve(id, { only: [{ reason: 'NoPlacement' }, { reason: 'Collateral' }] });
   await eventually('the approved part to go', async () => (await uidsIn('fixed', 'plain')).length === 0);
   expect(s.asked((await s.unmoor.status(id)).gate)).toEqual(['data/pg: DataLoss']);
   await s.unmoor.leave(id, { object: 'statefulset/pg' });
