@@ -35,7 +35,9 @@ interface Whereto {
 
 function describeWhereto({ to = [], candidates }: Whereto): string {
   const sure = to.map(({ cluster, replicas }) => (replicas === undefined ? cluster : `${cluster} (${replicas})`));
-  const open = candidates && `where the hub chooses among ${candidates.join(', ')}`;
+  const open =
+    candidates &&
+    `${sure.length > 0 ? 'if the hub so chooses, to' : 'where the hub chooses among'} ${candidates.join(', ')}`;
   return [sure.length > 0 && `to ${sure.join(', ')}`, open].filter(Boolean).join(', and ');
 }
 

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } fro
 import path from 'node:path';
 import * as make from '../../sandbox/manifests.js';
 import { startCli } from '../support/cli.js';
-import { claim } from '../support/infrastructure.js';
+import { claim, database, loadBalancer } from '../support/infrastructure.js';
 import { openShell, recipesIn } from '../support/recipes.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 import { scratchFolders, writeScript } from '../worker/support.js';
@@ -85,20 +85,24 @@ testPage('start/first-drain.md', async ({ run, latest }) => {
 });
 
 testPage('guides/patch-a-cluster.md', async ({ run, latest }) => {
-  const web = s.app('web');
-  await s.propagate([web]);
+  await s.hurry({ blockerAfterMs: 1000 });
+  const [web, payments, search] = ['web', 'payments', 'search'].map((name) => s.app(name));
+  await Promise.all([
+    s.propagate([web, loadBalancer(s.ns, 'web-lb', 'web')]),
+    s.propagate([payments, search, database(s.ns, 'pg')], { placement: make.divided('member1') }),
+  ]);
   await s.capacity({ web: 2 });
-  await s.fleet.setReadyDelay(s.member2, Infinity);
 
-  await run('--dry-run');
-  await run('--not-after', { flags: '--detach' });
+  expect(await run('--dry-run')).toContain('To answer for at a gate: 4');
+  await run('--not-after', { exit: 3 });
   await latest('drain');
-  await eventually('the cordon', isCordoned);
   await run('unmoor pause');
   expect((await latest('drain')).paused).toBeDefined();
-  await s.fleet.setReadyDelay(s.member2, undefined);
-  await run('unpause');
-  expect(await replicasOf(web)).toEqual({ member2: 2 });
+  await run('unpause', { exit: 3 });
+  for (const answer of ['--only ServesTraffic', 'deployment/search', 'statefulset/pg']) await run(answer, { exit: 3 });
+  expect(await run('deployment/payments')).toMatch(/Deleted \(1\)\n.*\/search/);
+  expect([await replicasOf(web), await replicasOf(payments)]).toEqual([{ member2: 2 }, { member1: 2 }]);
+  expect(await run('--movable-only')).toContain('payments in member1: left');
   await run('--restore');
   expect([await replicasOf(web), await isCordoned()]).toEqual([{ member1: 1, member2: 1 }, false]);
 });
