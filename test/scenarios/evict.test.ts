@@ -156,10 +156,10 @@ test('what has nowhere to go, or would be interrupted, is left alone until the o
   expect([code, json.state, json.gate.name]).toEqual([3, 'waiting', 'outage']);
   expect(stderr).toContain(`unmoor approve ${json.id} --digest ${json.gate.digest}`);
   expect(json.gate.objects.map(({ name, reason }) => `${name} ${reason}`)).toEqual([
-    'pinned NoPlacement',
-    'suspended SchedulingSuspended',
-    'widened NoPlacement',
     'running JobRunning',
+    'pinned NoPlacement',
+    'widened NoPlacement',
+    'suspended SchedulingSuspended',
   ]);
   expect(names((await s.movedByGate(json, ['Deployment/free'])).receipt.moved)).toEqual(['Deployment/free']);
   expect(await held()).toEqual([]);

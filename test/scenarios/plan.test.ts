@@ -75,12 +75,15 @@ test('a dry run names each risk, and writes nothing', async () => {
     'db DataLoss',
     'excluded NoPlacement',
     'finished JobNotRerun',
+    'finished-job NamesRemovedCluster',
     'guarded DeletionProtected',
     'paused DispatchSuspended',
     'pinned NoPlacement',
+    'pinned-deployment NamesRemovedCluster',
     'quorum DisruptionBudget',
     'quorum FewerCopies',
     'running JobRunning',
+    'running-job NamesRemovedCluster',
     'suspended SchedulingSuspended',
     'tolerant ToleratesCordon',
   ]);
@@ -128,6 +131,11 @@ test('the plan names what will find no room, by capacity, by a quota in a member
 
   expect(risks).toEqual([
     [
+      'huge',
+      'CapacityShort',
+      expect.stringMatching(/^no room for 2 of 2 replicas that move: cpu 2000000 is wanted, member2 has [\d.]+ left$/),
+    ],
+    [
       'capped',
       'QuotaShort',
       `no room for 1 of 3 replicas that move: cpu 0.5 is wanted, ResourceQuota ${other}/cap in member2 allows 0.2 more`,
@@ -136,11 +144,6 @@ test('the plan names what will find no room, by capacity, by a quota in a member
       'over',
       'QuotaShort',
       `no room for 1 of 2 replicas that move: cpu 1 is wanted, FederatedResourceQuota ${federated}/all allows 0 more`,
-    ],
-    [
-      'huge',
-      'CapacityShort',
-      expect.stringMatching(/^no room for 2 of 2 replicas that move: cpu 2000000 is wanted, member2 has [\d.]+ left$/),
     ],
   ]);
 });

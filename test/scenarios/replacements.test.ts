@@ -60,7 +60,8 @@ test('a copy that runs more than its share stays until the loss, with its number
     ({ gate, receipt }) => receipt.moved.length > 0 && gate && isDeepStrictEqual(costs(gate.objects), losses),
   );
 
-  expect(costs(plan.risks)).toEqual({
+  expect(causes(plan.risks.slice(3))).toEqual(['sized OverrideLost']);
+  expect(costs(plan.risks.slice(0, 3))).toEqual({
     scaled: ['FewerReady', 4, 1],
     sized: ['FewerReady', 3, 1],
     split: ['FewerReady', 4, expect.any(Number)],

@@ -84,7 +84,7 @@ test('what serves from the member opens the outage gate first, and volumes that 
     `UnmanagedVolume PersistentVolume/${s.ns}-data-my-db-0`,
     'UnmanagedVolume PersistentVolumeClaim/data-my-db-0',
   ]);
-  expect(stderr).toContain('7 held');
+  expect(stderr).toContain('the receipt lists 7 under "Against destroying it"');
   const { stdout } = await runCli(['status', id, '-o', 'markdown'], { UNMOOR_STATE_DIR: s.stateDir });
   expect(stdout).toMatch(/not established \(7 against\)[^]*### Against destroying it \(7\)/);
 
