@@ -100,8 +100,11 @@ test('in a later step or at the final gate: what has moved stays moved, and the 
   expect([await s.marksOfUnmoor(), await shortfalls()]).toEqual([[], []]);
 
   expect(await s.unjoin({ approve: [] })).toBe(id);
-  expect((await s.atGate(id, 'plan')).startedAt > startedAt).toBe(true);
-  expect(await s.unmoor.list()).toHaveLength(1);
+  const again = await s.atGate(id, 'plan');
+  await eventually('both runs to be listed', async () => {
+    const listed = (await s.unmoor.list()).slice(0, 2).map((it) => it.startedAt);
+    return `${listed}` === `${[again.startedAt, startedAt]}`;
+  });
 });
 
 test("a cancel keeps the owner's scale-up, and puts nothing where its policy now forbids", async () => {
