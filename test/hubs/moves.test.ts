@@ -39,6 +39,7 @@ function passOver(patches: any[]): any {
     ledger: new Ledger(),
     expect() {},
     inMember: (object) => object,
+    isLeft: () => false,
     wait() {},
     patch: (_object, body) => patches.push(JSON.parse(JSON.stringify(body))),
   };
@@ -124,6 +125,21 @@ test('a cancel hands a kept copy over, rather than undo the scale-up that runs e
   );
   const grown = { ...moved, replicas: 6, clusters: on({ m3: 6 }) };
   expect((await rolledBack(grown, { m1: 2, m3: 6 }, options)).spec).toEqual({ preserveResourcesOnDeletion: true });
+});
+
+test('a scale-up in mid-move has a cancel finish the move, but what is to be left is asked about first', async () => {
+  const moved = evicted({ placement: DIVIDED, clusters: on({ m1: 2 }) }, { m1: 2 });
+  const [grown, reports] = [
+    { ...moved, replicas: 6, clusters: on({ m3: 6 }) },
+    { m1: 2, m3: 6 },
+  ];
+  expect((await rolledBack(grown, reports)).spec).toMatchObject({ gracefulEvictionTasks: null });
+
+  const [snapshot, patches, asked] = [snapshotOf(grown, reports), [], []];
+  const acceptsOutage = (risks) => !asked.push(...risks.map(({ reason }) => reason));
+  const pass = { ...passOver(patches), isLeft: () => true, acceptsOutage };
+  await putBack(pass, snapshot, snapshot.copies[0], holdOn(snapshot.bindings[0], 'm1'));
+  expect([asked, patches]).toEqual([['CannotPutBack'], []]);
 });
 
 test('a cancel leaves a finished Job suspended if its policy now excludes the member', async () => {

@@ -4,6 +4,7 @@ import { createActivities } from '../../activities/index.js';
 import { Records } from '../../history/records.js';
 import { ADAPTERS } from '../../hubs/registry.js';
 import { ACTIVITIES } from '../../model/activity-names.js';
+import { worstFirst } from '../../model/severity.js';
 import * as workflows from '../../workflows/index.js';
 import { fold, unpack } from './recording.mjs';
 
@@ -62,5 +63,10 @@ test('a workflow that calls another activity than it did fails the replay', asyn
 
 test.each(recordings.filter(({ teardown }) => teardown))(
   "today's client reads $name as the build that recorded it did",
-  async (recording) => expect(await fold(Records, recording)).toMatchObject(recording.teardown),
+  async (recording) => {
+    // Only the order of the risks is today's.
+    const { plan } = recording.teardown;
+    const expected = { ...recording.teardown, plan: { ...plan, risks: worstFirst(plan.risks) } };
+    expect(await fold(Records, recording)).toMatchObject(expected);
+  },
 );
