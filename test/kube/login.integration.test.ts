@@ -100,7 +100,7 @@ describe('an exec plugin', () => {
       import { execCredential } from ${from('kube/exec-plugin.js')};
       const terminal = new Terminal(false);
       setLoginTerminal(terminal);
-      const answer = terminal.prompt('Go on?', new AbortController().signal, (it) => it === 'y' || undefined);
+      const answer = terminal.prompt('Go on?', new AbortController().signal, (it) => it === 'yes' || undefined);
       const { token } = await execCredential(${JSON.stringify(exec)}, {});
       console.log('Got', token, String(await answer));`,
     );
