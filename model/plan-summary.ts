@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { durationOf } from './duration.js';
 import type { Ledger } from './ledger.js';
-import { addressOf } from './reference.js';
+import { addressOnHub } from './reference.js';
 import { isCustom, roleOf } from './roles.js';
 import { needsAnswer } from './severity.js';
 import { waveSize } from './waves.js';
@@ -37,7 +37,7 @@ export function summarisePlan(ledger: Ledger, wave: string): PlanSummary {
     unforeseen: moves.filter(({ candidates }) => candidates).length,
     delete: ledger.size('plan.delete'),
     keep: ledger.size('plan.keep'),
-    needAnswer: new Set(asked.map(({ object }) => addressOf({ ...object, cluster: undefined }))).size,
+    needAnswer: new Set(asked.map(({ object }) => addressOnHub(object))).size,
     estimateSeconds: OTHER_STEPS_SECONDS + WAVE_SECONDS * Math.ceil(workloads / waveSize(wave, moves.length)),
   };
 }

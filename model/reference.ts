@@ -26,6 +26,11 @@ export function addressOf(object: Reference): string {
   return `${object.cluster ?? ''}/${groupKind(object)}/${object.namespace ?? ''}/${object.name}`;
 }
 
+/** The same for the hub's object and for each of its copies. */
+export function addressOnHub(object: Reference): string {
+  return addressOf({ ...object, cluster: undefined });
+}
+
 /** Only the fields of a reference, so that nothing else of an object travels with it. */
 export function toReference({ apiVersion, kind, namespace, name, uid, cluster }: Reference): Reference {
   // Without spreads, which are slow enough to show in a pass over 10,000 objects.

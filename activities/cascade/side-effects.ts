@@ -6,7 +6,7 @@ import { addTo, type Node } from '../../model/cascade/graph.js';
 import { meantIn } from '../../model/cascade/meant.js';
 import { groupKindOf } from '../../model/cascade/rules.js';
 import type { Risk } from '../../model/lists.js';
-import { addressOf, describe, groupKind, type Kind } from '../../model/reference.js';
+import { addressOf, addressOnHub, describe, groupKind, type Kind } from '../../model/reference.js';
 import { isCustom, roleOf } from '../../model/roles.js';
 import { addressesNamedBy } from '../../reconcile/adapter/ties.js';
 import { isFurniture } from '../../reconcile/member/containers.js';
@@ -94,7 +94,7 @@ async function deprived(cascade: Cascade, reader: ClusterReader, going: Node[]):
     const partial = NEEDED.has(groupKind(node.object)) && scan.partialOf(node);
     return !!partial && !isFurniture(partial);
   };
-  const needed = new Map(going.filter(isNeeded).map((it) => [addressOf({ ...it.object, cluster: undefined }), it]));
+  const needed = new Map(going.filter(isNeeded).map((it) => [addressOnHub(it.object), it]));
   if (needed.size === 0) return [];
   const cluster = going[0]?.object.cluster;
   const namespaces = [...needed.values()].map(({ object }) => object.namespace);

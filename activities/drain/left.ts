@@ -7,7 +7,7 @@ import { needsAnswer } from '../../model/severity.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import { isWorkload, leftBy, unmatched } from '../../reconcile/eviction/choice.js';
 import { withNeeds } from '../../reconcile/eviction/left.js';
-import { trafficRisks } from '../../reconcile/member/traffic.js';
+import { standingManifests, trafficRisks } from '../../reconcile/member/traffic.js';
 import type { MemberView } from '../../reconcile/member/view.js';
 
 const BUDGETS = ['DisruptionBudget', 'EvictionBlocked'];
@@ -17,8 +17,7 @@ export async function chooseLeft(pass: MemberPass): Promise<void> {
   const { ledger, options, summary, hub } = pass;
   if (!kindOf(summary).drainsMember || (options.leave === undefined && !summary.left && ledger.size('left') === 0))
     return;
-  const works = (await hub.works(pass)).filter(({ metadata }) => !metadata.deletionTimestamp);
-  const manifests = works.flatMap((work) => work.manifests);
+  const manifests = await standingManifests(pass);
   const matches = matcherOf(options.leave === undefined ? [] : [options.leave]);
   const matching = manifests
     .filter(({ object, marks }) => !isContainer(object) && matches(marks))

@@ -13,6 +13,7 @@ import { refuseConflicts } from '../../reconcile/eviction/choice.js';
 import { HubPool } from '../../reconcile/hub-pool.js';
 import { runPass } from '../../reconcile/loop.js';
 import { MemberSession } from '../../reconcile/member-session.js';
+import { standingManifests } from '../../reconcile/member/traffic.js';
 import type { Dependencies } from '../../reconcile/session-state.js';
 import { planUncordon, preflightUncordon } from '../drain/uncordon.js';
 import { protectedCluster } from '../protect.js';
@@ -112,8 +113,7 @@ export async function checkVerification(adapters: Adapters, draft: Draft): Promi
 export async function placedInMember(adapters: Adapters, draft: Draft): Promise<Placed[]> {
   const placed: Placed[] = [];
   await rehearse(adapters, [draft], async (pass) => {
-    const standing = (await pass.hub.works(pass)).filter(({ metadata }) => !metadata.deletionTimestamp);
-    for (const { object } of standing.flatMap(({ manifests }) => manifests)) placed.push(pass.inMember(object));
+    for (const { object } of await standingManifests(pass)) placed.push(pass.inMember(object));
   });
   return placed;
 }

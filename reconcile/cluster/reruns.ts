@@ -3,7 +3,7 @@ import { digestOf } from '../../model/digest.js';
 import { factsOf } from '../../model/evidence/copy.js';
 import { kindOf } from '../../model/kinds.js';
 import type { Risk } from '../../model/lists.js';
-import { addressOf, groupKind, type Reference } from '../../model/reference.js';
+import { addressOnHub, groupKind, type Reference } from '../../model/reference.js';
 import type { MemberPass } from '../adapter/contract.js';
 import type { Arrival, MemberCluster } from '../adapter/facts.js';
 import { isDrained, readDrained, staysDrained } from './drained.js';
@@ -14,7 +14,7 @@ import { isIntact } from './target.js';
 const MOST_RECORDED = 2000;
 const ASKED_OF_A_RUN = new Set(['JobRunning', 'MayHaveRun', 'RunsAgain']);
 
-const keyOf = (object: Reference): string => digestOf([addressOf({ ...object, cluster: undefined })]).slice(0, 8);
+const keyOf = (object: Reference): string => digestOf([addressOnHub(object)]).slice(0, 8);
 
 const runsToCompletion = ({ object, traits }: Arrival): boolean => factsOf(object, '', { traits }).run !== undefined;
 

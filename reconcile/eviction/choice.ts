@@ -4,7 +4,7 @@ import { kindOf } from '../../model/kinds.js';
 import { matcherOf } from '../../model/label-selector.js';
 import type { Entry, Risk } from '../../model/lists.js';
 import type { Reason } from '../../model/reasons.js';
-import { addressOf, describe, type Reference } from '../../model/reference.js';
+import { addressOnHub, describe, type Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import type { LeaveRequest, UnjoinOptions } from '../../model/request.js';
 import { isContainer, isCustom, roleOf } from '../../model/roles.js';
@@ -33,8 +33,8 @@ export function wishesOf({ options, ledger, summary }: MemberPass): Wishes {
     .items('inventory')
     .filter((placed) => keptCodeOf(placed) === 'KeepSelector')
     .map(({ keep, ...object }) => ({ ...object, reason: keep }));
-  const addresses = new Set(named.map(onHub));
-  const moving = ledger.items('plan.move').filter((object) => !addresses.has(onHub(object)));
+  const addresses = new Set(named.map(addressOnHub));
+  const moving = ledger.items('plan.move').filter((object) => !addresses.has(addressOnHub(object)));
   return { ...options, keptBefore: [...keptBefore, ...named], moving };
 }
 
@@ -51,7 +51,6 @@ export function isWorkload(object: Reference): boolean {
   return roleOf(object) === 'workload' || isCustom(object);
 }
 
-const onHub = (object: Reference): string => addressOf({ ...object, cluster: undefined });
 const matcher = (selector?: string): ((manifest: Manifest) => boolean) => {
   const match = matcherOf(selector === undefined ? [] : [selector]);
   return ({ marks }) => match(marks) !== undefined;
@@ -74,24 +73,25 @@ export class Choice {
     [this.matchesKeep, this.matchesStopFirst] = [matcher(keep), matcher(stopFirst)];
     if (keep === undefined && keptBefore.length === 0) return;
 
-    for (const { reason = '--keep matched it', ...object } of keptBefore) this.reasons.set(onHub(object), reason);
+    for (const { reason = '--keep matched it', ...object } of keptBefore)
+      this.reasons.set(addressOnHub(object), reason);
     const choose = (address: string, reason: string): void =>
       void this.reasons.set(address, this.reasons.get(address) ?? `--keep ${reason}`);
     for (const manifest of manifests.filter((it) => !isContainer(it.object) && this.matchesKeep(it)))
-      choose(onHub(manifest.object), `${keep} matches it`);
+      choose(addressOnHub(manifest.object), `${keep} matches it`);
 
     const needs = new Needs(manifests, knownNeeds?.());
-    const isChosen = ({ object }: Manifest): boolean => this.reasons.has(onHub(object));
+    const isChosen = ({ object }: Manifest): boolean => this.reasons.has(addressOnHub(object));
     for (const [address, root] of needs.closureOf(manifests.filter(isChosen)))
       choose(address, `keeps ${describe(root)}, which needs it`);
     const movers = manifests.filter((manifest) => !isChosen(manifest));
-    for (const address of [...needs.closureOf(movers).keys(), ...moving.map(onHub)]) this.shared.add(address);
+    for (const address of [...needs.closureOf(movers).keys(), ...moving.map(addressOnHub)]) this.shared.add(address);
   }
 
   /** Why it stays running in the member, if it does. */
   reasonToKeep(object: Reference): string | undefined {
     if (this.wishes.keepWorkloads) return '--keep-workloads';
-    return this.reasons.size > 0 ? this.reasons.get(onHub(object)) : undefined;
+    return this.reasons.size > 0 ? this.reasons.get(addressOnHub(object)) : undefined;
   }
 
   codeToKeep(object: Reference): KeptCode | undefined {
@@ -101,7 +101,7 @@ export class Choice {
 
   /** It stays, and nothing that moves needs it, so no replacement is waited for. */
   onlyStays(object: Reference): boolean {
-    return this.reasonToKeep(object) !== undefined && !this.shared.has(onHub(object));
+    return this.reasonToKeep(object) !== undefined && !this.shared.has(addressOnHub(object));
   }
 
   stopsFirst(manifest: Manifest): boolean {

@@ -1,14 +1,12 @@
 // Which objects a drain leaves in the member. Unlike what an unjoin keeps, they stay the hub's.
 import type { Left } from '../../model/lists.js';
-import { addressOf, describe, groupKind, type Reference, toReference } from '../../model/reference.js';
+import { addressOnHub, describe, groupKind, type Reference, toReference } from '../../model/reference.js';
 import { isCustom, isVolume, roleOf } from '../../model/roles.js';
 import type { Companions } from '../adapter/facts.js';
 import { type Manifest, operatorAccounts } from '../adapter/manifest.js';
 import { backendsOf, isEntrance } from './backends.js';
 import { isWorkload } from './choice.js';
 import { Needs } from './needs.js';
-
-const keyOf = (object: Reference): string => addressOf({ ...object, cluster: undefined });
 
 /** Nothing says whose it is, so any program of its namespace may read it. */
 export function isUntied(manifest: Manifest): boolean {
@@ -18,10 +16,10 @@ export function isUntied(manifest: Manifest): boolean {
 
 /** The chosen, and all that they need, directly or not. */
 export function withNeeds(chosen: Left[], manifests: Manifest[], companionsOf: Companions): Left[] {
-  const byKey = new Map(manifests.map((manifest) => [keyOf(manifest.object), manifest]));
+  const byKey = new Map(manifests.map((manifest) => [addressOnHub(manifest.object), manifest]));
   const [needs, operatorsOf] = [new Needs(manifests), operatorsAmong(manifests)];
   const attached = manifests.filter(({ attachedTo }) => attachedTo);
-  const left = new Map(chosen.map((it) => [keyOf(it), it]));
+  const left = new Map(chosen.map((it) => [addressOnHub(it), it]));
   const roots = new Map(left);
   for (const [key, item] of left) {
     const manifest = byKey.get(key);
@@ -35,18 +33,23 @@ export function withNeeds(chosen: Left[], manifests: Manifest[], companionsOf: C
         ]
       : [];
     const root = roots.get(key) ?? item;
-    for (const object of [...own.map((it) => it.object), ...companionsOf(item)].filter((it) => !left.has(keyOf(it)))) {
+    for (const object of [...own.map((it) => it.object), ...companionsOf(item)].filter(
+      (it) => !left.has(addressOnHub(it)),
+    )) {
       const reference = toReference({ ...object, uid: undefined, cluster: item.cluster });
-      left.set(keyOf(object), { ...reference, reason: `left with ${describe({ ...root, cluster: undefined })}` });
-      roots.set(keyOf(object), root);
+      left.set(addressOnHub(object), {
+        ...reference,
+        reason: `left with ${describe({ ...root, cluster: undefined })}`,
+      });
+      roots.set(addressOnHub(object), root);
     }
   }
 
-  const movers = manifests.filter(({ object }) => isWorkload(object) && !left.has(keyOf(object)));
+  const movers = manifests.filter(({ object }) => isWorkload(object) && !left.has(addressOnHub(object)));
   const operators = [...new Set(movers.flatMap(({ object }) => operatorsOf(object)))];
   const needed = new Set([
     ...needs.closureOf([...movers, ...operators]).keys(),
-    ...operators.map((it) => keyOf(it.object)),
+    ...operators.map((it) => addressOnHub(it.object)),
   ]);
   const namespaces = new Set(movers.map(({ object }) => object.namespace));
   const isShared = (key: string, manifest = byKey.get(key)): boolean =>

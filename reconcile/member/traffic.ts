@@ -21,15 +21,18 @@ export interface Traffic {
   served: Reference[];
 }
 
+/** What the hub places in the member, and has not begun to take away. */
+export async function standingManifests(pass: MemberPass): Promise<Manifest[]> {
+  const works = await pass.hub.works(pass);
+  return works.filter(({ metadata }) => !metadata.deletionTimestamp).flatMap(({ manifests }) => manifests);
+}
+
 /** What the hub has yet to take out of the member. */
 export async function departingManifests(pass: MemberPass): Promise<Manifest[]> {
   const kept = new Set((await pass.hub.placed(pass)).filter(({ keep }) => keep).map(addressOf));
   const stays = (object: Reference): boolean =>
     kept.has(addressOf(object)) || pass.isLeft(object) || !!pass.ledger.find('shared', object);
-  return (await pass.hub.works(pass))
-    .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .flatMap(({ manifests }) => manifests)
-    .filter(({ object }) => !stays(pass.inMember(object)));
+  return (await standingManifests(pass)).filter(({ object }) => !stays(pass.inMember(object)));
 }
 
 /** The ways into the member that stop serving as the hub's objects go. No address follows a workload to another cluster. */

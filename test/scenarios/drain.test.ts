@@ -22,6 +22,16 @@ const placeOf = async (object) =>
     .map(({ name, replicas }) => `${name} ${replicas ?? ''}`.trim())
     .sort();
 
+/** A restore of web whose copy in member1 does not get ready. */
+async function stalledRestore() {
+  const web = s.app('web');
+  await s.propagate([web]);
+  const shortfalls = await s.capacity({ web: 2 });
+  await s.ended(await drain());
+  await s.fleet.setReadyDelay(s.member1, Infinity);
+  return { web, shortfalls, id: await uncordon({ restore: true }) };
+}
+
 test('drain, then uncordon --restore, gives back all but what its owner changed, and leaves no mark', async () => {
   const [web, changed, reader] = [s.app('web'), s.app('changed'), s.app('reader', { configMap: 'settings' })];
   const [everywhere, tolerant] = [make.configMap(s.ns, 'everywhere'), s.app('tolerant')];
@@ -70,13 +80,7 @@ test('drain, then uncordon --restore, gives back all but what its owner changed,
 }, 600_000);
 
 test('a restore that is cancelled keeps the copies that run and the cordon, and an unjoin goes on from there, late bindings included', async () => {
-  const web = s.app('web');
-  await s.propagate([web]);
-  const shortfalls = await s.capacity({ web: 2 });
-  await s.ended(await drain());
-  await s.fleet.setReadyDelay(s.member1, Infinity);
-
-  const id = await uncordon({ restore: true });
+  const { web, shortfalls, id } = await stalledRestore();
   await eventually('the copy to start', async () => (await s.pods(s.member1)).length === 1);
   expect(await placeOf(web)).toEqual(['member1 1', 'member2 2']);
   await expect(drain()).rejects.toMatchObject({ code: 'Claimed', message: expect.stringContaining(id) });
@@ -140,12 +144,7 @@ test('a pause, or the end of the window, keeps a blocker that clears from restar
 }, 600_000);
 
 test("a restore that is paused with a workload in both places does not hold up its owner's scale-up", async () => {
-  const web = s.app('web');
-  await s.propagate([web]);
-  const shortfalls = await s.capacity({ web: 2 });
-  await s.ended(await drain());
-  await s.fleet.setReadyDelay(s.member1, Infinity);
-  const id = await uncordon({ restore: true });
+  const { web, shortfalls, id } = await stalledRestore();
   await eventually('its copy in member1', () => s.has(s.member1, web));
   await pause(s, id);
   expect(await sharesOf(s, web)).toEqual({ member1: 1, member2: 2 });

@@ -4,7 +4,7 @@
  */
 import { referenceTo } from '../../../kube/objects.js';
 import type { Left } from '../../../model/lists.js';
-import { addressOf, type Reference } from '../../../model/reference.js';
+import { addressOf, addressOnHub, type Reference } from '../../../model/reference.js';
 import { isVolume } from '../../../model/roles.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Companions } from '../../../reconcile/adapter/facts.js';
@@ -34,7 +34,7 @@ export function companionsIn(snapshot: HubSnapshot): Companions {
   const untied = copies.filter((copy) => !isDependency(copy) && copy.work?.manifests.some(isUntied));
   const searched = new Set<string | undefined>([undefined]);
   return (object: Reference) => {
-    const address = addressOf({ ...object, cluster: undefined });
+    const address = addressOnHub(object);
     const copy = byAddress.get(address);
     if (!copy) return [];
     const [group, { namespace }] = [affinityGroupOf(copy), object];

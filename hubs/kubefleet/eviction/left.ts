@@ -1,6 +1,6 @@
 // KubeFleet takes a binding's objects away all at once, so a drain leaves a placement as a whole.
 import { referenceTo } from '../../../kube/objects.js';
-import { addressOf, type Reference } from '../../../model/reference.js';
+import { addressOf, addressOnHub, type Reference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Companions } from '../../../reconcile/adapter/facts.js';
 import { isLive } from '../api/objects.js';
@@ -24,7 +24,7 @@ export function companionsIn(snapshot: HubSnapshot): Companions {
       byAddress.set(address, [...(byAddress.get(address) ?? []), move]);
   const searched = new Set<Move>();
   return (object) =>
-    (byAddress.get(addressOf({ ...object, cluster: undefined })) ?? [])
+    (byAddress.get(addressOnHub(object)) ?? [])
       .filter((move) => !searched.has(move) && searched.add(move))
       .flatMap((move) => [move, ...moves.filter((other) => isNeededBy(move.works, snapshot, other))])
       .flatMap(namesOf);

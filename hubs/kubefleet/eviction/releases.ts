@@ -1,5 +1,5 @@
 import type { Destination, Entry } from '../../../model/lists.js';
-import { addressOf, type Reference, toReference } from '../../../model/reference.js';
+import { addressOf, addressOnHub, type Reference, toReference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { signed } from '../../../reconcile/evidence/verdicts.js';
 import { isLive } from '../api/objects.js';
@@ -44,7 +44,7 @@ export function expectRelease(
   const outcomeOf = (entry: Entry): Reference =>
     toReference({ ...entry, cluster: undefined, uid: move.binding.metadata.uid });
   for (const entry of deleted) {
-    const proof = proofs.get(addressOf({ ...entry, cluster: undefined }));
+    const proof = proofs.get(addressOnHub(entry));
     pass.expect(RELEASE, outcomeOf(entry), proof?.code === 'Finished' ? { ...entry, proof } : entry);
   }
   const to = placesOf(snapshot, move.placement);

@@ -3,7 +3,7 @@ import { referenceTo } from '../../../kube/objects.js';
 import type { Cause, MoveFacts } from '../../../model/evidence/facts.js';
 import { foresee, isStuck, judgeRelease, judgeStart, type Verdict } from '../../../model/evidence/judge.js';
 import type { Proof } from '../../../model/evidence/proof.js';
-import { addressOf, type Reference } from '../../../model/reference.js';
+import { addressOf, addressOnHub, type Reference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { accepts, clear, clockOf, signed } from '../../../reconcile/evidence/verdicts.js';
 import type { Placement } from '../api/objects.js';
@@ -35,8 +35,8 @@ export function asksBeforeStart(cases: Case[]): Ask[] {
 
 /** Those that bear on the object: its own, and its placement's. */
 export function about<T extends { object: Reference }>(asks: T[], object: Reference, placement: Placement): T[] {
-  const addresses = [object, referenceTo(placement)].map((it) => addressOf({ ...it, cluster: undefined }));
-  return asks.filter((ask) => addresses.includes(addressOf({ ...ask.object, cluster: undefined })));
+  const addresses = [object, referenceTo(placement)].map(addressOnHub);
+  return asks.filter((ask) => addresses.includes(addressOnHub(ask.object)));
 }
 
 export function signAll(pass: MemberPass, proofs: Proofs, cases: Case[], asks: Ask[], placement: Placement): Proofs {
