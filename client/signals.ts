@@ -106,12 +106,10 @@ export class Signals {
     }
     for (const order of orders) await backend.client.workflow.getHandle(order.id).signal('leave', order.payload);
     for (const order of orders) {
-      const isTaken = ({ summary }: Snapshot): boolean =>
-        !!summary.left?.some(({ object }) => addressOf(object) === addressOf(order.payload.object));
-      // Temporal keeps a signal out of the history while a workflow task runs.
-      const after = await this.untilSeen(order.id, (it) => isTaken(it) || !!objectionToLeaving(it.summary));
+      const after = await this.untilSeen(order.id);
+      const isTaken = after.summary.left?.some(({ object }) => addressOf(object) === addressOf(order.payload.object));
       const objection = objectionToLeaving(after.summary);
-      if (objection && !isTaken(after) && !after.hasUnseenRequest)
+      if (objection && !isTaken && !after.hasUnseenRequest)
         throw new Refusal('TooLate', `Cannot leave a workload of ${order.id}: ${objection}.`);
     }
     return this.reader.status(id);
@@ -175,11 +173,15 @@ export class Signals {
   }
 
   /** A request is safe in the history at once, but shows only when a worker has taken it in. */
-  private async untilSeen(id: string, shows: (it: Snapshot) => boolean = () => true): Promise<Snapshot> {
+  private async untilSeen(id: string): Promise<Snapshot> {
     let snapshot = await this.reader.read(id);
     const served = await this.reader.ensureWorker(taskQueueOf(snapshot.summary.request.hub.id));
     const deadline = Date.now() + (served ? SEEN_WITHIN_MS : 0);
-    while ((snapshot.hasUnseenRequest || !shows(snapshot)) && isOpen(snapshot.teardown) && Date.now() < deadline) {
+    while (
+      (snapshot.hasUnseenRequest || snapshot.mayHideRequest) &&
+      isOpen(snapshot.teardown) &&
+      Date.now() < deadline
+    ) {
       await sleep(POLL_MS);
       snapshot = await this.reader.read(id);
     }

@@ -24,6 +24,8 @@ export interface RunRecord {
   hasUnseenRequest: boolean;
   /** It is a pause, a rejection or a cancel. */
   hasUnseenStop?: boolean;
+  /** A workflow task is running, and Temporal keeps what comes meanwhile out of the history until it ends. */
+  mayHideRequest?: boolean;
   cancelRequest?: { by?: string; reason?: string };
   /** The last reset that led to this run. */
   reset?: { baseRunId: string; at: number };
@@ -109,6 +111,7 @@ class RunReader {
     const signal = event.workflowExecutionSignaledEventAttributes?.signalName;
     if (cancel || signal === 'pause' || signal === 'reject' || signal === 'leave') record.hasUnseenStop = true;
     if (event.workflowTaskCompletedEventAttributes) record.hasUnseenRequest = record.hasUnseenStop = false;
+    record.mayHideRequest = !!event.workflowTaskStartedEventAttributes;
 
     const result = decode(event.activityTaskCompletedEventAttributes?.result?.payloads?.[0]);
     const page = result ? pageSchema.safeParse(result).data : undefined;

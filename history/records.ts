@@ -19,6 +19,7 @@ export interface Snapshot {
   /** A gate is open, nothing else moves, and the workflow has seen every request made so far. */
   awaitsAnswer: boolean;
   hasUnseenRequest: boolean;
+  mayHideRequest?: boolean;
   summary: Summary;
   ledger: Ledger;
   runId: string;
@@ -84,7 +85,7 @@ export class Records {
     { full = false, withItems = false, follower }: ReadOptions = {},
   ): Promise<Snapshot> {
     const run = await readTeardown(this.client, description, follower);
-    const { summary, ledger, runId, hasUnseenRequest } = run;
+    const { summary, ledger, runId, hasUnseenRequest, mayHideRequest } = run;
     const teardown = presentBatch(present(summary, ledger, listLimit(full)), ledger, listLimit(full));
     if (teardown.cancel && !teardown.cancel.by)
       Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run));
@@ -103,6 +104,7 @@ export class Records {
       ledger,
       runId,
       hasUnseenRequest,
+      mayHideRequest,
       awaitsAnswer: !!summary.gate && summary.idle && !hasUnseenRequest,
     };
   }
