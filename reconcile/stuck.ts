@@ -110,3 +110,24 @@ export function awaitGone(
   });
   return true;
 }
+
+/** Waits for objects in a member to go, and returns those that have not been given up on. */
+export function awaitAllGone(pass: Pass, objects: PartialObject[], cluster: string): PartialObject[] {
+  const queued = behindHeldOwners(objects);
+  return [...new Set(objects)].filter((object) => queued.has(object) || awaitGone(pass, object, { cluster }));
+}
+
+/** The garbage collector starts on these only once an owner's finalizer is off, so that owner is the one to name. */
+export function behindHeldOwners(objects: PartialObject[]): Set<PartialObject> {
+  const dependents = new Map<string, PartialObject[]>();
+  for (const object of objects.filter(({ metadata }) => !metadata.deletionTimestamp)) {
+    for (const { uid } of object.metadata.ownerReferences)
+      dependents.set(uid, [...(dependents.get(uid) ?? []), object]);
+  }
+  const below = ({ metadata }: PartialObject): PartialObject[] => dependents.get(metadata.uid) ?? [];
+  const isHeld = ({ metadata: { deletionTimestamp, finalizers } }: PartialObject): boolean =>
+    deletionTimestamp !== undefined && finalizers.length > 0 && !finalizers.includes('foregroundDeletion');
+  const queued = new Set(objects.filter(isHeld).flatMap(below));
+  for (const object of queued) for (const dependent of below(object)) queued.add(dependent);
+  return queued;
+}

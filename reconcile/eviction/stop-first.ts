@@ -5,7 +5,7 @@ import { isCustom } from '../../model/roles.js';
 import type { MemberPass } from '../adapter/contract.js';
 import { dependentsOf, POD_KINDS } from '../member/dependents.js';
 import type { MemberView } from '../member/view.js';
-import { awaitGone, mayAbandon } from '../stuck.js';
+import { awaitAllGone, mayAbandon } from '../stuck.js';
 import { awaitResolution, conflictOver } from './choice.js';
 
 const UNSEEN = 'it cannot be seen to stop, so starting it elsewhere may run it twice';
@@ -86,8 +86,7 @@ export async function hasStopped(pass: MemberPass, workloads: Reference[], withd
 
   const remains = await remainsOf(member, workloads);
   for (const object of remains) if (isLeftRunning(pass, object, workloads)) pass.delete(object, member.name);
-  const awaited = remains.filter((object) => awaitGone(pass, object, { cluster: member.name }));
-  return awaited.length === 0 && pass.isFresh();
+  return awaitAllGone(pass, remains, member.name).length === 0 && pass.isFresh();
 }
 
 /** The hub is done with it or cannot reach it, so nobody else will stop it. */

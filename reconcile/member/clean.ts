@@ -3,7 +3,7 @@ import type { Placed } from '../../model/lists.js';
 import { addressOf, groupKind, groupOf } from '../../model/reference.js';
 import { isContainer, isVolume } from '../../model/roles.js';
 import type { MemberPass } from '../adapter/contract.js';
-import { awaitGone } from '../stuck.js';
+import { awaitAllGone, awaitGone } from '../stuck.js';
 import { reasonToKeep, stuckInside } from './containers.js';
 import { dependentsOf, POD_KINDS } from './dependents.js';
 import { findLeftovers } from './evidence.js';
@@ -48,9 +48,7 @@ export async function cleanMember(
     pass.expect(IN_MEMBER, reference, { ...reference, reason: 'the hub left it behind' });
     pass.delete(object, member.name);
   }
-  const awaited = [...new Set([...terminating, ...lingeringAfter(pass, scan, doomed)])].filter((object) =>
-    awaitGone(pass, object, { cluster: member.name }),
-  );
+  const awaited = awaitAllGone(pass, [...terminating, ...lingeringAfter(pass, scan, doomed)], member.name);
   checkKept(pass, scan, await pass.hub.placed(pass));
   settleDeletions(pass, scan);
   if (standing.length + awaited.length > 0) return false;

@@ -1,5 +1,6 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import { dependentsOf } from '../../reconcile/member/dependents.js';
+import { behindHeldOwners } from '../../reconcile/stuck.js';
 import { objectOf } from './objects.js';
 
 const ownedBy = (...owners: PartialObject[]) => ({ ownerReferences: owners.map((owner) => referenceTo(owner)) });
@@ -38,4 +39,18 @@ test.each<[string, PartialObject[], string[]]>([
   ['nothing of a new Deployment with its name', [web, set, pod(set)], []],
 ])('a departed Deployment leaves to wait for %s', (_, objects, names) => {
   expect(found(objects, [], [web])).toEqual(names);
+});
+
+const deleted = (object: PartialObject, ...finalizers: string[]) => ({
+  ...object,
+  metadata: { ...object.metadata, deletionTimestamp: '2026-01-01T00:00:00Z', finalizers },
+});
+
+test.each<[string, PartialObject[], string[]]>([
+  ['what is below an owner that a finalizer keeps', [deleted(web, 'a.io/b'), set, pod(set)], ['web-5d9', 'pod']],
+  ['nothing that its owner waits for', [deleted(web, 'a.io/b', 'foregroundDeletion'), set, pod(set)], []],
+  ['no Pod that has been deleted itself', [deleted(web, 'a.io/b'), set, deleted(pod(set))], ['web-5d9']],
+  ['nothing whose owner has gone', [set, pod(set)], []],
+])('a blocker names only the owner of %s', (_, objects, names) => {
+  expect([...behindHeldOwners(objects)].map(({ metadata }) => metadata.name)).toEqual(names);
 });

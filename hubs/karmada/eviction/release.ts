@@ -7,7 +7,7 @@ import { lingeringAfter } from '../../../reconcile/member/clean.js';
 import { POD_KINDS } from '../../../reconcile/member/dependents.js';
 import { findLeftovers } from '../../../reconcile/member/evidence.js';
 import type { MemberView } from '../../../reconcile/member/view.js';
-import { awaitGone } from '../../../reconcile/stuck.js';
+import { awaitAllGone } from '../../../reconcile/stuck.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
 import { mustDetach, mustOutlive, mustSpare, removeWork } from '../membership/remove-work.js';
 import { Budgets } from './budgets.js';
@@ -111,9 +111,8 @@ async function addLingering(pass: MemberPass, member: MemberView, occupancy: Occ
   const running = pass.ledger.items('inventory').filter((placed) => ['workload', 'custom'].includes(roleOf(placed)));
   const scan = await member.scanKinds([...running, ...POD_KINDS]);
   const terminating = (await findLeftovers(pass, scan)).doomed.filter(({ metadata }) => metadata.deletionTimestamp);
-  for (const object of [...terminating, ...lingeringAfter(pass, scan, terminating)]) {
-    if (awaitGone(pass, object, { cluster: member.name })) occupancy.add(roleOf(object), object.metadata.namespace);
-  }
+  for (const object of awaitAllGone(pass, [...terminating, ...lingeringAfter(pass, scan, terminating)], member.name))
+    occupancy.add(roleOf(object), object.metadata.namespace);
 }
 
 export async function isWithinBudget(pass: MemberPass, budgets: Budgets, copy: Copy): Promise<boolean> {
