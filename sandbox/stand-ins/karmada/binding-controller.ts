@@ -99,7 +99,7 @@ function shareOf(template: Resource, binding: Binding, target: Target): Resource
   spec[kind === 'Job' ? 'parallelism' : 'replicas'] = target.replicas ?? 0;
   // A member refuses this for a Job that it has already: the field is immutable.
   if (typeof spec.completions === 'number' && binding.spec.replicas && isDivided(binding)) {
-    const shares = apportion(spec.completions, targetsOf(binding), metadata.uid);
+    const shares = apportion(spec.completions, targetsOf(binding), metadata.name);
     spec.completions = shares.find(({ name }) => name === target.name)?.replicas ?? 0;
   }
   return copy;

@@ -111,15 +111,15 @@ function assignReplicas(binding: Binding, clusters: Cluster[]): Target[] {
         ...rules.filter((rule) => matchesAffinity(cluster, rule.targetCluster)).map((rule) => rule.weight),
       ),
     }));
-    return apportion(replicas, totalReplicas(weights) > 0 ? weights : evenly(names), resource.uid);
+    return apportion(replicas, totalReplicas(weights) > 0 ? weights : evenly(names), resource.name);
   }
 
   // The dynamic strategies leave placed replicas where they are. Every sandbox member has room for all the others.
   const placed = (binding.spec.clusters ?? []).filter(({ name }) => names.includes(name));
   const missing = replicas - totalReplicas(placed);
-  if (missing <= 0) return apportion(replicas, placed, resource.uid);
+  if (missing <= 0) return apportion(replicas, placed, resource.name);
   const packed = placement?.replicaScheduling?.replicaDivisionPreference === 'Aggregated';
-  const added = apportion(missing, evenly(packed ? names.slice(0, 1) : names), resource.uid);
+  const added = apportion(missing, evenly(packed ? names.slice(0, 1) : names), resource.name);
   return names
     .map((name) => ({ name, replicas: totalReplicas([...placed, ...added].filter((it) => it.name === name)) }))
     .filter((target) => target.replicas > 0);
@@ -127,13 +127,16 @@ function assignReplicas(binding: Binding, clusters: Cluster[]): Target[] {
 
 const evenly = (names: string[]): Target[] => names.map((name) => ({ name, replicas: 1 }));
 
-/** Webster's method, with `replicas` as the weights. As upstream, the template's UID decides who wins a tie. */
-export function apportion(total: number, weights: Target[], uid: string): Target[] {
+/**
+ * Webster's method, with `replicas` as the weights. Upstream breaks a tie by the template's UID. Here its
+ * name does, so that a test is placed the same in every run.
+ */
+export function apportion(total: number, weights: Target[], template: string): Target[] {
   const shares = weights.map(({ name, replicas = 0 }) => ({
     name,
     weight: replicas,
     seats: 0,
-    lot: shortHash(uid + name),
+    lot: shortHash(template + name),
   }));
   const claim = ({ weight, seats }: (typeof shares)[number]): number => weight / (2 * seats + 1);
   for (let seat = 0; seat < total; seat++) {
