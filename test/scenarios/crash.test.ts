@@ -41,8 +41,11 @@ test('killed with its Temporal server in every step, the same command finishes t
     // At a gate the command exits, so a worker stands by to be killed there.
     const run = step === 'plan' ? s.start('worker') : s.start(...command);
     s.afterTest(() => run.child.kill());
-    if (step === 'plan') expect((await s.cli(...command)).json.gate.name).toBe('plan');
-    else await eventually(`${step} to begin`, () => new RegExp(`[▸✓] ${step}`).test(run.output.stderr));
+    if (step === 'plan') {
+      // Otherwise the command may be the last user of the server, and stop it.
+      await eventually('the worker to start', () => (run.output.stdout + run.output.stderr).includes('Working for'));
+      expect((await s.cli(...command)).json.gate.name).toBe('plan');
+    } else await eventually(`${step} to begin`, () => new RegExp(`[▸✓] ${step}`).test(run.output.stderr));
     seconds[step] = (Date.now() - began) / 1000;
     await eventually(`${step} to be under way`, reached[step] ?? (() => true));
     const server = Number.parseInt(await readFile(path.join(s.stateDir, 'temporal', 'server.pid'), 'utf8'));

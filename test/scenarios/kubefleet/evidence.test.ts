@@ -315,8 +315,9 @@ test('the plan names a shortfall, the unknown and a manager; reverted edits bloc
   );
 
   expect(blockers.find(({ message }) => message.includes('argocd')).object.name).toBe(s.ns);
-  await eventually('one copy to be dropped', async () => (await bound()).length === 1);
-  expect(await bound()).toEqual(['member1']);
+  // Each retry of the edit binds a second copy for a moment.
+  const left = await eventually('one copy to be dropped', () => bound().then((it) => it.length === 1 && it));
+  expect(left).toEqual(['member1']);
   await lowering.stop();
   expect(lowering.reverts).toBeLessThanOrEqual(2);
   await delaySpares(undefined);

@@ -16,9 +16,11 @@ test('joining and unjoining leaves hub and member as they were', async () => {
   await forgetMember(hub.api, 'member1');
   await s.keepAlive(['member2', 'member3']);
   const own = make.namespace(`${s.ns}-own`);
-  for (const object of [own, make.deployment(own.metadata.name, 'mine')]) await member1.api.create(object);
+  const mine = make.deployment(own.metadata.name, 'mine');
+  for (const object of [own, mine]) await member1.api.create(object);
   await s.create(make.configMap(s.ns, 'settings'));
   await s.placeWeb(place.pickAll(), 2);
+  await eventually("the member's own Pods to run", async () => (await s.readyIn(member1, mine)) === 2);
   // A census is too dear to wait with.
   for (const { api } of [hub, member1])
     await eventually("earlier tests' namespaces to go", async () =>
