@@ -27,13 +27,14 @@ test('however long a teardown waits, its runs stay short, its payloads small and
 
   const reporter = new Reporter({ waitTracker: new WaitTracker() } as any);
   const moved = Array.from({ length: ENTRIES }, (_, index) => `${1000 + index}`.padEnd(253, 'x'));
-  let reconciles = 0;
+  let [reconciles, isRecorded] = [0, false];
   const plan = (input) =>
     reporter.reconcile('plan', input, async (known) => {
       const ledger = known.copy();
-      if (++reconciles === 1)
-        for (const name of moved) ledger.put('receipt.moved', { apiVersion: 'v1', kind: 'Pod', name });
-      const calledOff = reconciles > QUIET_RECONCILES ? { code: 'Over', message: 'The wait is over.' } : undefined;
+      // The report of an attempt that times out is lost. Once the workflow has them all, it must keep them by itself.
+      isRecorded ||= known.size('receipt.moved') === ENTRIES;
+      if (!isRecorded) for (const name of moved) ledger.put('receipt.moved', { apiVersion: 'v1', kind: 'Pod', name });
+      const calledOff = ++reconciles > QUIET_RECONCILES ? { code: 'Over', message: 'The wait is over.' } : undefined;
       return { ledger, findings: { done: false, idle: true, intents: [], facts: {}, calledOff } };
     });
   const worker = await Worker.create({
@@ -43,6 +44,8 @@ test('however long a teardown waits, its runs stay short, its payloads small and
     workflowBundle: { code: bundleWithKey(await readFile('dist/workflows/bundle.js', 'utf8'), key) },
     interceptors: { activity: [activitySigning(key, stateDir)] },
     activities: { plan, copyLists: (input) => reporter.copyLists(input), readPolicy: async () => undefined },
+    // As in unmoor's worker: a starved machine can reach the default of 5 s, which aborts the process.
+    ...{ isolateExecutionTimeout: '2m' },
   });
   const target = { apiVersion: 'v1', kind: 'Cluster', name: 'member1', uid: 'uid' };
   const request = requestSchema.parse({ by: 'test', hub: { id: 'hub', name: 'hub' }, target });

@@ -22,6 +22,7 @@ async function openReader(blocks: string[]) {
   copyFileSync(s.member1.kubeconfig, path.join(folder, 'member1.kubeconfig'));
   const unread = new Set(blocks);
   const env: Record<string, string> = {};
+  const began = new Date().toISOString();
 
   return {
     folder,
@@ -47,9 +48,10 @@ async function openReader(blocks: string[]) {
       return result.stdout as string;
     },
     async latest(kind: string) {
-      const [{ id }] = (await s.unmoor.list())
-        .filter((it) => it.kind === kind)
-        .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+      // Temporal's listing lags, and has the teardowns of the earlier pages.
+      const { id } = await eventually(`the ${kind} to be listed`, async () =>
+        (await s.unmoor.list()).find((it) => it.kind === kind && it.startedAt >= began),
+      );
       return s.unmoor.status((env.ID = id));
     },
   };

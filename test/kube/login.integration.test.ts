@@ -4,6 +4,7 @@ import { existsSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync, wri
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
+import { jest } from '@jest/globals';
 import { execCredential } from '../../kube/exec-plugin.js';
 import { readCredentials } from '../../kube/kubeconfig.js';
 import { setLoginTerminal } from '../../kube/login-terminal.js';
@@ -67,8 +68,15 @@ describe('an exec plugin', () => {
 
   test('is killed at its time limit, though a child of its own keeps the pipes', async () => {
     const exec = plugin('echo $$ > "$0.pid"; sh -c \'while kill -0 $PPID 2>/dev/null; do sleep 1; done\'; exit 0');
-    await expect(execCredential(exec, cluster, 1)).rejects.toThrow('did not finish within 1 s');
-    const pid = readFileSync(`${exec.command}.pid`, 'utf8').trim();
+    // On a busy machine, a real second may be over before the plugin's first line.
+    const limit = new AbortController();
+    const timeout = jest.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(limit.signal);
+    const credential = execCredential(exec, cluster, 1);
+    const pid = await until('its pid', () => readFileSync(`${exec.command}.pid`, 'utf8').trim() || undefined);
+    expect(timeout).toHaveBeenCalledWith(1000);
+    timeout.mockRestore();
+    limit.abort();
+    await expect(credential).rejects.toThrow('did not finish within 1 s');
     await until('it to be gone', () => !existsSync(`/proc/${pid}`));
   });
 

@@ -53,8 +53,9 @@ test("a token's roles hold on its hubs alone, on every route", async () => {
     configMap(s.ns, 'a'),
     configMap(s.ns, 'b'),
   );
-  await s.member2.api.create(namespace('dev'));
-  await s.member2.api.create(configMap('dev', 'a'));
+  const inDev = { hub: 'dev', namespace: `${s.ns}-dev` };
+  await s.member2.api.create(namespace(inDev.namespace));
+  await s.member2.api.create(configMap(inDev.namespace, 'a'));
   const issue = { method: 'POST', path: `${await s.hub.api.pathOf(account)}/token`, body: { spec: {} } };
   const team = ((await s.hub.api.transport.json(issue as any)) as any).status.token;
   const all = ['request', 'approve'];
@@ -70,7 +71,7 @@ test("a token's roles hold on its hubs alone, on every route", async () => {
   const prod = await call('admin', '/v1/teardowns', { kind: 'delete', ...inProd, object: 'cm/a' });
   const guard = await call('admin', '/v1/teardowns', { kind: 'guard', ...inProd, type: 'cm/b' });
   await call('admin', '/v1/schedules', { hub: 'prod', name: 'nightly', cron: '0 0 29 2 *' });
-  const dev = await call('ci', '/v1/teardowns', { kind: 'delete', hub: 'dev', namespace: 'dev', object: 'cm/a' });
+  const dev = await call('ci', '/v1/teardowns', { kind: 'delete', ...inDev, object: 'cm/a' });
   const gateOf = (id: string) => eventually('the gate', async () => (await call('admin', `/v1/teardowns/${id}`)).gate);
   const answerTo = async (id: string) => ({ gate: 'plan', digest: (await gateOf(id)).digest });
   const lists = async (caller: string) =>

@@ -298,9 +298,10 @@ test('the CLI works through the server, with files read on its own side, and acr
   const where = { hub: 'plain', namespace: s.ns };
 
   const guard = await as('admin').guard({ ...where, type: 'cm/parent', rules });
-  expect([holdsOn(await s.read(s.member2, parent)).length, await as('viewer').guards()]).toMatchObject([
-    1,
-    [{ id: guard.id, requestedBy: 'admin', authenticatedBy: 'API token' }],
+  expect(holdsOn(await s.read(s.member2, parent))).toHaveLength(1);
+  await eventually('the guard to be listed', async () => (await as('viewer').guards()).length > 0);
+  expect(await as('viewer').guards()).toMatchObject([
+    { id: guard.id, requestedBy: 'admin', authenticatedBy: 'API token' },
   ]);
   for (const method of ['guard', 'unguard'] as const)
     expect(await refusal(as('ci')[method]({ ...where, type: 'cm' }))).toBe('MissingRole');

@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -29,7 +29,15 @@ afterEach(async () => {
 function stateFolder(prefix?: string) {
   const stateDir = newFolder(prefix);
   const layout = layoutOf(stateDir);
-  const pid = () => Number(existsSync(layout.pidFile) && readFileSync(layout.pidFile, 'utf8'));
+  const frozenFile = join(newFolder(), 'frozen');
+  function pid() {
+    try {
+      return Number(readFileSync(layout.pidFile, 'utf8'));
+    } catch {
+      // A restart may remove it at any moment.
+      return 0;
+    }
+  }
   cleanUps.push(() => existsSync(layout.folder) && stopServer(layout));
   return {
     stateDir,
@@ -48,12 +56,14 @@ function stateFolder(prefix?: string) {
     /** A user that is frozen, with the lock held, as it starts the first or the second server. */
     frozenUser(atSecond: boolean) {
       const due = atSecond ? `[ -e '${layout.logFile}.1' ]` : 'true';
-      const script = `case "$*" in *start-dev*) ${due} && kill -STOP $PPID;; esac\nexec '${env.UNMOOR_TEMPORAL_BIN}' "$@"`;
+      const freeze = `kill -STOP $PPID && touch '${frozenFile}'`;
+      const script = `case "$*" in *start-dev*) ${due} && ${freeze};; esac\nexec '${env.UNMOOR_TEMPORAL_BIN}' "$@"`;
       const wrapper = writeScript(newFolder(), 'temporal', script);
       const user = startUser(userProgram, [stateDir], { ...env, UNMOOR_TEMPORAL_BIN: wrapper });
       cleanUps.push(user.kill);
       return user;
     },
+    isFrozen: () => existsSync(frozenFile),
     killServer: () => process.kill(pid(), 'SIGKILL'),
   };
 }
@@ -96,7 +106,8 @@ test('a new folder, even one with an awkward name, gets a usable namespace with 
 (process.platform === 'linux' ? test : test.skip)('every port is on loopback', async () => {
   const folder = stateFolder();
   await folder.open();
-  const openFiles = execFileSync('ls', ['-l', `/proc/${folder.pid()}/fd`], { encoding: 'utf8' });
+  // ls exits 1 if a connection closes while it lists.
+  const openFiles = spawnSync('ls', ['-l', `/proc/${folder.pid()}/fd`], { encoding: 'utf8' }).stdout;
   const listeningOn = ['/proc/net/tcp', '/proc/net/tcp6']
     .filter((table) => existsSync(table))
     .flatMap((table) => readFileSync(table, 'utf8').split('\n'))
@@ -188,7 +199,7 @@ describe.each([
   ])('and %s, the next start works', async (_, atSecond, reached) => {
     const folder = stateFolder();
     const user = folder.frozenUser(atSecond);
-    await until(() => reached(folder.layout) && folder.pid());
+    await until(() => reached(folder.layout) && folder.isFrozen());
     await user.kill();
     if (serverToo) await stopServer(folder.layout);
 
