@@ -42,8 +42,10 @@ test('a Work that Karmada loses outlives a plain delete, but neither a cascade n
     s.propagate([stray], onMember1).then(() => strand(s, stray, { keepWork: false })),
   ]);
 
+  const workInMember2 = { ...WORK, namespace: 'karmada-es-member2', name: (await s.work(lost)).metadata.name };
   await s.remove(s.hub, lost);
   await eventually('the hub to forget it', async () => !(await s.binding(lost)) && !(await s.has(s.member2, lost)));
+  await eventually('its other Work to go', async () => !(await s.has(s.hub, workInMember2)));
   expect([(await s.work(lost)).metadata.deletionTimestamp, await s.has(s.member1, lost)]).toEqual([undefined, true]);
   const { blockers } = await d.why('cm/lost');
   expect(blockers.map(({ object, reason }) => `${object.kind} ${reason}`)).toEqual([

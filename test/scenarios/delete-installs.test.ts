@@ -112,6 +112,8 @@ test("a finalizer keeps its own volume and its sibling's Secret; by approval it 
   await s.unmoor.approve(id);
   await eventually('the volume to go', async () => !(await d.has(children[1])));
   await s.free(d.cluster, waiting);
+  // A pass that is under way may still have read it with its finalizer.
+  await s.when(id, 'it to go', ({ receipt }) => names(receipt.deleted).includes('Widget/waiting'));
   await s.hurry({ lastChanceMs: 0 });
   const { state, receipt } = await s.ended(id);
   expect([state, names(receipt.abandoned)]).toEqual(['completed', ['Widget/dead']]);

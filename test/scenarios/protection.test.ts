@@ -8,6 +8,7 @@ import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { actingAs, Deleter, holdsOn, ownedBy } from '../support/cascade.js';
 import { runCli } from '../support/cli.js';
 import { causesOf, claim, loadBalancer } from '../support/infrastructure.js';
+import { readyPods } from '../support/moves.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
@@ -107,6 +108,7 @@ test("a request's and a schedule's selectors hold on a worker that has none", as
 describe('a cluster that the config protects', () => {
   beforeEach(async () => {
     await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
+    await readyPods(s, s.member1, 'pinned', 2);
     s.afterTest(async () => rm(await recordOf(s.hub)));
     await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
   });
@@ -138,7 +140,7 @@ describe('a cluster that the config protects', () => {
 
 test('a protected cluster is not touched before a person has answered, however often that is asked in advance, nor is what its unjoin abandoned', async () => {
   s.afterTest(async () => rm(await recordOf(s.hub)));
-  await s.propagate([s.app('web', { replicas: 1 })]);
+  await s.propagate([s.app('web')]);
   await markMember1(PROD);
   await s.fleet.kill(s.member1);
   await eventually('the hub to notice', async () =>
@@ -232,7 +234,10 @@ test("a member is not safe to destroy with its own volumes and load balancers, a
   await s.propagate([settings], { placement: make.duplicated() });
   await s.hold(s.member1, settings);
   await s.hurry({ blockerAfterMs: 1000, settleMs: 1000 });
-  const first = await s.empty({ stuckAfterMs: 0, approve: ['plan', 'abandon'] });
+  const first = await s.empty();
+  // Any sooner, the finalizer of a Work that is seen on its way out would be abandoned too.
+  await s.blockedOn(first, 'FinalizerPending');
+  await s.empty({ stuckAfterMs: 0, approve: ['plan', 'abandon'] });
   await s.atGate(first, 'final');
   await s.unmoor.reject(first);
   await s.ended(first);

@@ -43,16 +43,13 @@ const untally = () => s.hub.api.patch(SYSTEM, { metadata: { annotations: { [TALL
 /** For longer than the standing approval asks, by the hub's own record. */
 const untilDead = (name: string) =>
   eventually(`${name} to be dead`, async () => {
-    const { metadata, status }: any = await s.hub.api.get({ ...CLUSTER, name });
+    const { status }: any = await s.hub.api.get({ ...CLUSTER, name });
     const ready = status?.conditions?.find(({ type }) => type === 'Ready');
-    return (
-      ready?.status !== 'True' &&
-      Date.now() - Date.parse(ready?.lastTransitionTime ?? metadata.creationTimestamp) > 2000
-    );
+    return ready && ready.status !== 'True' && Date.now() - Date.parse(ready.lastTransitionTime) > 2000;
   });
 
 test('a schedule and a standing approval alone remove a destroyed dev cluster, and its name joins again', async () => {
-  await s.propagate([s.app('web', { replicas: 1 })]);
+  await s.propagate([s.app('web')]);
   await s.patch(s.hub, await s.cluster(), { metadata: { labels: DEV } });
   await s.patch(s.hub, { ...CLUSTER, metadata: { name: 'member2' } }, { metadata: { labels: DEV } });
   s.afterTest(untally);

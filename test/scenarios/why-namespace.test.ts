@@ -165,6 +165,10 @@ test('a conversion webhook that is down is the cause, for the namespace and for 
     },
   });
   s.afterTest(() => s.patch(d.cluster, widget.crd, { spec: { conversion: { strategy: 'None', webhook: null } } }));
+  // Until then the object is read at the version in which it is stored, which needs no conversion.
+  await eventually('the new version to be preferred', async () =>
+    (await d.cluster.api.discovery.catalogue()).resources.some((it) => it.apiVersion === `${widget.crd.spec.group}/v2`),
+  );
   const cause = `CustomResourceDefinition/${widget.crd.metadata.name} ConversionUnavailable`;
   const unread = await explained(s, cause, { object: `${widget.qualified}/one`, ...d.where, namespace: home });
   expect(unread.state).toBe('unknown');
