@@ -172,6 +172,14 @@ test('--only-dead removes the dead that match, and nothing else', async () => {
   const label = (name: string) => ({ [`t-${name}`]: 'dev' });
   const neverReached = (name: string, labels = {}) => deadCluster(`${s.ns}-${name}`, labels);
   await s.create(neverReached('a', label('env')), neverReached('b', label('env')), neverReached('other'));
+  // Its verdict starts --dead-after anew, and each Work adds to the gate.
+  for (const name of [`${s.ns}-a`, `${s.ns}-b`]) {
+    await eventually(`the hub to take ${name} up`, async () => {
+      const works: any[] = await s.hub.api.list(WORK, { namespace: `karmada-es-${name}` });
+      const isSynced = works.some(({ spec }) => spec.workload.manifests[0].metadata.name === s.ns);
+      return isSynced && (await s.read(s.hub, CLUSTER, name)).status?.conditions;
+    });
+  }
   await s.patch(s.hub, await s.cluster(), { metadata: { labels: label('env') } });
   const request = { cluster: undefined, selector: 't-env=dev', onlyDead: true, deadAfterMs: 2000 };
 

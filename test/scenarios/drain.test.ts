@@ -101,9 +101,12 @@ test('a restore that is cancelled keeps the copies that run and the cordon, and 
 
   const unjoin = await s.empty({ memberKubeconfig: s.member1.kubeconfig });
   await s.atGate(unjoin, 'final');
+  // At the gate it keeps looking, and would move it as it arrives.
+  await pause(s, unjoin);
   await s.propagate([s.app('late')], TOLERANT);
   const lateShortfalls = await s.capacity({ late: 2 });
   await s.unmoor.resume(unjoin, { approve: ['final'] });
+  await s.unmoor.unpause(unjoin);
   const { state, receipt } = await s.ended(unjoin);
   expect([state, receipt.verification, names(receipt.moved)]).toEqual(['completed', 'verified', ['Deployment/late']]);
   expect([await s.cluster(), await joinObjectsIn(s.member1)]).toEqual([undefined, []]);

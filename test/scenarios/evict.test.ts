@@ -5,7 +5,7 @@ import { MISSING_IMAGE } from '../../sandbox/stand-ins/kubelet.js';
 import { blockedOnlyOn, causes, drain, readyPods, reported, sharesOf } from '../support/moves.js';
 import { slowMetrics } from '../support/obstacles.js';
 import { startReverter } from '../support/reverter.js';
-import { CONFIG_MAP, eventually, names, Scenario } from '../support/scenario.js';
+import { CONFIG_MAP, eventually, names, NEVER_MS, Scenario } from '../support/scenario.js';
 import { podsOf } from '../support/singleton.js';
 
 const s = new Scenario();
@@ -111,6 +111,7 @@ test('a copy that cannot go yet stays with what it needs, whatever is approved, 
   for (const name of ['followed', 'placed']) expect(await s.has(s.member1, CONFIG_MAP, name)).toBe(true);
   expect(await podsOf(s, s.member1, 'stuck')).toHaveLength(2);
   // The budgets allowed the two that run everywhere to lose a copy.
+  for (const name of ['local', 'quorum']) await readyPods(s, s.member1, name, 0);
   expect(await shortfalls()).toEqual(['local', 'quorum'].map((workload) => ({ workload, desired: 4, lowest: 2 })));
 });
 
@@ -202,7 +203,7 @@ test("a Divided Job, and a service whose providers leave out its Pods' next clus
 
 test('a reverted cordon stops the eviction until its reverter is stopped, and a cluster that comes back is listed', async () => {
   // The second wait is long enough to stop the reverter in. The repeated command cuts it short.
-  await s.hurry({ retryRevertedMs: [2000, 30_000], probationMs: 2000 });
+  await s.hurry({ retryRevertedMs: [2000, 30_000], probationMs: NEVER_MS });
   await s.propagate([s.app('web')]);
   const shortfalls = await s.capacity({ web: 2 });
   const labels = {
@@ -239,6 +240,7 @@ test('a reverted cordon stops the eviction until its reverter is stopped, and a 
   expect((await s.pods(s.member1)).length).toBe(1);
   await reverter.stop();
   expect(reverter.reverts).toBe(2);
+  await s.hurry({ probationMs: 2000 });
 
   const rerun = s.cli('unjoin', 'member1', '--yes', '--strict', '--metrics-url', metrics.url);
   await eventually('the last step', () => metrics.scrapes > 0);

@@ -1,7 +1,7 @@
 import { DISRUPTION_BUDGET } from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLAIM, causesOf, database, giveAddress, loadBalancer } from '../support/infrastructure.js';
-import { causes, drain, readyPods, sharesOf } from '../support/moves.js';
+import { causes, drain, readyPods, reported, sharesOf } from '../support/moves.js';
 import { CONFIG_MAP, eventually, names, Scenario } from '../support/scenario.js';
 import { podsOf } from '../support/singleton.js';
 
@@ -69,6 +69,7 @@ test('by hand: a reason, a workload left in mid-move, and an object, each on the
   await Promise.all([s.propagate([web, lb, slow]), s.propagate([pinned], PINNED), s.propagateMovable(pg)]);
   await Promise.all([giveAddress(s, s.member1, lb, '203.0.113.1'), giveAddress(s, s.member2, lb, '203.0.113.2')]);
   const shortfalls = await s.capacity({ web: 2, slow: 2 });
+  await reported(s, s.member1, pinned, ({ readyReplicas }) => readyReplicas === 2);
   const [pods, release] = [await uidsOf('slow'), await s.hold(s.member1, lb)];
 
   const id = await drain(s);
@@ -131,7 +132,8 @@ test('a StatefulSet does not come back onto its old claim unasked, and a repeate
   await s.create(
     make.overridePolicy(web, { clusterNames: ['member1'] }, { '/spec/template/spec/containers/0/image': 'mirror' }),
   );
-  await s.capacity({ web: 2 }).then((stop) => stop());
+  await s.capacity({ pg: 2, web: 2 }).then((stop) => stop());
+  await reported(s, s.member1, web, ({ readyReplicas }) => readyReplicas > 0);
   await s.fleet.setReadyDelay(s.member2, Infinity);
 
   const approve = ['plan', 'outage:DataLoss'];
@@ -178,6 +180,7 @@ test('an address stays while a budget keeps its Pods, and both can then be left'
   const [web, lb] = [s.app('web'), loadBalancer(s.ns, 'lb', 'web')];
   await s.propagate([web, lb]);
   await s.capacity({ web: 2 }).then((stop) => stop());
+  await reported(s, s.member1, web, ({ readyReplicas }) => readyReplicas === 1);
   await s.member1.api.create({
     ...DISRUPTION_BUDGET,
     metadata: { namespace: s.ns, name: 'web' },

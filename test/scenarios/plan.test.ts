@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import type { UnjoinInput } from '../../client/index.js';
 import * as kinds from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
+import { actingAs } from '../support/cascade.js';
 import { finishJob, widgetKind } from '../support/obstacles.js';
 import { requesting } from '../support/reverter.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
@@ -196,12 +197,7 @@ describe('refused before any change', () => {
 
   test('missing permissions, all named at once', async () => {
     const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch'] }];
-    const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: s.ns };
-    await s.create(
-      { ...kinds.CLUSTER_ROLE, metadata: { name: s.ns }, rules },
-      { ...kinds.CLUSTER_ROLE_BINDING, metadata: { name: s.ns }, roleRef, subjects: [{ kind: 'User', name: s.ns }] },
-    );
-    const kubeconfig = await kubeconfigWith((config) => (config.users[0].user.as = s.ns));
+    const kubeconfig = await actingAs(s, s.hub, rules);
     const refusal = await s.unjoin({ kubeconfig }).catch((error) => error);
     expect(refusal.code).toBe('MissingPermission');
     for (const missing of ['delete clusters.cluster.karmada.io/member1', 'patch resourcebindings', 'delete works']) {

@@ -231,6 +231,11 @@ test("a custom resource goes by its Pods, counts or conditions, never by the hub
   const id = await drain(s);
   await eventually('the replacement', () => s.has(s.member2, web));
   await pause(s, id);
+  // One that outlasts the pause could see member2 ready and alive, and be acted on after it.
+  await eventually(
+    'the last reconcile to end',
+    async () => !(await s.temporal.workflow.getHandle(id).describe()).raw.pendingActivities?.length,
+  );
   await s.fleet.setReadyDelay(s.member2, undefined);
   await reported(s, s.member2, web, ({ availableReplicas }) => availableReplicas === 3);
   await order(path.dirname(s.hub.kubeconfig), 'freezeStatus', 'member2');

@@ -164,6 +164,13 @@ test("what the member's own workloads, another hub or another Cluster need stays
   s.afterTest(() => s.patch(hub, granted, { rules: granted.rules }));
   const rules = granted.rules.map((rule) => ({ ...rule, verbs: rule.verbs.filter((verb) => verb !== 'patch') }));
   await s.patch(hub, granted, { rules });
+  const resourceAttributes = { verb: 'patch', resource: 'secrets', ...secret.metadata };
+  const review = {
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
+    body: { spec: { user: 'system:serviceaccount:unmoor:by-default', resourceAttributes } },
+  } as const;
+  await eventually('the right to go', async () => !((await hub.api.transport.json(review)) as any).status.allowed);
   await expect(s.unjoin(seen())).rejects.toMatchObject({
     code: 'MissingPermission',
     message: expect.stringContaining('member1-impersonator'),
