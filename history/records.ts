@@ -105,7 +105,7 @@ export class Records {
       runId,
       hasUnseenRequest,
       mayHideRequest,
-      awaitsAnswer: !!summary.gate && summary.idle && !hasUnseenRequest,
+      awaitsAnswer: !!summary.gate && summary.idle && !hasUnseenRequest && !mayHideRequest,
     };
   }
 

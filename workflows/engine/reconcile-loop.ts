@@ -1,4 +1,5 @@
 import { ActivityFailure, CancellationScope, condition, patched } from '@temporalio/workflow';
+import type { ReconcileReport } from '../../activities/index.js';
 import { unapprovedDamage } from '../../model/gates.js';
 import { isPaused } from '../../model/pause.js';
 import type { Findings, Intent, RefusedWrite } from '../../model/report.js';
@@ -82,10 +83,12 @@ export class ReconcileLoop {
     this.reconciling?.cancel();
   }
 
-  private async interruptible<Report>(reconcile: () => Promise<Report>): Promise<Report | undefined> {
+  private async interruptible(reconcile: () => Promise<ReconcileReport>): Promise<ReconcileReport | undefined> {
     const scope = (this.reconciling = new CancellationScope());
     try {
-      return await scope.run(reconcile);
+      const report = await scope.run(reconcile);
+      // Its findings were made in ignorance of what interrupted it. Its page is in the history, and has to be taken in.
+      return scope.consideredCancelled && patched('stale-findings') ? { ...report, findings: undefined } : report;
     } catch (error) {
       if (scope.consideredCancelled || isUnsignedTask(error)) return undefined;
       throw error;
