@@ -41,6 +41,8 @@ export async function cleanMember(
   for (const object of new Set([...staying, ...dependentsOf(scan, outside, [])])) removeMarks(pass, object);
 
   const terminating = doomed.filter(({ metadata }) => metadata.deletionTimestamp);
+  // Its Pods outlive it, and are traced to it by the inventory.
+  for (const object of terminating.filter((it) => strays.has(it))) pass.ledger.put('inventory', inMember(object));
   const standing = doomed.filter(({ metadata }) => !metadata.deletionTimestamp);
   for (const object of standing.filter((it) => !strays.has(it) || acceptsLossOf(pass, scan, it))) {
     const reference = inMember(object);
