@@ -49,7 +49,9 @@ export async function contend(arena: Arena, contender: Contender, settings: Sett
   const { fleet, full, empty, workloads, desired } = arena;
   const directory = await mkdtemp(path.join(tmpdir(), 'unmoor-bench-'));
   const capacity =
-    fleet === 'lean' ? undefined : await watchCapacity([full.api, empty.api], WORKLOADS_NAMESPACE, desired);
+    fleet === 'lean'
+      ? undefined
+      : await watchCapacity([full.api, empty.api], WORKLOADS_NAMESPACE, desired, { shareEtcd: fleet !== 'real' });
   try {
     const figures = await { unmoor, floor, karmadactl }[contender](arena, settings, directory);
     const load = +(loadavg()[0] ?? 0).toFixed(1);

@@ -29,10 +29,12 @@ export async function watchCapacity(
   members: KubeClient[],
   namespace: string,
   desiredByWorkload: Record<string, number>,
+  { shareEtcd = true } = {},
 ): Promise<CapacityWatch> {
   const stores = members.map((api) => new Store<Pod>(api, POD, namespace));
   const readyCounts = new Map<string, number>();
-  const lowestCounts = new Map<string, number>();
+  const changes: { workload: string; by: number; revision: number }[] = [];
+  let latest = 0;
   const desired = Object.entries(desiredByWorkload).sort(([a], [b]) => a.localeCompare(b));
   const ready = (workload: string): number => readyCounts.get(workload) ?? 0;
   const close = (): void => stores.forEach((store) => store.stop());
@@ -40,9 +42,12 @@ export async function watchCapacity(
   for (const store of stores) {
     store.onChange((pod, { previous, gone }) => {
       const workload = workloadOf(pod);
-      const count = ready(workload) + Number(!gone && isServing(pod)) - Number(!!previous && isServing(previous));
-      readyCounts.set(workload, count);
-      lowestCounts.set(workload, Math.min(lowestCounts.get(workload) ?? count, count));
+      const by = Number(!gone && isServing(pod)) - Number(!!previous && isServing(previous));
+      readyCounts.set(workload, ready(workload) + by);
+      const revision = Number(pod.metadata.resourceVersion);
+      latest = Math.max(latest, revision);
+      // A Pod that a new list lacks has no revision for its going.
+      if (by !== 0) changes.push({ workload, by, revision: pod === previous || !shareEtcd ? latest : revision });
     });
   }
   try {
@@ -53,12 +58,21 @@ export async function watchCapacity(
     close();
     throw error;
   }
-  for (const [workload] of desired) lowestCounts.set(workload, ready(workload));
+  const atStart = new Map(readyCounts);
+  changes.length = 0;
 
-  const shortfalls = (): Shortfall[] =>
-    desired
-      .map(([workload, replicas]) => ({ workload, desired: replicas, lowest: lowestCounts.get(workload) ?? 0 }))
+  function shortfalls(): Shortfall[] {
+    const [counts, lowest] = [new Map(atStart), new Map(atStart)];
+    // The members' watches do not arrive in step. Where they share one etcd, its revisions give the true order.
+    for (const { workload, by } of changes.toSorted((a, b) => a.revision - b.revision)) {
+      const count = (counts.get(workload) ?? 0) + by;
+      counts.set(workload, count);
+      lowest.set(workload, Math.min(lowest.get(workload) ?? 0, count));
+    }
+    return desired
+      .map(([workload, replicas]) => ({ workload, desired: replicas, lowest: lowest.get(workload) ?? 0 }))
       .filter((it) => it.lowest < it.desired);
+  }
   return {
     ready,
     shortfalls,

@@ -3,7 +3,8 @@ import { SEARCH_ATTRIBUTES } from '../../model/policy.js';
 
 const KEYWORD = 2;
 const ASK_EVERY_MS = 60_000;
-const ANSWER_WITHIN_MS = 2000;
+/** A slow answer counts as a no, which a teardown that rests at a gate keeps for an hour. */
+const ANSWER_WITHIN_MS = 10_000;
 
 /** False where unmoor may not, as on Temporal Cloud. */
 export function registerSearchAttributes(

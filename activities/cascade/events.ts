@@ -21,8 +21,9 @@ export function announce(pass: CascadePass): void {
     notes.push({ reason: 'ApprovalNeeded', message: `The ${gate.name} gate is open. See: unmoor status ${id}` });
 
   const at = new Date(pass.now).toISOString();
+  const period = Math.floor(Math.max(0, pass.now - Date.parse(summary.startedAt)) / REPEAT_MS);
   for (const { reason, message } of notes) {
-    const name = `unmoor.${digestOf([id, message, String(Math.floor(pass.now / REPEAT_MS))])}`;
+    const name = `unmoor.${digestOf([id, message, String(period)])}`;
     // Sent once: an Event that is refused, as in a Terminating namespace, must hold nothing up.
     if (session.waitTracker.wasTried(name)) continue;
     pass.create(

@@ -1,7 +1,7 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { parse, parseAllDocuments } from 'yaml';
-import { POD, SERVICE_ACCOUNT } from '../../kube/objects.js';
+import { parseAllDocuments } from 'yaml';
+import { POD } from '../../kube/objects.js';
 import * as place from '../../sandbox/manifests-kubefleet.js';
 import * as make from '../../sandbox/manifests.js';
 import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
@@ -9,6 +9,7 @@ import { Store } from '../../sandbox/stand-ins/runtime/store.js';
 import type { TestCluster } from './fleet-backend.js';
 import { amendMember, type KubeFleet, openKubeFleet } from './kubefleet.js';
 import { eventually, Scenario } from './scenario.js';
+import { kubeconfigOfAccount } from './shipped-rbac.js';
 
 export const MEMBER1 = { ...kinds.MEMBER_CLUSTER, name: 'member1' };
 export const MEMBER1_SPACE = { apiVersion: 'v1', kind: 'Namespace', name: 'fleet-member-member1' };
@@ -164,16 +165,6 @@ export class KubeFleetScenario extends Scenario<KubeFleet> {
     for (const object of parseAllDocuments(manifest).map((document) => document.toJS())) {
       if (!(await this.has(this.hub, object))) await this.create(object);
     }
-    const account = await this.hub.api.pathOf({ ...SERVICE_ACCOUNT, namespace: 'unmoor', name: 'unmoor' });
-    const { status }: any = await this.hub.api.transport.json({
-      method: 'POST',
-      path: `${account}/token`,
-      body: { spec: {} },
-    });
-    const config = parse(await readFile(this.hub.kubeconfig, 'utf8'));
-    config.users[0].user = { token: status.token };
-    const file = path.join(this.stateDir, 'shipped.kubeconfig');
-    await writeFile(file, JSON.stringify(config));
-    return file;
+    return kubeconfigOfAccount(this.hub, 'unmoor', 'unmoor', path.join(this.stateDir, 'shipped.kubeconfig'));
   }
 }

@@ -115,6 +115,7 @@ export async function finishJob(s: Scenario, name: string) {
 export async function strand(s: Scenario, object, { keepWork }: { keepWork: boolean }) {
   const { apiVersion, kind, metadata, spec } = await s.work(object);
   await s.remove(s.hub, object);
+  await eventually('its binding to go', async () => !(await s.binding(object)));
   await eventually('its Work and copy to go', async () => !(await s.work(object)) && !(await s.has(s.member1, object)));
   const { namespace, name, labels, annotations, finalizers } = metadata;
   if (keepWork)

@@ -32,7 +32,13 @@ export async function installAccount(cluster: TestCluster, release: string, rbac
     await api.transport.json({ method: 'PATCH', path, body: object, headers });
   }
 
-  const account = await api.pathOf({ ...SERVICE_ACCOUNT, namespace: RELEASE_NAMESPACE, name: release });
+  return kubeconfigOfAccount(cluster, RELEASE_NAMESPACE, release, file);
+}
+
+/** Resolves once the account's role applies. */
+export async function kubeconfigOfAccount(cluster: TestCluster, namespace: string, name: string, file: string) {
+  const { api } = cluster;
+  const account = await api.pathOf({ ...SERVICE_ACCOUNT, namespace, name });
   const body = { spec: { expirationSeconds: 86_400 } };
   const { status }: any = await api.transport.json({ method: 'POST', path: `${account}/token`, body });
   const config = parse(await readFile(cluster.kubeconfig, 'utf8'));
