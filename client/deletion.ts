@@ -52,7 +52,10 @@ export async function readDeleteRequest(input: DeleteInput): Promise<DeleteReque
   const [amendment, { rules }] = [amendmentOf(input), briefOf(input.rules)];
   const named = [...(object === undefined ? [] : [object]), ...objects];
   if ((named.length === 0) === (files.length === 0))
-    throw new Refusal('BadUsage', 'Name the objects as TYPE/NAME, or give -f, but not both.');
+    throw new Refusal(
+      'BadUsage',
+      `Name the objects as TYPE/NAME, or give -f${named.length > 0 ? ', but not both' : ''}.`,
+    );
   const names = files.length > 0 ? await readManifests(files, { recursive }) : named;
   if (names.length > MOST_ROOTS)
     throw new Refusal('BadUsage', `${names.length} objects are named; a delete takes at most ${MOST_ROOTS}.`);

@@ -119,7 +119,7 @@ export function liftGuards(
       const wider = `${id}, which covers more: ${describe(request.target)}${request.target.namespace ? '' : ' anywhere'}`;
       throw new Refusal(
         'GuardedByAnother',
-        `${describe(referenceTo(object))} is held by ${wider}. Unguard that instead.`,
+        `${describe(referenceTo(object))} is guarded by ${wider}. Unguard that instead.`,
       );
     }
     for (const object of held.filter(({ metadata }) => metadata.deletionTimestamp))

@@ -1,6 +1,7 @@
 import { hostname, userInfo } from 'node:os';
 import type { z } from 'zod';
 import { type MetricsOptions, metricsOptionsSchema } from '../model/metrics-options.js';
+import { flagOf } from '../model/options.js';
 import { LOCAL_USER, type Person } from '../model/person.js';
 import { RISKS } from '../model/reasons.js';
 import { Refusal } from '../model/refusal.js';
@@ -17,7 +18,7 @@ const whoSchema = amendmentSchema.pick({ by: true, authenticatedBy: true }).requ
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const { data, error } = schema.safeParse(input);
   const [issue] = error?.issues ?? [];
-  if (issue) throw new Refusal('BadUsage', `Bad ${String(issue.path[0] ?? 'input')}: ${issue.message}.`);
+  if (issue) throw new Refusal('BadUsage', `Bad ${flagOf(String(issue.path[0] ?? 'input'))}: ${issue.message}.`);
   return data as T;
 }
 

@@ -19,7 +19,7 @@ export function pausePayload({ summary }: Snapshot, input: PauseInput): object {
 export function unpausePayload(input: UnpauseInput): object {
   const payload = parseInput(unpauseSchema, { ...input, ...personOf(input) });
   if (payload.notAfter && Date.parse(payload.notAfter) <= Date.now())
-    throw new Refusal('BadUsage', `Bad notAfter: ${payload.notAfter} has passed, so it would pause again at once.`);
+    throw new Refusal('BadUsage', `Bad --not-after: ${payload.notAfter} has passed, so it would pause again at once.`);
   return payload;
 }
 

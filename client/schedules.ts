@@ -151,7 +151,7 @@ function ifDeleted(error: unknown): undefined {
 function specOf({ everyMs, cron, timeZone }: Cadence): ScheduleSpec {
   if (cron !== undefined && everyMs === undefined) return { cronExpressions: [cron], timezone: timeZone };
   if (everyMs === undefined || cron !== undefined)
-    throw new Refusal('BadUsage', 'Give --every or --cron, but not both.');
+    throw new Refusal('BadUsage', `Give --every or --cron${cron === undefined ? '' : ', but not both'}.`);
   if (timeZone !== undefined) throw new Refusal('BadUsage', '--time-zone goes with --cron.');
   return { intervals: [{ every: everyMs }] };
 }

@@ -51,7 +51,7 @@ const badUsage = (message: string): Refusal => new Refusal('BadUsage', message);
 function namesOf(kind: ClusterVerb, { cluster, clusters, selector, uid, ...input }: UnjoinInput): string[] {
   const names = [...new Set([...(cluster === undefined ? [] : [cluster]), ...(clusters ?? [])])].sort();
   if ((names.length === 0) === (selector === undefined))
-    throw badUsage(`Name the clusters to ${kind}, or give a selector, but not both.`);
+    throw badUsage(`Name the clusters to ${kind}, or give a selector${names.length > 0 ? ', but not both' : ''}.`);
   if (!BATCHES[kind] && names.length !== 1) throw badUsage(`Name one cluster to ${kind}.`);
   // An empty selector matches every cluster.
   if ([...names, selector].some((text) => text?.trim() === '')) throw badUsage('A cluster name or selector is empty.');

@@ -75,7 +75,7 @@ export function warnOfIgnored(id: string, settled: object, asked: object, log: L
       describeOption(name, (options as Record<string, unknown>)[name]),
     );
     if (has === wants) continue;
-    const consequence = wants ? `so ${wants} is ignored` : 'which still holds';
+    const consequence = wants ? `so ${wants} is ignored` : 'which still applies';
     log(`Warning: ${id} is already open${has ? ` with ${has}` : ''}, ${consequence}.`, 'warn');
   }
 }

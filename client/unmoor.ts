@@ -175,7 +175,10 @@ export class Unmoor {
     if (!isOpen(snapshot.teardown)) return;
     const { memberKubeconfig } = amendmentOf(input);
     if (memberKubeconfig && kindOf(snapshot.summary).supervises)
-      throw new Refusal('BadUsage', 'Give a member kubeconfig to one of its items.');
+      throw new Refusal(
+        'BadUsage',
+        `${id} runs several teardowns. Pass --member-kubeconfig when you resume the one for that member.`,
+      );
     const needsHub = memberKubeconfig || namesHub(input);
     await join(await this.backend(), snapshot.summary, needsHub ? await this.hubOf(snapshot, input) : undefined, input);
   }

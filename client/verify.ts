@@ -26,7 +26,7 @@ export async function startVerification(
   if (!KINDS[kind].removesMember || state !== 'completed') {
     throw new Refusal(
       'NotVerifiable',
-      `Only a completed unjoin can be verified, and ${of} is a ${state} ${kind}.${KINDS[kind].scope === 'roster' ? ' Name one of its items.' : ''}${KINDS[kind].drainsMember ? ' Repeat the drain to look at its member again.' : ''}`,
+      `Only a completed unjoin can be verified, and ${of} is a ${state} ${kind}.${KINDS[kind].scope === 'roster' ? ' Name one of its unjoins, which its status lists.' : ''}${KINDS[kind].drainsMember ? ' Repeat the drain to look at its member again.' : ''}`,
     );
   }
   const member = locateMember(input, hub.source, unjoin.teardown.target.name);

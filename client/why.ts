@@ -44,7 +44,7 @@ async function explainSelected(
   const { isOwn, record, ...recalled } =
     holds.length > 0 && hasState(files.stateDir)
       ? await recall(backend, summary.id, holds).catch((error: unknown): Recalled => {
-          log(`Warning: Temporal cannot say what holds it: ${messageOf(error)}`, 'warn');
+          log(`Warning: Temporal cannot say what blocks it: ${messageOf(error)}`, 'warn');
           return {};
         })
       : {};

@@ -11,7 +11,7 @@ const CAUSES_SHOWN = 3;
 
 /** Each cause is "what: why". */
 export function itemsFailed(causes: string[]): Ending {
-  const more = causes.length > CAUSES_SHOWN ? [`The same goes for ${causes.length - CAUSES_SHOWN} more.`] : [];
+  const more = causes.length > CAUSES_SHOWN ? [`${causes.length - CAUSES_SHOWN} more failed.`] : [];
   const shown = causes.slice(0, CAUSES_SHOWN).map((cause) => shortened(cause, 300));
   return { code: 'ItemsFailed', message: [...shown, ...more].join(' ') };
 }

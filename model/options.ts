@@ -3,7 +3,7 @@ import { shellWord } from './shell.js';
 import type { OptionChange } from './summary.js';
 import { FIELDS } from './wording.js';
 
-const flagOf = (option: string): string => Object.keys(FIELDS).find((flag) => FIELDS[flag] === option) ?? option;
+export const flagOf = (option: string): string => Object.keys(FIELDS).find((flag) => FIELDS[flag] === option) ?? option;
 
 function valueOf(option: string, value: unknown): string {
   if (typeof value === 'number') return option.endsWith('Ms') ? durationOf(value) : `${value}`;

@@ -52,7 +52,7 @@ export function describePlan(plan: PlanSummary): string[] {
   const time = durationOf(plan.estimateSeconds * 1000);
   return [
     `To move: ${plan.move}${where.length > 0 ? ` (${where.join(', ')})` : ''}`,
-    `To delete: ${plan.delete}. To stay: ${plan.keep}. To answer for at a gate: ${plan.needAnswer}`,
+    `To delete: ${plan.delete}. To stay: ${plan.keep}. Needing an answer: ${plan.needAnswer}`,
     `Time: about ${time}${plan.move > 0 ? `, if a replacement is ready in ${WAVE_SECONDS}s` : ''}`,
   ];
 }

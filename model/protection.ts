@@ -27,7 +27,7 @@ export function onlyByName(selector: string): string {
 }
 
 export function riskOf({ object, selector }: Protected): Risk {
-  const message = `it is protected by ${selector}, so it takes a reason, and an answer at the final gate`;
+  const message = `it is protected by ${selector}, so it needs --reason, and an approval at the final gate`;
   return { object, reason: PROTECTED, message };
 }
 

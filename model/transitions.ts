@@ -81,7 +81,12 @@ function withdrawOthersAdvances(summary: Summary, changedBy: string, at: string)
   const others = summary.approvedInAdvance.filter(({ gate, by }) => isParted(gate) && by !== changedBy);
   summary.approvedInAdvance = summary.approvedInAdvance.filter((advance) => !others.includes(advance));
   for (const { gate, by } of others)
-    ignore(summary, 'amend', `${changedBy} shortened a wait, so ${by} has to approve the ${gate} gate again`, at);
+    ignore(
+      summary,
+      'amend',
+      `${changedBy} shortened --dead-after or --stuck-after, so ${by} has to approve the ${gate} gate again`,
+      at,
+    );
 }
 
 /** Each is kept in the summary. */

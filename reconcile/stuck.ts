@@ -42,7 +42,7 @@ export function finalizerEntries(pass: Pass, object: PartialObject, cluster?: st
   return forcibleFinalizers(pass, object).map((finalizer) => ({
     ...reference,
     finalizer,
-    reason: `the finalizer ${finalizer} is released`,
+    reason: `the finalizer ${finalizer} is removed by force, so its cleanup may never run`,
   }));
 }
 
@@ -99,7 +99,7 @@ export function awaitGone(
 
   const held = since !== undefined && finalizers.length > 0;
   const finalizing = `Check the controller that owns the finalizer.${first ? ' What it may need stays until it is done.' : ''}`;
-  const usual = remedyOf(held ? `${finalizing} For more` : 'See what holds it', askingWhy(reference));
+  const usual = remedyOf(held ? `${finalizing} For more` : 'See what blocks it', askingWhy(reference));
   pass.wait({
     object: reference,
     reason: reason ?? (held ? 'FinalizerPending' : 'StillPresent'),

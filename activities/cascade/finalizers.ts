@@ -47,7 +47,7 @@ export function excusing(pass: CascadePass, cascade: Cascade, order: Order, left
     if (!isExcused(pass, node) && order.isEmptied(node) && !keepsOthers) return {};
     return {
       first: {
-        what: 'its children and all else but what may run its controller are deleted',
+        what: 'its children and the rest of the tree are deleted, except what may run its controller',
         isDone: () => isDone(node),
       },
     };

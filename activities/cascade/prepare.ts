@@ -67,7 +67,7 @@ async function acceptsUnprepared(pass: CascadePass, cascade: Cascade, due: Node[
   const message = `it was deleted before it could be prepared, and was expected to have ${describeChecks(expect)}`;
   const short = [...subjects].filter(([, object]) => !passes(object, expect));
   const outages = short.map(([{ object }]): Risk => ({ object, reason: 'DataLoss', message }));
-  return pass.acceptsOutage(outages, 'Bring it about by hand');
+  return pass.acceptsOutage(outages, 'Put it in that state by hand');
 }
 
 function unusedBelow({ scan: { graph }, depths }: Cascade, node: Node): Node[] {
@@ -119,7 +119,7 @@ function prepare(pass: CascadePass, cascade: Cascade, node: Node, contents: Cont
   if (!acceptsWithout(pass, waits, preparing, 'Check its controller', false)) return false;
   const short = subjects.filter((it) => !pending.includes(it) && !passes(it, expect));
   const outages = short.map((it): Risk => ({ object: referenceTo(it), reason: 'DataLoss', message: otherwise }));
-  return pass.acceptsOutage(outages, pass.summary.pastPointOfNoReturn ? 'Bring it about by hand' : 'Cancel');
+  return pass.acceptsOutage(outages, pass.summary.pastPointOfNoReturn ? 'Put it in that state by hand' : 'Cancel');
 }
 
 /** Records what an undo needs, and says whether the patch is still worth sending. */

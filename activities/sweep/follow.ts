@@ -1,4 +1,5 @@
 import type { TeardownRecord } from '../../history/read.js';
+import { durationOf } from '../../model/duration.js';
 import type { Item } from '../../model/lists.js';
 import type { Amendment } from '../../model/request.js';
 import type { Orphan } from '../../model/sweep-orphans.js';
@@ -71,7 +72,7 @@ function grantFor(
   { standing }: Orphan,
 ): Pick<Amendment, 'by' | 'authenticatedBy' | 'reason' | 'approve' | 'standing'> {
   if (standing) {
-    const reason = `standing approval for ${standing.selector}, dead for ${standing.deadForMs / 1000}s`;
+    const reason = `standing approval for ${standing.selector}, dead for ${durationOf(standing.deadForMs)}`;
     return {
       by: standing.owner,
       authenticatedBy: 'approvals.standing in the config',

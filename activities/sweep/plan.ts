@@ -130,7 +130,9 @@ async function leaveToOthers(pass: SweepPass, found: Orphan[]): Promise<{ orphan
   const orphans = found.map((orphan) => {
     const [id = '', holder] = [teardownFor(orphan, hubId)?.id, held.get(orphanKey(orphan))];
     if (open.has(id)) return kept(orphan, `its teardown ${id} is open`);
-    return holder && orphan.action !== 'none' ? kept(orphan, `${holder.by} has put it before a person`) : orphan;
+    return holder && orphan.action !== 'none'
+      ? kept(orphan, `${holder.by} is waiting for approval to remove it`)
+      : orphan;
   });
   return { orphans, braked: found.filter((orphan) => held.get(orphanKey(orphan))?.braked) };
 }

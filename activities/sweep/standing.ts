@@ -82,7 +82,7 @@ export async function optIn(
     for (const approval of approvals ?? []) if (await matches(approval.selector, orphan)) applying.push(approval);
     // With nobody watching, an approval's own selector opts in.
     const opted = sweep.selector ? await matches(sweep.selector, orphan) : sweep.schedule && applying.length > 0;
-    if (!cluster || !opted) return kept(orphan, 'no selector opts it in');
+    if (!cluster || !opted) return kept(orphan, 'no selector or standing approval covers it');
 
     let notYet: string | undefined;
     for (const approval of applying) {

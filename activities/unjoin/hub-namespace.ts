@@ -44,7 +44,8 @@ export async function collateralOnHub(pass: MemberPass): Promise<Risk[]> {
 export async function noteUnlistedOnHub({ hub: { api, namespace }, ledger }: MemberPass): Promise<void> {
   const planned = ledger.find('plan.delete', { ...NAMESPACE, name: namespace });
   if (!planned || (await missingPermissions(api, [{ ...SECRET, namespace, verbs: ['list'] }])).length === 0) return;
-  const reason = "with any Secret or custom resource in it, which unmoor may not list (the chart's rbac.readAll)";
+  const reason =
+    "any Secret or custom resource in it goes too. unmoor may not list those without the chart's rbac.readAll";
   ledger.put('plan.delete', { ...planned, reason });
 }
 

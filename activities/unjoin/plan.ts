@@ -140,7 +140,7 @@ async function planRestart({ ledger, options, session: { deps }, summary }: Memb
   // A dry run refuses what a start would.
   if (deps.serverId === undefined)
     await checkRestart(await metricsSourcesOf(deps.kubeconfigs, summary.request.hub.id, options));
-  const message = 'if it holds stale series at the end, it is restarted once, by rollout, which resets its counters';
+  const message = 'if it has stale series at the end, it is restarted once, by rollout, which resets its counters';
   ledger.put('plan.risks', { object: referenceToController(controller), reason: 'ControllerRestart', message });
 }
 

@@ -28,9 +28,9 @@ const [USUAL_AGE_MS, GATED_AGE_MS] = [60_000, 5_000];
 const REMEDIES: Record<string, string> = {
   [SERVES_TRAFFIC]: 'Send its traffic elsewhere and remove it',
   [SERVICE_PROVIDER]: 'Add the clusters that take its Pods to its providers',
-  [DELETION_PROTECTED]: 'No gate overrides it. Cancel and keep it with --keep, or remove the protection',
+  [DELETION_PROTECTED]: 'No gate overrides it. Cancel and unjoin with --keep, or remove the protection',
   [USES_UNSEEN]: "Let the member's kubeconfig list those kinds",
-  [MAY_BE_SHARED]: 'Cancel, and name with --keep what the other places too',
+  [MAY_BE_SHARED]: 'Cancel, and unjoin with a --keep that matches what both hubs place',
   [COLLATERAL]: 'Move it, or give what needs it a copy of its own',
 };
 

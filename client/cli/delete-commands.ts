@@ -50,7 +50,7 @@ const guard: Handler = async ({ unmoor, terminal, flags, args, signal }, type) =
   terminal.result(placed, [...renderGuards([placed]), ...renderBlockers(placed, false)]);
   if ((await unmoor.location()).embedded)
     terminal.note(
-      'New objects are held, and deletions carried out, while an unmoor process runs on this state folder, such as unmoor worker.',
+      'New objects are guarded, and deletions carried out, while an unmoor process runs on this state folder, such as unmoor worker.',
     );
   if (!isOpen(placed)) return EXIT.failed;
   return placed.steps[0]?.state === 'done' ? EXIT.ok : EXIT.open;

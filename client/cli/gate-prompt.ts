@@ -8,6 +8,7 @@ export type Choice =
   | { verb: 'leave'; object: string; namespace?: string };
 
 const QUESTION = 'Approve? y goes on, n rolls back, Ctrl-C decides later. [y/n]';
+const LAST_QUESTION = 'Approve? y goes on, Ctrl-C decides later. It is too late to roll back. [y]';
 
 export function mayLeave({ kind, each, gate, cancel, pastPointOfNoReturn }: Teardown): boolean {
   const { drainsMember, removesMember, scope } = KINDS[each ?? kind];
@@ -22,7 +23,7 @@ export function promptOf(teardown: Teardown): [...string[], string] {
     ...(teardown.gate?.parts ? ['"only REASON", or "only TYPE/NAME -n NAMESPACE", approves a part.'] : []),
     ...(mayLeave(teardown) ? [`"leave TYPE/NAME -n NAMESPACE" leaves a workload in ${teardown.target.name}.`] : []),
   ];
-  return [...others, QUESTION];
+  return [...others, teardown.pastPointOfNoReturn ? LAST_QUESTION : QUESTION];
 }
 
 export function choiceOf(answer: string): Choice | undefined {

@@ -42,9 +42,11 @@ export function leftoverWarnings(teardown: Teardown): string[] {
   return [
     (removesMember || drainsMember) &&
       receipt.verification !== 'verified' &&
-      `${target.name} was not seen: its cleanup is ${receipt.verification}.`,
+      (receipt.verification === 'attested'
+        ? `${target.name} was not seen: its cleanup is attested.`
+        : `The cleanup of ${target.name} is unverified.`),
     counts['receipt.abandoned'] &&
-      `${counts['receipt.abandoned']} abandoned${isDeletion(teardown) || drainsMember ? ': the receipt lists each' : '. `unmoor verify` checks or cleans a member that comes back'}.`,
+      `${counts['receipt.abandoned']} abandoned${isDeletion(teardown) || drainsMember ? ': the receipt lists each' : `. If the member comes back, unmoor verify ${teardown.id} --member-kubeconfig FILE checks it, and --delete cleans it`}.`,
     ...receipt.recreated.map((object) => `${describe(object)} has been made again, and is not touched.`),
     counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
     counts['receipt.held'] &&
@@ -85,7 +87,7 @@ export function nextSteps(
           ? [`  One:     ${command(`approve ${id} --only TYPE/NAME -n NAMESPACE`)}`]
           : []),
         ...(mayLeave(teardown) ? [`  Leave:   ${command(`leave ${id} TYPE/NAME -n NAMESPACE`)}`] : []),
-        `  Reject:  ${command(`reject ${id}`)}`,
+        ...(teardown.pastPointOfNoReturn ? [] : [`  Reject:  ${command(`reject ${id}`)}`]),
       ]
     : [];
   return [

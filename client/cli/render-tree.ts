@@ -68,7 +68,7 @@ export function renderExplanation({ target, state, blockers }: Explanation): str
     return [`${describe(target)} has gone, and nothing that it leaves behind is being deleted.`, ...chain];
   if (state !== 'present' || isHeld) return chain;
   return [
-    `${describe(target)} is not being deleted.${blockers.length > 0 ? ' If it were, these would hold it up:' : ''}`,
+    `${describe(target)} is not being deleted.${blockers.length > 0 ? ' If it were, these would block it:' : ''}`,
     ...chain,
   ];
 }
@@ -77,6 +77,6 @@ export function renderGuards(guards: Teardown[]): string[] {
   if (guards.length === 0) return ['No guards.'];
   return guards.map(({ id, hub, target, steps }) => {
     const held = steps.findLast(({ progress }) => progress)?.progress?.done ?? 0;
-    return `${id}: ${describe(target)} on ${hub}, ${held} held`;
+    return `${id}: ${describe(target)} on ${hub}, ${held} guarded`;
   });
 }

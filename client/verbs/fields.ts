@@ -42,7 +42,7 @@ export const hubFiles = {
 export const memberFiles = {
   memberKubeconfig: flagged(optionalString, [
     '--member-kubeconfig <file>',
-    'access to the member, where the hub holds none',
+    'access to the member, if the hub has no credentials for it',
   ]),
   memberContext: flagged(optionalString, ['--member-context <name>', "the member's context"]),
 };

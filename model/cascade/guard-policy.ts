@@ -53,7 +53,8 @@ export function policySpecFor({ hold, namespace, uids, ownsByRule }: Guarded): o
   // The finalizer that tells of an orphaning lasts only moments, and the children that a rule links keep their link.
   const orphaning = {
     expression: `!(variables.isOrphaning && has(oldObject.metadata.finalizers) && '${hold}' in oldObject.metadata.finalizers)`,
-    message: 'it is guarded, and its cascade would delete the children that a rule gives it. First run: unmoor unguard',
+    message:
+      'it is guarded, so unmoor would delete its children despite --cascade=orphan. First run: unmoor unguard TYPE[/NAME]',
   };
   return {
     // An expression that a future server cannot evaluate must not stop every delete.

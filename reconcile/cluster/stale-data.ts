@@ -32,8 +32,8 @@ export async function staleDataAmong(pass: MemberPass, arrivals: Arrival[]): Pro
       ? `onto ${own
           .map(({ name }) => name)
           .join(', ')
-          .slice(0, 200)}, which has nothing that it has written since it left`
-      : 'which cannot be seen to have no claim of its from before';
+          .slice(0, 200)}, without the data that it has written since it left`
+      : 'where its old volume claims may remain, with stale data';
     const message = `the hub may start it in ${pass.target.name} again, ${onto}`;
     return [{ object: pass.inMember({ ...object, uid: undefined }), reason: 'StaleData', message }];
   });

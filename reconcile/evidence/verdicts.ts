@@ -38,7 +38,10 @@ export function clear(
   const { cause } = verdict;
   // For a member that is lost, the abandon gate is the way out.
   if (verdict.answer === 'wait' || pass.isMemberLost) {
-    const remedy = `${cause.remedy}, or cancel. After --stuck-after, the outage gate asks about it.`;
+    const wayOut = pass.isMemberLost
+      ? '--dead-after, the abandon gate opens'
+      : '--stuck-after, the outage gate asks about it';
+    const remedy = `${cause.remedy}, or cancel. After ${wayOut}.`;
     pass.wait({
       ...riskOf(object, cause),
       ...(cause.lookIn

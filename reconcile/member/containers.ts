@@ -38,7 +38,7 @@ export async function reasonToKeep(
   const owned = (object: PartialObject): boolean => object.metadata.ownerReferences.some((owner) => owner.uid === uid);
   const content = scan.objects.filter((o) => (inside(o) || owned(o)) && !going.has(o.metadata.uid) && !isFurniture(o));
   const example = content.find(({ metadata }) => metadata.ownerReferences.length === 0) ?? content[0];
-  return example && `it holds ${describe(referenceTo(example))}${content.length > 1 ? ' and more' : ''}`;
+  return example && `it contains ${describe(referenceTo(example))}${content.length > 1 ? ' and more' : ''}`;
 }
 
 /** What holds up a Namespace that is being deleted. */

@@ -79,7 +79,10 @@ export async function forecastMember(pass: MemberPass, member: MemberView): Prom
     // The hub's own record goes once what it holds has gone or been handed over.
     const kept = isContainer(container) ? await reasonToKeep(container, member, scan, going) : undefined;
     const reason = protection ? protectedBy(protection).reason : kept;
-    ledger.put(reason ? 'plan.keep' : 'plan.delete', entryOf(container, reason ?? "it holds nothing but the hub's"));
+    ledger.put(
+      reason ? 'plan.keep' : 'plan.delete',
+      entryOf(container, reason ?? "it contains only the hub's objects"),
+    );
   }
   const [gap] = scan.gaps;
   if (gap) ledger.put('plan.risks', { object: pass.target, reason: 'MemberUnreadable', message: gap.message });

@@ -32,6 +32,6 @@ export async function mayBeShared(pass: MemberPass, member: MemberView): Promise
   const memberships = isDeleted ? await sharing.otherMemberships(pass, member) : [];
   const other = memberships.find(({ reason }) => sharing.unreadMemberships.includes(reason));
   if (!other) return [];
-  const message = `${other.message}. What that places too is deleted, until it is placed again`;
+  const message = `${other.message}. An object that both place is deleted, and is missing until the other places it again`;
   return [{ object: pass.target, reason: MAY_BE_SHARED, message }];
 }

@@ -68,7 +68,7 @@ export async function unseenUses(pass: MemberPass, member: MemberView): Promise<
   const { kinds: read } = await scanPermitted(member, userKinds);
   const unread = userKinds.filter((kind) => !read.has(groupKind(kind)));
   const kinds = [...new Set(unread.map(({ kind }) => kind))].sort().join(', ');
-  const message = `what only these kinds use in it is not kept, as they cannot be listed: ${kinds}`;
+  const message = `these kinds cannot be listed in it, so something that they need may be deleted: ${kinds}`;
   return kinds ? [{ object: pass.target, reason: USES_UNSEEN, message }] : [];
 }
 

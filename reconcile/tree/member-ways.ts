@@ -51,7 +51,7 @@ export class MemberWays {
   ): Promise<Sight> {
     const seenAs = ledger?.find('members', { name, id: '' })?.id;
     const memberId = seenAs ?? member?.memberId;
-    let why = member ? 'the hub holds no credentials for it' : 'the hub has no such cluster';
+    let why = member ? 'the hub has no credentials for it' : 'the hub has no such cluster';
     for await (const { byRequest, ...way } of this.waysInto(hub, name, member)) {
       const failure = this.failures.get(way.fingerprint);
       try {

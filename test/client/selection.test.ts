@@ -5,7 +5,7 @@ test.each([
   [{ cluster: 'member1', selector: 'env=dev' }, 'but not both'],
   [{ selector: ' ' }, 'is empty'],
   [{ clusters: ['member1', 'member2'], uid: 'x' }, 'belongs to one cluster'],
-  [{ cluster: 'member1', wave: '0' }, 'Bad wave'],
+  [{ cluster: 'member1', wave: '0' }, 'Bad --wave'],
 ])('%j is refused before a hub is looked for', async (input, message) => {
   await expect(select({}, 'unjoin', { ...input, kubeconfig: 'no-such.kubeconfig' })).rejects.toMatchObject({
     name: 'Refusal',

@@ -95,7 +95,7 @@ testPage('guides/patch-a-cluster.md', async ({ run, latest }) => {
   ]);
   await s.capacity({ web: 2 });
 
-  expect(await run('--dry-run')).toContain('To answer for at a gate: 4');
+  expect(await run('--dry-run')).toContain('Needing an answer: 4');
   await run('--not-after', { exit: 3 });
   await latest('drain');
   await run('unmoor pause');

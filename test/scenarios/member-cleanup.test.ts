@@ -165,10 +165,10 @@ test('no Namespace or CRD takes anything with it, however it reached the member'
   const reasons = (entries) =>
     Object.fromEntries(entries.filter(({ name }) => name.includes(s.ns)).map(({ name, reason }) => [name, reason]));
   expect(reasons(receipt.kept)).toEqual({
-    [s.ns]: `it holds Widget ${s.ns}/mine`,
-    [crd.metadata.name]: `it holds Widget ${s.ns}/mine`,
+    [s.ns]: `it contains Widget ${s.ns}/mine`,
+    [crd.metadata.name]: `it contains Widget ${s.ns}/mine`,
     [own.metadata.name]: 'the hub does not manage it',
-    [bound.metadata.name]: `it holds ConfigMap ${s.ns}-bound/mine`,
+    [bound.metadata.name]: `it contains ConfigMap ${s.ns}-bound/mine`,
   });
   expect(reasons(plan.keep)).toEqual(reasons(receipt.kept));
 });

@@ -79,7 +79,10 @@ test('a schedule and a standing approval alone remove a destroyed dev cluster, a
   await s.create(deadCluster(`${s.ns}-next`, DEV), deadCluster(`${s.ns}-prod`));
   for (const name of ['next', 'prod']) await untilDead(`${s.ns}-${name}`);
   const kept = (await turn()).orphans.map(({ keptBecause }) => keptBecause);
-  expect(kept).toEqual(["platform-team's standing approval has had its 1 for the day", 'no selector opts it in']);
+  expect(kept).toEqual([
+    "platform-team's standing approval has had its 1 for the day",
+    'no selector or standing approval covers it',
+  ]);
 });
 
 test('when most clusters look dead a turn ends at the brake, and no later turn approves what it holds', async () => {
@@ -98,7 +101,7 @@ test('when most clusters look dead a turn ends at the brake, and no later turn a
   const second = await turn();
   expect([second.state, second.orphans.map(({ state, keptBecause }) => state ?? keptBecause)]).toEqual([
     'completed',
-    [`${first.id} has put it before a person`, 'removed'],
+    [`${first.id} is waiting for approval to remove it`, 'removed'],
   ]);
   expect(await clusters()).toEqual(['member1', 'member2', a.metadata.name]);
 

@@ -315,7 +315,7 @@ test('bad requests are refused with their cause', async () => {
   const { schedules } = s.unmoor;
   const create = (input: object) => schedules.create({ kubeconfig: s.hub.kubeconfig, name: 'x', ...input });
   const cases: [() => Promise<unknown>, string][] = [
-    [() => startSweep(s, { maxDeletes: -1 }), 'Bad maxDeletes'],
+    [() => startSweep(s, { maxDeletes: -1 }), 'Bad `maxDeletes`'],
     [() => startSweep(s, { selector: ' ' }), 'it is empty'],
     [() => startSweep(s, { selector: 'env in (' }), 'unable to parse'],
     [() => create({}), '`everyMs` or `cron`'],

@@ -15,7 +15,7 @@ export function addObjectRoutes(app: Api, { unmoor, hubs, temporal }: Service): 
       config: { access: 'view', hubIn: 'body' },
       schema: {
         operationId: 'why',
-        summary: "What holds an object's deletion up. It writes nothing",
+        summary: "What blocks an object's deletion. It writes nothing",
         body: VERBS.why.body,
         response: { 200: explanationSchema },
       },

@@ -151,7 +151,7 @@ function awaitForeignEviction(pass: MemberPass, snapshot: HubSnapshot, copy: Cop
   const { binding, template, foreignTask } = copy;
   const cause = {
     reason: 'ForeignEviction',
-    message: `${foreignTask?.producer} is evicting it, and still retains the old copy`,
+    message: `${foreignTask?.producer} is evicting it, and still keeps the old copy`,
     remedy: "Let that eviction finish, or remove its entry from the binding's spec.gracefulEvictionTasks",
   } as const;
   const since = foreignTask?.creationTimestamp ?? undefined;

@@ -30,7 +30,8 @@ export async function providerRisks(pass: MemberPass, snapshot: HubSnapshot, max
     }
   });
   if (listed === 'forbidden') {
-    const message = 'it serves a MultiClusterService, and those may not be listed to see whether another cluster can';
+    const message =
+      'it serves a MultiClusterService, and unmoor may not list MultiClusterServices to check that another cluster provides it';
     const serves = snapshot.works.some(({ metadata }) => SERVICE_LABEL in metadata.labels);
     return serves ? [{ object: pass.target, reason: SERVICE_PROVIDER, message }] : [];
   }

@@ -64,7 +64,7 @@ export function cautionsOf(copy: Copy, snapshot: HubSnapshot): Risk[] {
   const causes: (Omit<Risk, 'object'> | false | undefined)[] = [
     returns && {
       reason: 'ToleratesCordon',
-      message: `it tolerates the cordon, so it is kept away until ${snapshot.name} is gone`,
+      message: `it tolerates the cordon, so unmoor leaves an eviction task on its binding to keep it off ${snapshot.name}`,
     },
     unscheduled && { reason: unscheduled, message: 'the scheduler ignores it, so no replacement will come' },
     suspended.length > 0 && {

@@ -107,7 +107,7 @@ export function awaitWork(pass: MemberPass, snapshot: HubSnapshot, work: Work): 
   awaitGone(pass, work, {
     reason: 'WorkNotFinalized',
     ...remedyOf(
-      `Check the log of ${controller}, or the owner of any other finalizer.${hint} To see what holds it`,
+      `Check the log of ${controller}, or the owner of any other finalizer.${hint} To see what blocks it`,
       askingWhy(referenceTo(work)),
     ),
     alsoAbandons: unseen ? work.manifests.map(({ object }) => pass.inMember(object)) : [],

@@ -90,7 +90,7 @@ export function settleReturns(pass: MemberPass, snapshot: HubSnapshot): void {
     else {
       pass.ledger.put('receipt.kept', {
         ...toReference(outcome.entry ?? outcome.object),
-        reason: 'it did not stay back',
+        reason: `it was to move back, but is not scheduled on ${snapshot.name}`,
       });
       pass.forget(outcome);
     }

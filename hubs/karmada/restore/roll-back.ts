@@ -67,7 +67,7 @@ async function rollBackDependency(pass: MemberPass, snapshot: HubSnapshot, copy:
     );
   });
   if (unsettled) {
-    const message = 'its old copy is retained until the workloads that need it are back';
+    const message = 'its old copy is kept until the workloads that need it are back';
     pass.wait({
       object: copy.template,
       reason: 'StillRequired',

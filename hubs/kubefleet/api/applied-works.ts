@@ -127,7 +127,7 @@ export async function findUnreplaced(
   return serving.map((object) => ({
     object: toReference(object),
     reason: 'NoPlacement',
-    message: 'a leave left it running, and no replacement is known',
+    message: 'it kept running when the member left the fleet, and no replacement is known',
   }));
 }
 

@@ -33,7 +33,7 @@ export function cautionsOf(snapshot: HubSnapshot, move: Move, now: number): Risk
     stays &&
       going(snapshot, manifests).length > 0 && {
         reason: 'DeletedAfterLeave',
-        message: `it has to stay for --keep, so what moves of it is deleted in ${snapshot.name} only in delete-cluster`,
+        message: `it has to stay for --keep, so what moves of it is deleted in ${snapshot.name} only in the step delete-cluster, past the point of no return`,
       },
     surges && {
       reason: 'PlacementEdit',

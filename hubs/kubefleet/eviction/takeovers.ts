@@ -38,7 +38,7 @@ export async function takeoversBy(
     asks.push({
       object: referenceTo(placement),
       reason: 'TakeoverUnknown',
-      message: `its new copy overwrites any object of the same name, unseen in ${unseen.sort().join(', ').slice(0, 300)}`,
+      message: `its new copy would overwrite any object of the same name, and these clusters could not be checked: ${unseen.sort().join(', ').slice(0, 300)}`,
       remedy: "Name their kubeconfigs under the config's members, or set its whenToTakeOver to Never",
     });
   return asks;

@@ -74,7 +74,15 @@ async function otherMemberships(pass: MemberPass, member: MemberView, clusters: 
   const foreign = namespaces.filter((it) => !ofThisHub.has(it));
   const [claim] = twins.length > 0 ? [] : (await takenUp(pass, member, clusters)).values();
   return [
-    ...(claim ? [{ object: pass.target, reason: JOINED_TWICE, message: `of what runs in it: ${claim.reason}` }] : []),
+    ...(claim
+      ? [
+          {
+            object: pass.target,
+            reason: JOINED_TWICE,
+            message: `something in it may belong to another member: ${claim.reason}`,
+          },
+        ]
+      : []),
     ...risk(JOINED_TWICE, 'another member of this hub', twins),
     ...risk(OTHER_HUB, 'another membership', foreign),
   ];

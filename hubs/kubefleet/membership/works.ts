@@ -91,7 +91,7 @@ export async function awaitWork(pass: MemberPass, snapshot: HubSnapshot, work: W
   awaitGone(pass, work, {
     reason: 'WorkNotFinalized',
     ...remedyOf(
-      `Check the member agent's log in ${snapshot.name}${member ? '' : ', or pass --member-kubeconfig'}. To see what holds it`,
+      `Check the member agent's log in ${snapshot.name}${member ? '' : ', or pass --member-kubeconfig'}. To see what blocks it`,
       askingWhy(referenceTo(work)),
     ),
     alsoAbandons: member ? [] : work.manifests.map(({ object }) => pass.inMember(toReference(object))),
