@@ -87,8 +87,9 @@ export class ReconcileLoop {
     const scope = (this.reconciling = new CancellationScope());
     try {
       const report = await scope.run(reconcile);
-      // Its findings were made in ignorance of what interrupted it. Its page is in the history, and has to be taken in.
-      return scope.consideredCancelled && patched('stale-findings') ? { ...report, findings: undefined } : report;
+      if (!scope.consideredCancelled || !report.findings || !patched('stale-findings')) return report;
+      // It knew nothing of what interrupted it. What it saw stands, and what it concluded is decided again.
+      return { ...report, findings: { ...report.findings, intents: [], idle: false, done: false } };
     } catch (error) {
       if (scope.consideredCancelled || isUnsignedTask(error)) return undefined;
       throw error;
