@@ -3,7 +3,6 @@ import type { TeardownRecord } from '../history/read.js';
 import { itemsCancelled, itemsFailed } from '../model/item-endings.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Item, ListName, Roster } from '../model/lists.js';
-import { PROTECTED } from '../model/protection.js';
 import type { Findings, Order, Page } from '../model/report.js';
 import { type GateName, GATES } from '../model/request.js';
 import { isStopping, type Summary } from '../model/summary.js';
@@ -11,7 +10,17 @@ import { ApprovalTracker } from '../reconcile/approval-tracker.js';
 import type { Observation } from '../reconcile/loop.js';
 import type { SessionState } from '../reconcile/session-state.js';
 import { sum } from './metrics/gone.js';
-import { approvalFor, cancelOrders, changeOrders, gather, isOwn, readChildren, RECEIPT_LISTS } from './supervisor.js';
+import {
+  approvalFor,
+  cancelOrders,
+  changeOrders,
+  gather,
+  hasPersonsAnswer,
+  isOwn,
+  overrideOrders,
+  readChildren,
+  RECEIPT_LISTS,
+} from './supervisor.js';
 
 export type BatchStage = 'plan' | 'cordon' | 'unjoin' | 'rollBack';
 type Child = TeardownRecord & { item: Item };
@@ -22,6 +31,7 @@ const MERGED: ListName[] = [
   'plan.keep',
   'plan.risks',
   'plan.edits',
+  'plan.hooks',
   'blockers',
   'receipt.held',
   ...RECEIPT_LISTS,
@@ -36,12 +46,13 @@ const isBusy = (child: Child): boolean =>
   (child.hasUnseenRequest || !(child.summary.idle || (awaitsTurn(child) && hasPassed(child, 'cordon'))));
 
 /** Puts the roster into the batch's lists. */
-export function enlist({ items, passedOver }: Roster): Page {
+export function enlist({ items, passedOver, roll = [] }: Roster): Page {
   return {
     revision: randomUUID(),
     changes: [
       { list: 'items', put: items, drop: [] },
       { list: 'passedOver', put: passedOver, drop: [] },
+      { list: 'roll', put: roll, drop: [] },
     ],
   };
 }
@@ -74,7 +85,11 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
               )
             : []),
         ];
-  orders.unshift(...open.filter((child) => isOwn(summary, child)).flatMap((child) => changeOrders(summary, child)));
+  orders.unshift(
+    ...open
+      .filter((child) => isOwn(summary, child))
+      .flatMap((child) => [...changeOrders(summary, child), ...overrideOrders(summary.override, child)]),
+  );
   // Whoever repeats the command may have fixed something for any of them.
   const facts = { ...summary.facts, amendmentsPassedOn: summary.amendments, inPerson: inPersonAmong(children) };
   const { by, protect } = summary.request;
@@ -147,13 +162,6 @@ function waiverOrders({ waivers = [] }: Summary, { item, summary }: Child): Orde
 function inPersonAmong(children: Child[]): GateName[] | undefined {
   const gates = GATES.filter((gate) => children.some(({ summary }) => summary.facts.inPerson?.includes(gate)));
   return gates.length > 0 ? gates : undefined;
-}
-
-/** What the batch approved in advance, before it knew that this cluster is protected, does not count for it. */
-function hasPersonsAnswer(tracker: ApprovalTracker, { approvals }: Summary, child: Child, gate: GateName): boolean {
-  const wasInAdvance = approvals.some((given) => given.gate === gate && given.inAdvance);
-  if (!wasInAdvance || !child.summary.facts.inPerson?.includes(gate)) return true;
-  return tracker.isApproved(gate, { ...child.item.target, reason: PROTECTED, message: 'it is protected' });
 }
 
 /** One that waits at a gate or on a blocker takes no place, so it stops none of the others. */

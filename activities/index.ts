@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import { teardownsOn } from '../history/teardowns.js';
 import type { ActivityName } from '../model/activity-names.js';
 import type { Brief } from '../model/cascade/records.js';
+import type { HookAnswer } from '../model/hooks.js';
 import { kindOf } from '../model/kinds.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Roster } from '../model/lists.js';
@@ -35,9 +36,15 @@ import { pageOf } from './cascade/rule-book.js';
 import { awaitFinalization, deleteDependents, hold, prepareDeletion, release, verifyCascade } from './cascade/steps.js';
 import { confirmDrain, markDrained, verifyDrain } from './drain/drain.js';
 import { dropClaim, planUncordon, restore, uncordon } from './drain/uncordon.js';
+import { callHook, type HookInput } from './hooks/call.js';
+import { afterUnjoin } from './hooks/points.js';
+import { onceAllowed } from './proceed.js';
 import { protectedCluster, protecting } from './protect.js';
 import { type CopyInput, Reporter } from './reporter.js';
 import { Rests } from './rests.js';
+import { type RollPass, RollSession } from './roll/pass.js';
+import { planRoll } from './roll/plan.js';
+import { roll, rollBackRoll } from './roll/turns.js';
 import { checkSchedule } from './sweep/check-schedule.js';
 import { awaitRest, SWEEP_STEPS } from './sweep/index.js';
 import { checkingOrphan } from './sweep/last-check.js';
@@ -62,7 +69,7 @@ const CLUSTER_STEPS = {
   verifyMemberCleanup: protecting(protectedCluster, verifyMemberCleanup),
   confirmFinal: protecting(protectedCluster, confirmFinal),
   deleteCluster,
-  clearMetrics: notingRecreated(clearMetrics),
+  clearMetrics: afterUnjoin(notingRecreated(clearMetrics)),
   verifyDrain: protecting(protectedCluster, verifyDrain),
   confirmDrain: protecting(protectedCluster, confirmDrain),
   markDrained,
@@ -76,8 +83,11 @@ const CLUSTER_STEPS = {
 } satisfies Record<string, Reconciler>;
 const CASCADE_STEPS = {
   planCascade: protecting(protectedInTree, checkingOrphan(planCascade, { onDone: true })),
-  hold,
-  prepareDeletion: protecting(protectedInTree, checkingOrphan(askingIfProtected(prepareDeletion), { onDone: true })),
+  hold: onceAllowed(hold),
+  prepareDeletion: protecting(
+    protectedInTree,
+    checkingOrphan(askingIfProtected(onceAllowed(prepareDeletion)), { onDone: true }),
+  ),
   deleteDependents: checkingOrphan(deleteDependents),
   awaitFinalization,
   verifyCascade,
@@ -87,6 +97,7 @@ const CASCADE_STEPS = {
   keepGuard,
   liftGuard,
 } satisfies Record<string, Reconciler<CascadePass>>;
+const ROLL_STEPS = { planRoll, roll, rollBackRoll } satisfies Record<string, Reconciler<RollPass>>;
 const BATCH_STAGES = {
   planBatch: 'plan',
   cordonBatch: 'cordon',
@@ -97,7 +108,11 @@ const BATCH_STAGES = {
 /** A reconcile brings the worker's policy along when the workflow's differs, which saves an activity for it. */
 export type ReconcileReport = Report & { policy?: Policy };
 type Reconciles = Record<
-  keyof typeof CLUSTER_STEPS | keyof typeof CASCADE_STEPS | keyof typeof SWEEP_STEPS | keyof typeof BATCH_STAGES,
+  | keyof typeof CLUSTER_STEPS
+  | keyof typeof CASCADE_STEPS
+  | keyof typeof SWEEP_STEPS
+  | keyof typeof ROLL_STEPS
+  | keyof typeof BATCH_STAGES,
   (input: ReconcileInput) => Promise<ReconcileReport>
 >;
 type Readers = Reconciles & {
@@ -109,6 +124,7 @@ type Readers = Reconciles & {
 };
 interface Writers {
   write(input: { summary: Summary; intents: Intent[] }): Promise<RefusedWrite[]>;
+  callHook(input: HookInput): Promise<HookAnswer>;
 }
 /** It does not compile unless every name in the table has its function. */
 export type Activities = Pick<Readers & Writers & AuditActivities, ActivityName>;
@@ -118,7 +134,8 @@ const UNUSED_SESSION_MS = 30_000;
 
 function sessionFor(hubs: HubPool, deps: Dependencies, summary: Summary): Session {
   const sessions = { member: MemberSession, roster: MemberSession, tree: CascadeSession, orphans: SweepSession };
-  return new sessions[kindOf(summary).scope](hubs, deps, summary);
+  const { scope, takesTurns } = kindOf(summary);
+  return new (takesTurns ? RollSession : sessions[scope])(hubs, deps, summary);
 }
 
 export function createActivities(
@@ -178,7 +195,7 @@ export function createActivities(
   ];
   const reconciles = [
     // A kind of teardown runs only the passes that go with its kind of session.
-    ...Object.entries({ ...CLUSTER_STEPS, ...CASCADE_STEPS, ...SWEEP_STEPS }).map(([name, step]) =>
+    ...Object.entries({ ...CLUSTER_STEPS, ...CASCADE_STEPS, ...SWEEP_STEPS, ...ROLL_STEPS }).map(([name, step]) =>
       reconcile(name, (session, known, fresh) => reconcileOnce(session, step as Reconciler<Pass>, known, fresh)),
     ),
     ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
@@ -195,6 +212,8 @@ export function createActivities(
       takeBrief: (brief) => Promise.resolve(pageOf(brief)),
       copyLists: (input) => using(input.summary, (reporter) => reporter.copyLists(input)),
       write: ({ summary, intents }) => using(summary, ({ session }) => write(session, intents, attemptGuard())),
+      callHook: (input) =>
+        heartbeating((signal) => callHook(given.kubeconfigs, input, signal, Context.current().info.attempt > 1)),
     },
     close: () => [...open.keys()].forEach(end),
   };

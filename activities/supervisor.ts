@@ -1,20 +1,21 @@
 import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
 import { ifMissing, readTeardown, type TeardownRecord } from '../history/read.js';
-import { shownDamage } from '../model/gates.js';
+import { advanceFor, shownDamage } from '../model/gates.js';
 import { kindOf } from '../model/kinds.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Item, ListName } from '../model/lists.js';
 import { isAmong, isParted, MOST_PARTS, type Part } from '../model/parts.js';
+import { PROTECTED } from '../model/protection.js';
 import { toReference } from '../model/reference.js';
 import type { Order } from '../model/report.js';
-import type { GateName } from '../model/request.js';
+import type { GateName, Override } from '../model/request.js';
 import type { Summary } from '../model/summary.js';
 import type { GateObject } from '../model/teardown.js';
 import type { ApprovalTracker } from '../reconcile/approval-tracker.js';
 import type { SessionState } from '../reconcile/session-state.js';
 
-// How a batch or sweep follows its teardowns. Which ones it starts, and when, is its own business.
+// How a batch, roll or sweep follows its teardowns. Which ones it starts, and when, is its own business.
 
 /** What a supervisor's receipt takes from a child's. */
 export const RECEIPT_LISTS: ListName[] = [
@@ -23,7 +24,10 @@ export const RECEIPT_LISTS: ListName[] = [
   'receipt.kept',
   'receipt.abandoned',
   'receipt.warnings',
+  'receipt.hooks',
 ];
+
+export type Approvals = Pick<ApprovalTracker, 'isApproved' | 'signerOf'>;
 
 class Children extends Map<string, TeardownRecord> {}
 
@@ -33,8 +37,8 @@ export function readChildren(
   items: Pick<Item, 'id' | 'runId'>[],
 ): Promise<(TeardownRecord | undefined)[]> {
   const [{ client }, children] = [Context.current(), session.cache(Children)];
-  // A batch merges all of its children in every pass. A sweep takes an ended one in once, and may have thousands.
-  const keepsEnded = kindOf(session.summary).scope === 'roster';
+  // A batch merges all of its children in every pass. A sweep or roll takes an ended one in once.
+  const keepsEnded = kindOf(session.summary).scope === 'roster' && !kindOf(session.summary).takesTurns;
   async function read(id: string, runId?: string): Promise<TeardownRecord> {
     const cached = children.get(id);
     if (cached?.summary.ended) return cached;
@@ -67,12 +71,14 @@ export function signatureOf(
 
 /** Shows a child's open gate at the supervisor's own, and answers as much of it as one person has approved there. */
 export function approvalFor(
-  tracker: ApprovalTracker,
+  tracker: Approvals,
   { summary, ledger, hasUnseenRequest }: TeardownRecord,
 ): Order | undefined {
   if (!summary.gate) return undefined;
   const { name: gate, digest } = summary.gate;
   const shown = shownDamage(summary, ledger).map(({ round: _round, ...damage }) => damage);
+  // An answer in advance closes the gate only with the child's next pass.
+  if (shown.every((damage) => advanceFor(summary, gate, damage))) return undefined;
   // Asking is what shows it, so all of it is asked about.
   const approved = shown.filter((damage) => tracker.isApproved(gate, damage));
   const signers = approved.map((damage) => tracker.signerOf(gate, damage));
@@ -84,6 +90,18 @@ export function approvalFor(
   const own = approved.filter((_, index) => signers[index] === signer);
   const only = isParted(gate) ? partsFor(own, shown) : [];
   return only.length > 0 ? { ...order, payload: { ...payload, only } } : undefined;
+}
+
+/** What the supervisor approved in advance, before it knew that this cluster is protected, does not count for it. */
+export function hasPersonsAnswer(
+  tracker: Approvals,
+  { approvals }: Summary,
+  { summary }: TeardownRecord,
+  gate: GateName,
+): boolean {
+  const wasInAdvance = approvals.some((given) => given.gate === gate && given.inAdvance);
+  if (!wasInAdvance || !summary.facts.inPerson?.includes(gate)) return true;
+  return tracker.isApproved(gate, { ...summary.request.target, reason: PROTECTED, message: 'it is protected' });
 }
 
 /** The fewest parts that name these and nothing else of what is shown. What does not fit goes in the next answer. */
@@ -110,6 +128,12 @@ export function changeOrders({ changes = [] }: Summary, { summary, hasUnseenRequ
       signal: 'amend',
       payload: { by, authenticatedBy, change: { [option]: to } },
     }));
+}
+
+export function overrideOrders(override: Override | undefined, { summary, hasUnseenRequest }: TeardownRecord): Order[] {
+  if (!override || summary.override || hasUnseenRequest) return [];
+  const { by, authenticatedBy, reason } = override;
+  return [{ id: summary.id, signal: 'override', payload: { by, authenticatedBy, reason } }];
 }
 
 /** None for a child that is past stopping, or may have been told already. */

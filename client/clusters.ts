@@ -6,10 +6,20 @@ import { Refusal } from '../model/refusal.js';
 import type { Teardown } from '../model/teardown.js';
 import { isBeingRemoved } from '../reconcile/cluster/claim.js';
 import type { Context } from './context.js';
-import { select } from './selection.js';
+import { storedSettings } from './hub-access.js';
+import type { ClientFiles } from './protected-by.js';
+import { select, type Selection } from './selection.js';
 import { startOrJoin } from './start.js';
 import { findClaimed } from './take-over.js';
 import type { JoinInput, UncordonInput, UnjoinInput } from './verbs/index.js';
+
+/** A command that is given only a kubeconfig still gets the hooks and the `proceed` that the state folder has. */
+export async function withStoredSettings<S extends Selection>(files: ClientFiles, selection: S): Promise<S> {
+  const { id, source } = selection.hub;
+  const stored = await storedSettings(files, id);
+  if (stored?.hooks ?? stored?.proceed) source.settings ??= stored;
+  return selection;
+}
 
 export async function planClusters(
   { files }: Context,
@@ -17,7 +27,7 @@ export async function planClusters(
   input: UnjoinInput,
   limit: number,
 ): Promise<Teardown> {
-  const { drafts, missing, batch, protections } = await select(files, kind, input);
+  const { drafts, missing, batch, protections } = await withStoredSettings(files, await select(files, kind, input));
   if (missing[0] && !(batch && input.ignoreNotFound)) throw missing[0].refusal;
   const teardown = await dryRun(ADAPTERS, drafts, batch, limit);
   const risks = protections.map(riskOf);
@@ -31,7 +41,7 @@ export async function planUncordon(
   input: UncordonInput,
   limit: number,
 ): Promise<Teardown> {
-  const { drafts, missing } = await select(files, 'uncordon', input);
+  const { drafts, missing } = await withStoredSettings(files, await select(files, 'uncordon', input));
   if (missing[0]) throw missing[0].refusal;
   return dryRunUncordon(ADAPTERS, drafts[0] as Draft, input.restore ? await (await backend()).ownServer() : {}, limit);
 }

@@ -1,7 +1,8 @@
 import { refusalFor } from '../activities/preview/draft.js';
 import { findConfig, hubIn } from '../config/config-file.js';
 import { configuredMember, sourceOf } from '../config/configured-clusters.js';
-import type { HubSource } from '../config/known-clusters.js';
+import { type HubSource, KnownClusters } from '../config/known-clusters.js';
+import { locateStateFolder } from '../config/state-folder.js';
 import { ADAPTERS } from '../hubs/registry.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
@@ -48,8 +49,16 @@ export function locateHub({ kubeconfig, context, config: file, hub }: HubLocatio
   if (byKubeconfig)
     throw new Refusal('BadUsage', 'Choose the hub by --config and --hub, or by --kubeconfig and --context, not both.');
   const { name, config } = hubIn(all, hub);
-  const { members, metrics, webhook, approvals } = config;
-  const settings = { members, metrics, webhook, expireAfter: approvals.expireAfter, receipts: all.receipts };
+  const { members, metrics, webhook, approvals, hooks, proceed } = config;
+  const settings = {
+    members,
+    metrics,
+    webhook,
+    expireAfter: approvals.expireAfter,
+    receipts: all.receipts,
+    hooks,
+    proceed,
+  };
   return { name, source: { ...pin(sourceOf(config)), settings }, config, configFile: all.file };
 }
 
@@ -59,6 +68,10 @@ export function hubsAt(where: HubLocation): HubLocation[] {
   const all = findConfig(where.config);
   if (all) return Object.keys(all.hubs).map((name) => ({ config: all.file, hub: name }));
   return process.env.KUBECONFIG ? [where] : [];
+}
+
+export async function storedSettings({ stateDir }: ClientFiles, hubId: string): Promise<HubSource['settings']> {
+  return (await new KnownClusters(locateStateFolder(stateDir)).find('hubs', hubId).catch(() => undefined))?.settings;
 }
 
 /**
@@ -75,7 +88,14 @@ export async function withCluster<T>(
   try {
     const id = await api.identity();
     const protectedBy = await protectionOf({ ...located, id }, configs, files);
-    return await work({ ...located, id, source: { ...located.source, protectedBy } }, api);
+    const own = located.source.settings;
+    // A config that has only `receipts` says nothing of the hub's hooks or windows.
+    const stored = own && !located.config ? await storedSettings(files, id) : undefined;
+    const settings = stored ? { ...stored, receipts: own?.receipts } : own;
+    return await work(
+      { ...located, id, source: { ...located.source, protectedBy, ...(settings && { settings }) } },
+      api,
+    );
   } catch (error) {
     throw refusalFor(error);
   } finally {

@@ -1,8 +1,10 @@
 export type { Cause, Explanation } from '../model/explanation.js';
+export type { HookPoint, PlannedHook, ShownCall } from '../model/hooks.js';
 export type { Blocker, Destination, Entry, PlannedEdit, Risk, StaleSeries } from '../model/lists.js';
 export type { Reference } from '../model/reference.js';
 export { Refusal } from '../model/refusal.js';
 export type { Advance, GateName, UnjoinOptions } from '../model/request.js';
+export type { Phase, ShownCluster } from '../model/roll/clusters.js';
 export type { Waivable, Waiver } from '../model/safety.js';
 export type { Step } from '../model/summary.js';
 export type { SweepOptions } from '../model/sweep.js';
@@ -29,10 +31,13 @@ export type {
   GuardScope,
   JoinInput,
   LeaveInput,
+  OverrideInput,
   PauseInput,
   ResumeInput,
+  RollInput,
   RuleSource,
   ScheduleInput,
+  SkipInput,
   SweepInput,
   UncordonInput,
   UnjoinInput,

@@ -7,10 +7,11 @@ import { matcherOf } from '../model/label-selector.js';
 import { type Entry, LARGEST_BATCH, type Roster } from '../model/lists.js';
 import { deletionMarkOf, onlyByName, type Protected } from '../model/protection.js';
 import { Refusal } from '../model/refusal.js';
-import { type TeardownRequest, type UnjoinOptions, unjoinOptionsSchema } from '../model/request.js';
+import { ROLL_OPTIONS, type TeardownRequest, type UnjoinOptions, unjoinOptionsSchema } from '../model/request.js';
 import { didYouMean } from '../model/suggest.js';
 import type { Summary } from '../model/summary.js';
 import { newSummary } from '../model/transitions.js';
+import type { MemberCluster } from '../reconcile/adapter/facts.js';
 import type { Claim } from '../reconcile/cluster/claim.js';
 import { findRemains, isIntact } from '../reconcile/cluster/target.js';
 import { locateMember, type ReachedHub, withHub } from './hub-access.js';
@@ -29,6 +30,8 @@ export interface Selection {
   /** The options as they were asked for. */
   options: UnjoinOptions;
   hub: ReachedHub;
+  /** What the hub has, or what the selector matches. */
+  clusters: MemberCluster[];
   /** A teardown for each target that the hub has. */
   drafts: Draft[];
   /** The names that it does not have. */
@@ -51,7 +54,7 @@ const badUsage = (message: string): Refusal => new Refusal('BadUsage', message);
 function namesOf(kind: ClusterVerb, { cluster, clusters, selector, uid, ...input }: UnjoinInput): string[] {
   const names = [...new Set([...(cluster === undefined ? [] : [cluster]), ...(clusters ?? [])])].sort();
   if ((names.length === 0) === (selector === undefined))
-    throw badUsage(`Name the clusters to ${kind}, or give a selector${names.length > 0 ? ', but not both' : ''}.`);
+    throw badUsage(`Name the clusters, or give a selector${names.length > 0 ? ', but not both' : ''}.`);
   if (!BATCHES[kind] && names.length !== 1) throw badUsage(`Name one cluster to ${kind}.`);
   // An empty selector matches every cluster.
   if ([...names, selector].some((text) => text?.trim() === '')) throw badUsage('A cluster name or selector is empty.');
@@ -62,7 +65,10 @@ function namesOf(kind: ClusterVerb, { cluster, clusters, selector, uid, ...input
 }
 
 function optionsOf(kind: ClusterVerb, input: UnjoinInput): UnjoinOptions {
-  const { restore, ...options } = parseInput(unjoinOptionsSchema, { ...input, wave: input.wave?.toString() });
+  const { restore, ...options } = parseInput(unjoinOptionsSchema.omit(ROLL_OPTIONS), {
+    ...input,
+    wave: input.wave?.toString(),
+  });
   if (!KINDS[kind].removesMember && (options.keepWorkloads || options.keep !== undefined || options.onlyDead))
     throw badUsage(`--keep, --keep-workloads and --only-dead are for unjoin, not for ${kind}.`);
   if (!KINDS[kind].drainsMember && (options.leave !== undefined || options.movableOnly))
@@ -70,7 +76,13 @@ function optionsOf(kind: ClusterVerb, input: UnjoinInput): UnjoinOptions {
   return KINDS[kind].returnsMember ? { ...options, restore } : options;
 }
 
-export async function select(files: ClientFiles, kind: ClusterVerb, input: UnjoinInput): Promise<Selection> {
+/** With `asBatch`, a single name gives a batch too. */
+export async function select(
+  files: ClientFiles,
+  kind: ClusterVerb,
+  input: UnjoinInput,
+  asBatch = false,
+): Promise<Selection> {
   const { selector, uid } = input;
   const { removesMember, returnsMember } = KINDS[kind];
   // Bad input is refused before anything is asked of the hub.
@@ -80,7 +92,7 @@ export async function select(files: ClientFiles, kind: ClusterVerb, input: Unjoi
     const options = { ...asked, ...(removesMember && metricsOptionsFor(reached, input)) };
     const clusters = await hub.clusters(selector);
     const known = clusters.map(({ metadata }) => metadata.name);
-    const isBatch = names.length !== 1;
+    const isBatch = asBatch || names.length !== 1;
     const [targets, missing, passedOver]: [Target[], Selection['missing'], Roster['passedOver']] = [[], [], []];
     const [protections, leftOut]: [Protected[], Entry[]] = [[], []];
     const protectorOf = matcherOf(returnsMember ? [] : selectorsIn(reached.source));
@@ -149,6 +161,7 @@ export async function select(files: ClientFiles, kind: ClusterVerb, input: Unjoi
       kind,
       options,
       hub: reached,
+      clusters,
       drafts,
       missing,
       protections,

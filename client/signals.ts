@@ -9,10 +9,18 @@ import { isPaused } from '../model/pause.js';
 import { identityOf } from '../model/person.js';
 import { addressOf } from '../model/reference.js';
 import { Refusal } from '../model/refusal.js';
-import { answerSchema, type GateName, type LeaveRequest, reasonSchema, taskQueueOf } from '../model/request.js';
+import {
+  answerSchema,
+  type GateName,
+  type LeaveRequest,
+  overrideSchema,
+  reasonSchema,
+  skipSchema,
+  taskQueueOf,
+} from '../model/request.js';
 import type { Summary } from '../model/summary.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
-import { objectionToLeaving } from '../model/transitions.js';
+import { objectionToLeaving, objectionToSkipping } from '../model/transitions.js';
 import type { Backend } from './backend.js';
 import { parseInput, personOf, refuseUnknownRisk } from './inputs.js';
 import { leavePayload } from './leave.js';
@@ -24,7 +32,9 @@ import {
   type ApproveInput,
   type CancelInput,
   type LeaveInput,
+  type OverrideInput,
   type PauseInput,
+  type SkipInput,
   type UnpauseInput,
   VERBS,
 } from './verbs/index.js';
@@ -113,6 +123,27 @@ export class Signals {
         throw new Refusal('TooLate', `Cannot leave a workload of ${order.id}: ${objection}.`);
     }
     return this.reader.status(id);
+  }
+
+  async skip(id: string, input: SkipInput): Promise<Teardown> {
+    const payload = parseInput(skipSchema, { cluster: input.cluster, reason: input.reason, ...personOf(input) });
+    const { summary, ledger } = await this.reader.read(id);
+    const objection = objectionToSkipping(summary, ledger, payload.cluster);
+    if (objection)
+      throw new Refusal(
+        summary.ended ? 'TooLate' : 'BadUsage',
+        `Cannot skip ${payload.cluster} in ${id}: ${objection}.`,
+      );
+    await (await this.backend()).client.workflow.getHandle(summary.id).signal('skip', payload);
+    return (await this.untilSeen(id)).teardown;
+  }
+
+  async override(id: string, input: OverrideInput): Promise<Teardown> {
+    const payload = parseInput(overrideSchema, { reason: input.reason, ...personOf(input) });
+    const { teardown, summary } = await this.reader.read(id);
+    if (!isOpen(teardown)) throw new Refusal('TooLate', `Cannot override ${id}: it is ${teardown.state}.`);
+    await (await this.backend()).client.workflow.getHandle(summary.id).signal('override', payload);
+    return (await this.untilSeen(id)).teardown;
   }
 
   /** What can be sent by hand now, from the Temporal UI or CLI. Empty without a key, as no code is needed then. */

@@ -83,11 +83,11 @@ export function warnOfIgnored(id: string, settled: object, asked: object, log: L
 /** What a repeated request changes in an open teardown. */
 export function changeOf(
   summary: Summary,
-  { wave, deadAfterMs, stuckAfterMs }: JoinInput,
+  { wave, deadAfterMs, stuckAfterMs, maxUnavailable }: JoinInput,
   log: Log,
 ): Pick<Amendment, 'change'> {
   const { id, request } = summary;
-  const asked = parseInput(changeableSchema, { wave: wave?.toString(), deadAfterMs, stuckAfterMs });
+  const asked = parseInput(changeableSchema, { wave: wave?.toString(), deadAfterMs, stuckAfterMs, maxUnavailable });
   const changed = CHANGEABLE.filter(
     (option) => asked[option] !== undefined && asked[option] !== request.options[option],
   );

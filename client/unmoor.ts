@@ -16,6 +16,7 @@ import { type HubLocation, locateHub, locateMember, namesHub, type ReachedHub, r
 import { amendmentOf, withWaiversOf } from './inputs.js';
 import { type ReadOptions, TeardownReader, type Update } from './reader.js';
 import { locally, located, locatedIn } from './remedies.js';
+import { planRoll, startRoll } from './roll.js';
 import { Schedules } from './schedules.js';
 import { type ClusterVerb, select } from './selection.js';
 import { type HandSignals, Signals } from './signals.js';
@@ -91,6 +92,16 @@ export class Unmoor {
   /** Empties clusters, and leaves them joined and cordoned. */
   drain(input: verbs.DrainInput, options?: ReadOptions): Promise<Teardown> {
     return this.startOn('drain', input, options);
+  }
+
+  planRoll(input: verbs.RollInput, { full }: ReadOptions = {}): Promise<Teardown> {
+    return planRoll(this.context, input, listLimit(full));
+  }
+
+  /** Takes clusters through their maintenance in turn: drain, the `drained` hooks or a gate, restore, soak. */
+  async roll(input: verbs.RollInput, options?: ReadOptions): Promise<Teardown> {
+    const started = await startRoll(this.context, input);
+    return typeof started === 'string' ? this.status(started, options) : started;
   }
 
   /** With `restore` it needs Temporal, which has the drain's record. */
@@ -204,6 +215,16 @@ export class Unmoor {
   /** Leaves one workload of an open drain in its member. An unjoin keeps it, as with `keep`. */
   leave(id: string, input: verbs.LeaveInput): Promise<Teardown> {
     return this.signals.leave(id, input, (snapshot) => this.sourceOf(snapshot, input));
+  }
+
+  /** Has an open roll pass over one of its clusters. One that it has drained stays so. */
+  skip(id: string, input: verbs.SkipInput): Promise<Teardown> {
+    return this.signals.skip(id, input);
+  }
+
+  /** Lets this one teardown go on, whatever the config's `proceed` says. */
+  override(id: string, input: verbs.OverrideInput): Promise<Teardown> {
+    return this.signals.override(id, input);
   }
 
   /** Rolls the teardown back, as a cancel does. */

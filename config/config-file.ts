@@ -1,7 +1,11 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import type { z } from 'zod';
-import { readYamlDocuments } from '../io/yaml-file.js';
+import { MOST_MIB } from '../io/bounded.js';
+import { isExecutable, searchPath } from '../io/search-path.js';
+import { readTextFile } from '../io/text-file.js';
+import { lineOf } from '../io/yaml-line.js';
+import { parseYaml } from '../io/yaml.js';
 import { type ConfigContent, configSchemaFor, type HubConfig } from '../model/config.js';
 import { Refusal } from '../model/refusal.js';
 
@@ -29,15 +33,17 @@ export function findConfig(file?: string, env: NodeJS.ProcessEnv = process.env):
 
 export function readConfig(given: string): Config {
   const file = path.resolve(given);
-  const documents = readYamlDocuments(file, { code: 'BadConfig' });
+  const text = readTextFile(file, 'BadConfig', MOST_MIB.settings);
+  const documents = parseYaml(text, file, { code: 'BadConfig' });
   if (documents.length !== 1)
     throw new Refusal('BadConfig', `${file} holds ${documents.length} documents; a config is one.`);
   const locate = (named: string): string =>
     named.startsWith('~/') ? path.join(homedir(), named.slice(2)) : path.resolve(path.dirname(file), named);
   const { data, error } = configSchemaFor(locate).safeParse(documents[0], { error: expectation });
-  if (data) return { ...data, file };
-  const mistakes = error.issues.slice(0, MISTAKES_SHOWN).map(describeMistake);
-  const more = error.issues.length - mistakes.length;
+  const issues = data ? missingCommands(data) : error.issues;
+  if (data && issues.length === 0) return { ...data, file };
+  const mistakes = issues.slice(0, MISTAKES_SHOWN).map((issue) => describeMistake(issue, text));
+  const more = issues.length - mistakes.length;
   throw new Refusal('BadConfig', `${file}: ${mistakes.join('. ')}.${more > 0 ? ` And ${more} more.` : ''}`);
 }
 
@@ -61,7 +67,19 @@ function expectation(issue: z.core.$ZodRawIssue): string | undefined {
   return `expected ${TYPES[issue.expected] ?? issue.expected}${found}`;
 }
 
-function describeMistake({ path: keys, message }: z.core.$ZodIssue): string {
-  const where = keys.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
-  return `${where.slice(1) || 'at the top'}: ${message}`;
+function missingCommands({ hubs }: ConfigContent): z.core.$ZodIssue[] {
+  const message = 'its command is missing, or is not executable. It runs without a shell, as in [./shift.sh, --slowly]';
+  return Object.entries(hubs).flatMap(([name, { hooks = [] }]) =>
+    hooks.flatMap(({ run: [command] = [] }, index): z.core.$ZodIssue[] => {
+      const isThere =
+        command === undefined || (path.isAbsolute(command) ? isExecutable(command) : searchPath(command, process.env));
+      return isThere ? [] : [{ code: 'custom', path: ['hubs', name, 'hooks', index, 'run'], message }];
+    }),
+  );
+}
+
+function describeMistake(issue: z.core.$ZodIssue, text: string): string {
+  const where = issue.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
+  const line = lineOf(text, [...issue.path, ...(issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])]);
+  return `${line ? `line ${line}, ` : ''}${where.slice(1) || 'at the top'}: ${issue.message}`;
 }

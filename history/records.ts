@@ -4,6 +4,7 @@ import { presentBatch } from '../model/cascade/batch.js';
 import { kindOf, KINDS, workflowTypes } from '../model/kinds.js';
 import type { Ledger } from '../model/ledger.js';
 import { type Person, personIn } from '../model/person.js';
+import { itemsOfRoll } from '../model/roll/items.js';
 import { runOf, splitRun, stampOf } from '../model/runs.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
@@ -96,6 +97,7 @@ export class Records {
       });
       const children = found.flat();
       teardown.items = children.map((child) => child.teardown);
+      if (kindOf(summary).takesTurns) teardown.items = itemsOfRoll(summary, ledger, teardown.items, listLimit(full));
       if (kindOf(summary).scope === 'orphans') addStandingApprovals(teardown, children);
     }
     return {

@@ -36,6 +36,9 @@ export const RECONCILES = {
   cordonBatch: 'Wait for every cordon',
   unjoinBatch: 'Follow the clusters',
   rollBackBatch: 'Follow the rollbacks',
+  planRoll: 'Plan each cluster',
+  roll: 'Follow the clusters',
+  rollBackRoll: 'Put the clusters back',
   planSweep: 'Look for orphans',
   tearDown: "Follow the orphans' teardowns",
   clearSeries: 'Look for stale series',
@@ -50,6 +53,8 @@ export const ACTIVITIES = {
   takeBrief: 'Record the objects and rules',
   copyLists: 'Copy the lists from the last run',
   readPolicy: "Read the hub's settings",
+  /** Its line names the hook. */
+  callHook: undefined,
   announce: 'Call the webhook',
   announceEnd: 'Call the webhook',
   exportReceipt: 'Store the receipt',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { millisecondsOf } from './duration.js';
+import { parseSelector } from './label-selector.js';
 
 /** Strict, so that a misspelt key is a mistake and not a setting that silently does nothing. */
 export function keys<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -23,3 +24,16 @@ export const duration = z
   .unknown()
   .transform((given) => (typeof given === 'string' ? millisecondsOf(given) : undefined))
   .pipe(z.int({ error: 'expected a duration with a unit, such as 90s, 10m or 1h30m' }));
+
+const LONGEST_WAIT_MS = 3650 * 86_400_000;
+export const wait = duration.pipe(
+  z.int().min(1000, 'expected at least 1s').max(LONGEST_WAIT_MS, 'expected at most 3650d'),
+);
+export const selector = text.refine(
+  parseSelector,
+  'expected a label selector, such as env=prod or "tier in (gold,silver)"',
+);
+
+export const webhookUrlSchema = z
+  .url({ protocol: /^https?$/, error: 'expected an http or https URL', abort: true })
+  .refine((url) => !new URL(url).username && !new URL(url).password, 'it may not carry credentials');

@@ -1,22 +1,15 @@
 import { z } from 'zod';
 import { apiSchemaFor } from './api-config.js';
-import { duration, keys, name, section, text } from './config-parts.js';
-import { parseSelector } from './label-selector.js';
+import { duration, keys, name, section, selector, text, wait, webhookUrlSchema } from './config-parts.js';
+import { hooksSchemaFor, storedHookSchema } from './hook-config.js';
 import { controllerSchema, labelValuesSchema, metricsUrlSchema } from './metrics-options.js';
+import { proceedSchema, storedProceedSchema } from './proceed-config.js';
 import { personSchema } from './request.js';
 
 /** Stands for a member's name in a path or context. */
 export const CLUSTER_PLACEHOLDER = '{cluster}';
 /** In `members`, the key for every member that has none of its own. */
 export const OTHER_MEMBERS = '*';
-
-const selector = text.refine(parseSelector, 'expected a label selector, such as env=prod or "tier in (gold,silver)"');
-const LONGEST_WAIT_MS = 3650 * 86_400_000;
-const wait = z.int().min(1000, 'expected at least 1s').max(LONGEST_WAIT_MS, 'expected at most 3650d');
-
-export const webhookUrlSchema = z
-  .url({ protocol: /^https?$/, error: 'expected an http or https URL', abort: true })
-  .refine((url) => !new URL(url).username && !new URL(url).password, 'it may not carry credentials');
 
 /** As a `section`, but with nothing in its place. */
 function optional<T extends z.ZodType>(schema: T): z.ZodOptional<z.ZodType<z.output<T> | undefined>> {
@@ -82,7 +75,7 @@ function schemasFor(locate: (path: string) => string) {
     owner: personSchema,
   });
   const receiver = { url: webhookUrlSchema.optional(), urlFile: file.optional(), secretFile: file.optional() };
-  const webhook = keys({ ...receiver, blockedAfter: duration.pipe(wait).prefault('15m') }).refine(
+  const webhook = keys({ ...receiver, blockedAfter: wait.prefault('15m') }).refine(
     ({ url, urlFile }) => (url === undefined) !== (urlFile === undefined),
     'expected either url or urlFile',
   );
@@ -93,11 +86,13 @@ function schemasFor(locate: (path: string) => string) {
     metrics: section(metrics),
     protect: section(z.array(selector), []),
     webhook: optional(webhook),
+    hooks: optional(hooksSchemaFor(locate)),
+    proceed: optional(proceedSchema),
     approvals: section(
       keys({
         twoPerson: z.boolean().default(false),
         /** In milliseconds. */
-        expireAfter: duration.pipe(wait).optional(),
+        expireAfter: wait.optional(),
         standing: section(z.array(standing), []),
       }),
     ),
@@ -118,6 +113,8 @@ function schemasFor(locate: (path: string) => string) {
     expireAfter: z.int().optional(),
     webhook: z.object({ ...receiver, blockedAfter: z.int() }).optional(),
     receipts: receipts.optional(),
+    hooks: z.array(storedHookSchema).optional(),
+    proceed: storedProceedSchema.optional(),
   });
   return { config, settings };
 }

@@ -7,6 +7,7 @@ import { isParted } from './parts.js';
 import { pauseBlockers } from './pause.js';
 import { describePlan, summarisePlan } from './plan-summary.js';
 import { describe } from './reference.js';
+import { describeClusters, hasEnded } from './roll/clusters.js';
 import { worstFirst } from './severity.js';
 import { shellWord } from './shell.js';
 import type { Step, Summary } from './summary.js';
@@ -89,6 +90,11 @@ export function currentDetailsOf(summary: Summary, ledger: Ledger, whereabouts: 
   const { request, steps, cancel, failure, calledOff, ignoredSignals, pastPointOfNoReturn } = summary;
   const blockers = [...pauseBlockers(summary), ...ledger.sorted('blockers')];
   const [ending, ignored] = [failure ?? calledOff, ignoredSignals.at(-1)];
+  const clusters = ledger.sorted('roll');
+  const underWay = Math.max(
+    0,
+    clusters.findIndex((it) => !hasEnded(it)),
+  );
   const stopped = cancel?.expired ? 'A gate expired' : cancel?.rejection ? 'A gate was rejected' : 'It was cancelled';
   return [
     `## ${titleOf(subjectOf(summary), brief)}: ${stateOf(summary)}`,
@@ -98,6 +104,7 @@ export function currentDetailsOf(summary: Summary, ledger: Ledger, whereabouts: 
     ...gateParagraphs(summary, ledger, whereabouts),
     ...(ignored ? [`Ignored the signal ${brief(ignored.signal)} at ${utc(ignored.at)}: ${brief(ignored.why)}`] : []),
     ...(blockers.length > 0 ? ['### Blockers', list(blockers, (blocker) => blockerLine(blocker, brief))] : []),
+    ...(clusters.length > 0 ? ['### Clusters', list(describeClusters(clusters).slice(underWay), brief)] : []),
     `### Steps${pastPointOfNoReturn ? ' (past the point of no return)' : ''}`,
     list(steps, stepLine),
   ].join('\n\n');

@@ -1,4 +1,5 @@
 import { digestOf } from './digest.js';
+import { HOOK_FAILED } from './hooks.js';
 import type { Ledger } from './ledger.js';
 import { type Damage, LISTS } from './lists.js';
 import { describeParts, isAmong, isParted, type Part } from './parts.js';
@@ -11,9 +12,13 @@ export function approvedThrough({ approvals }: Summary, gate: GateName): number 
   return Math.max(0, ...approvals.filter((it) => it.gate === gate && !it.only).map(({ through }) => through));
 }
 
+/** Whoever accepts every outage in advance has not said that a hook may fail. */
+const isForeseenBy = (only: Part[] | undefined, damage: Omit<Damage, 'round'>): boolean =>
+  isAmong(only, damage) && (only !== undefined || damage.reason !== HOOK_FAILED);
+
 /** What is found later has a later round, so no answer covers more than was there to be shown. */
-const covers = ({ through, only }: Approval, damage: Damage): boolean =>
-  damage.round <= through && isAmong(only, damage);
+const covers = ({ through, only, inAdvance }: Approval, damage: Damage): boolean =>
+  damage.round <= through && (inAdvance ? isForeseenBy : isAmong)(only, damage);
 
 /** The first answer that covers it, if any does. */
 export function approvalOf(summary: Summary, gate: GateName, damage: Damage): Approval | undefined {
@@ -22,7 +27,7 @@ export function approvalOf(summary: Summary, gate: GateName, damage: Damage): Ap
 
 /** The answer in advance that will cover it, if any will. */
 export function advanceFor(summary: Summary, gate: GateName, damage: Omit<Damage, 'round'>): Signer | undefined {
-  return summary.approvedInAdvance.find((it) => it.gate === gate && isAmong(it.only, damage));
+  return summary.approvedInAdvance.find((it) => it.gate === gate && isForeseenBy(it.only, damage));
 }
 
 export function unapprovedDamage(summary: Summary, ledger: Ledger, gate: GateName): Damage[] {
@@ -86,6 +91,7 @@ export function objectionToApproval(
 export function expiryOf(summary: Summary): string | undefined {
   const [openedAt, after] = [summary.gate?.openedAt, summary.policy?.expireAfterMs];
   if (!openedAt || after === undefined || summary.pastPointOfNoReturn || !speaksForItself(summary)) return undefined;
-  if (summary.cancel) return undefined;
+  // A rollback would restore a cluster that somebody may still be working on.
+  if (summary.cancel || summary.gate?.name === 'maintenance') return undefined;
   return new Date(Date.parse(openedAt) + after).toISOString();
 }

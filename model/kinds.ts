@@ -1,7 +1,17 @@
 import { z } from 'zod';
-import { type GateName, GATES, type TeardownRequest } from './request.js';
+import type { GateName, TeardownRequest } from './request.js';
 
-export const kindSchema = z.enum(['unjoin', 'drain', 'uncordon', 'batch', 'verify', 'sweep', 'delete', 'guard']);
+export const kindSchema = z.enum([
+  'unjoin',
+  'drain',
+  'uncordon',
+  'batch',
+  'roll',
+  'verify',
+  'sweep',
+  'delete',
+  'guard',
+]);
 export type TeardownKind = z.infer<typeof kindSchema>;
 
 /** All that shared code may know of a kind of run. Nothing has a default, so a new kind is never taken for an old one. */
@@ -21,6 +31,8 @@ export interface KindDescriptor {
   followsRemoval: boolean;
   /** Its work is done by teardowns that it starts, follows and answers for. */
   supervises: boolean;
+  /** It takes the members of its roster out and back in turn, each by a drain and an uncordon. */
+  takesTurns: boolean;
   /** It moves nothing, and lasts until it is cancelled. */
   standsGuard: boolean;
   /** The gates that take no answer in advance if its member is protected. */
@@ -39,8 +51,9 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: false,
     supervises: false,
+    takesTurns: false,
     standsGuard: false,
-    gatesInPerson: GATES,
+    gatesInPerson: ['plan', 'outage', 'abandon', 'final'],
   },
   drain: {
     workflowType: 'drainCluster',
@@ -51,6 +64,7 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: false,
     supervises: false,
+    takesTurns: false,
     standsGuard: false,
     // It can be undone as long as it loses nothing, so its plan needs nobody.
     gatesInPerson: ['outage', 'abandon', 'final'],
@@ -64,6 +78,7 @@ export const KINDS = {
     returnsMember: true,
     followsRemoval: false,
     supervises: false,
+    takesTurns: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -76,6 +91,7 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: true,
     supervises: false,
+    takesTurns: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -89,6 +105,20 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: false,
     supervises: true,
+    takesTurns: false,
+    standsGuard: false,
+    gatesInPerson: [],
+  },
+  roll: {
+    workflowType: 'rollClusters',
+    steps: () => ['plan', 'roll'] as const,
+    scope: 'roster',
+    removesMember: false,
+    drainsMember: false,
+    returnsMember: false,
+    followsRemoval: false,
+    supervises: true,
+    takesTurns: true,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -101,6 +131,7 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: false,
     supervises: true,
+    takesTurns: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -113,6 +144,7 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: false,
     supervises: false,
+    takesTurns: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -125,6 +157,7 @@ export const KINDS = {
     returnsMember: false,
     followsRemoval: false,
     supervises: false,
+    takesTurns: false,
     standsGuard: true,
     gatesInPerson: [],
   },
@@ -143,12 +176,18 @@ export function looksInMember(run: { kind: TeardownKind }): boolean {
 }
 
 export function movesWorkloads(run: { kind: TeardownKind }): boolean {
-  const { removesMember, drainsMember, returnsMember, scope } = kindOf(run);
-  return removesMember || drainsMember || returnsMember || scope === 'roster';
+  const { removesMember, drainsMember, returnsMember, scope, takesTurns } = kindOf(run);
+  return removesMember || drainsMember || returnsMember || (scope === 'roster' && !takesTurns);
 }
 
 export function workflowTypes(wanted: (kind: KindDescriptor) => boolean = () => true): string[] {
   return Object.values(KINDS)
     .filter(wanted)
     .map(({ workflowType }) => workflowType);
+}
+
+/** What it was asked to do. A batch of unjoins stores no `each`. */
+export function verbOf({ kind, each }: { kind: TeardownKind; each?: 'drain' }): TeardownKind {
+  const { scope, takesTurns } = kindOf({ kind });
+  return scope === 'roster' && !takesTurns ? (each ?? 'unjoin') : kind;
 }

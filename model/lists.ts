@@ -5,10 +5,12 @@ import { ruleSchema } from './cascade/rules.js';
 import { digestOf } from './digest.js';
 import { proofSchema } from './evidence/proof.js';
 import { formerPlaceSchema } from './former-place.js';
+import { hookCallSchema, plannedHookSchema } from './hooks.js';
 import { keptCodeSchema } from './kept.js';
 import type { Reason } from './reasons.js';
 import { addressOf, referenceSchema } from './reference.js';
 import { commandSchema } from './remedy.js';
+import { rollClusterSchema } from './roll/clusters.js';
 import { censusSchema, orphanKey, orphanSchema } from './sweep-orphans.js';
 
 const destinationSchema = z.object({ cluster: z.string(), replicas: z.number().optional() });
@@ -56,7 +58,14 @@ export const blockerSchema = riskSchema.extend({
   command: commandSchema.optional(),
   since: z.string(),
 });
-const damageSchema = entrySchema.extend({ reason: reasonSchema, message: z.string(), ...costShape, round: z.number() });
+const damageSchema = entrySchema.extend({
+  reason: reasonSchema,
+  message: z.string(),
+  ...costShape,
+  round: z.number(),
+  /** In a roll: the drain or uncordon that it is about, so that an approval for one covers no other. */
+  teardown: z.string().optional(),
+});
 const seriesSchema = z.object({ source: z.string(), metric: z.string(), count: z.number() });
 const placedSchema = referenceSchema.extend({
   /** The id of the hub's object that placed it. */
@@ -79,6 +88,8 @@ export const LARGEST_BATCH = 500;
 export const rosterSchema = z.object({
   items: z.array(itemSchema).max(LARGEST_BATCH),
   passedOver: z.array(entrySchema),
+  /** A roll has these in place of items, which it starts in their turn. */
+  roll: z.array(rollClusterSchema).max(LARGEST_BATCH).optional(),
 });
 const outcomeSchema = z.object({
   /** Who looks for the outcome. */
@@ -127,7 +138,7 @@ const kept = list(keptSchema, entryKey);
 const WHOLE_COPY = ['NoPlacement', 'NoPolicy', 'SchedulingSuspended'];
 const damages = list(damageSchema, (damage) => {
   const cost = damage.readyAfter === undefined || WHOLE_COPY.includes(damage.reason) ? '' : `#${damage.readyAfter}`;
-  return `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}${cost}`;
+  return `${entryKey(damage)}#${damage.uid ?? ''}#${damage.reason}${cost}${damage.teardown ? `#${damage.teardown}` : ''}`;
 });
 
 const definitions = {
@@ -136,6 +147,8 @@ const definitions = {
   'plan.keep': kept,
   'plan.risks': list(riskSchema, causeKey),
   'plan.edits': list(editSchema, ({ object, reason }) => `${addressOf(object)}#${reason}`),
+  'plan.hooks': list(plannedHookSchema, ({ cluster, at, name }) => `${cluster} ${at} ${name}`),
+  'receipt.hooks': list(hookCallSchema, ({ key }) => key),
   'receipt.moved': entries,
   'receipt.deleted': entries,
   'receipt.kept': kept,
@@ -150,6 +163,8 @@ const definitions = {
   'damage.outage': damages,
   'damage.abandon': damages,
   'damage.final': damages,
+  'damage.maintenance': damages,
+  roll: list(rollClusterSchema, ({ order }) => `${order}`.padStart(4, '0')),
   items: list(itemSchema, ({ id }) => id),
   passedOver: entries,
   roots: list(identifiedSchema, keyOf),

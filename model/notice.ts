@@ -2,6 +2,7 @@ import { digestOf } from './digest.js';
 import { withCost } from './evidence/proof.js';
 import { describePlan } from './plan-summary.js';
 import { describe } from './reference.js';
+import { describeClusters } from './roll/clusters.js';
 import type { Teardown } from './teardown.js';
 import { shortened, slackText, utc } from './text.js';
 import { titleOf } from './title.js';
@@ -12,7 +13,7 @@ export const ITEMS_PER_NOTICE = 5;
 export interface Notice {
   /** The same in every attempt to deliver it. */
   id: string;
-  event: 'gate' | 'blocked' | 'ended';
+  event: 'gate' | 'blocked' | 'progress' | 'ended';
   at: string;
   /** For Slack, and whatever takes its format. */
   text: string;
@@ -25,14 +26,18 @@ export interface Notice {
   };
 }
 
-function linesOf(event: Notice['event'], teardown: Teardown): string[] {
+function linesOf(event: Notice['event'], teardown: Teardown, news?: string): string[] {
   const { id, state, gate, blockers, counts, failure, calledOff, cancel, receipt, plan } = teardown;
   const title = `${titleOf(teardown)} (${id})`;
   const more = (shown: unknown[], total = 0): string[] =>
     total > shown.length ? [`and ${total - shown.length} more`] : [];
+  if (event === 'progress') return [`${title}: ${news}.`];
   if (event === 'gate' && gate) {
+    const clusters = describeClusters(teardown.clusters ?? []);
     const planLines = [
       ...(plan.summary ? describePlan(plan.summary) : []),
+      ...clusters.slice(0, ITEMS_PER_NOTICE),
+      ...more(clusters.slice(0, ITEMS_PER_NOTICE), clusters.length),
       ...plan.risks.map((risk) => `• ${risk.reason}: ${describe(risk.object)}: ${withCost(risk)}`),
       ...more(plan.risks, counts['plan.risks']),
       ...(plan.risks.length > 0 ? ['It covers:'] : []),
@@ -56,14 +61,14 @@ function linesOf(event: Notice['event'], teardown: Teardown): string[] {
 }
 
 /** `teardown` has its lists cut to `ITEMS_PER_NOTICE`. */
-export function noticeOf(event: Notice['event'], teardown: Teardown, at: string): Notice {
+export function noticeOf(event: Notice['event'], teardown: Teardown, at: string, news?: string): Notice {
   const { id, kind, target, hub, state, requestedBy, reason, gate, blockers, counts, failure } = teardown;
   const { verification, safeToDestroy } = teardown.receipt;
-  const lines = [...linesOf(event, teardown), `Asked by ${requestedBy}${reason ? `: ${reason}` : ''}`];
+  const lines = [...linesOf(event, teardown, news), `Asked by ${requestedBy}${reason ? `: ${reason}` : ''}`];
   const receipt = event === 'ended' ? { verification, safeToDestroy } : undefined;
   const plan = gate?.name === 'plan' ? { summary: teardown.plan.summary, risks: teardown.plan.risks } : undefined;
   return {
-    id: digestOf([id, event, at]),
+    id: digestOf([id, event, news ? `${teardown.run} ${news}` : at]),
     event,
     at,
     text: lines.map((line) => slackText(shortened(line, 600))).join('\n'),

@@ -24,12 +24,17 @@ export const planSummarySchema = z.object({
 });
 export type PlanSummary = z.infer<typeof planSummarySchema>;
 
+/** A hook of the plan will answer it. */
+export function isCovered(ledger: Ledger, { reason }: { reason: string }): boolean {
+  return ledger.items('plan.hooks').some(({ covers }) => covers?.includes(reason));
+}
+
 /** Of the whole plan, however long its lists are. */
 export function summarisePlan(ledger: Ledger, wave: string): PlanSummary {
   const moves = ledger.items('plan.move');
   const to = new Map<string, number>();
   for (const { cluster } of moves.flatMap((move) => move.to ?? [])) to.set(cluster, (to.get(cluster) ?? 0) + 1);
-  const asked = ledger.items('plan.risks').filter(needsAnswer);
+  const asked = ledger.items('plan.risks').filter((risk) => needsAnswer(risk) && !isCovered(ledger, risk));
   const workloads = moves.filter((move) => roleOf(move) === 'workload' || isCustom(move)).length;
   return {
     move: moves.length,

@@ -178,6 +178,32 @@ const DELETIONS = {
   WebhookUnavailable: ['A fail-closed admission webhook does not answer.', 'Restore its server, or delete its configuration.'],
 } satisfies Group;
 
+/** What the config's hooks and `proceed` bring about. */
+// prettier-ignore
+const OUTSIDE = {
+  Frozen: ['A freeze of the config is on, so nothing new begins.', 'Wait, or run unmoor override in an emergency.'],
+  Hook: ['The plan calls this hook.'],
+  HookFailed: ['A hook has failed or timed out.', 'Run unmoor resume to have it tried again, or approve the outage gate to go on without it.'],
+  HookRunning: ['A hook is running, or has answered "not yet".', 'Wait, or cancel.'],
+  HookSkipped: ['A hook was not called, as what its point promises was not seen.', 'Do its work by hand, once that is safe.'],
+  Unhealthy: ['A health query of the config has not been true for long enough, or cannot be asked.', 'Fix the cause, or run unmoor override in an emergency.'],
+  WindowClosed: ['No window of the config is open, so nothing new begins.', 'Wait, or run unmoor override in an emergency.'],
+} satisfies Group;
+
+/** What a roll waits for. */
+// prettier-ignore
+const ROLLS = {
+  AwaitsOthers: ['Its turn has to wait for another cluster of the roll.', 'Wait.'],
+  Checkpoint: ['--approve-after has a person look before the roll goes on.', 'Approve the maintenance gate.'],
+  Maintenance: ['The cluster is drained, and no drained hook does its maintenance.', 'Do the maintenance, and then approve the maintenance gate.'],
+  NotRestored: ['The hub cannot move copies back, so the cluster is only uncordoned.'],
+  OutAtOnce: ['--max-unavailable lets more than one cluster be out. Raising it asks again.'],
+  RollStopped: ['A cluster of the roll has failed, so no other begins.', 'Run unmoor resume to have it tried again, or unmoor skip.'],
+  Soaking: ['The cluster is back, and has to stay ready for --soak.', 'Wait.'],
+  StaysDrained: ['The roll has drained the cluster, and has not put it back.', 'Run unmoor uncordon with --restore.'],
+  TooManyOut: ['With the next cluster, more would be down or drained than --max-unavailable allows.', 'Bring one back, or repeat the command with a higher --max-unavailable.'],
+} satisfies Group;
+
 /** What a sweep finds. */
 // prettier-ignore
 const ORPHANS = {
@@ -315,12 +341,23 @@ const ACCESS = {
   Unreachable: ['The API server does not answer.', 'Check the network, and HTTPS_PROXY.'],
 } satisfies Group;
 
-const ALL = { ...MOVES, ...MEMBERS, ...DELETIONS, ...ORPHANS, ...TEARDOWNS, ...REFUSALS, ...HTTP, ...ACCESS };
+const ALL = {
+  ...MOVES,
+  ...MEMBERS,
+  ...DELETIONS,
+  ...OUTSIDE,
+  ...ROLLS,
+  ...ORPHANS,
+  ...TEARDOWNS,
+  ...REFUSALS,
+  ...HTTP,
+  ...ACCESS,
+};
 
 export type Reason = keyof typeof ALL;
 
 /** Those that a gate can show. */
-export const RISKS = Object.keys({ ...MOVES, ...MEMBERS, ...DELETIONS });
+export const RISKS = Object.keys({ ...MOVES, ...MEMBERS, ...DELETIONS, ...OUTSIDE });
 export const REASONS = Object.fromEntries(
   Object.entries<Explanation>(ALL).map(([code, [meaning, remedy]]) => [code, { meaning, remedy }]),
 ) as Record<Reason, { meaning: string; remedy?: string }>;

@@ -22,7 +22,7 @@ export interface Intent {
 /** What a teardown tells another. `start` takes a `Launch`. */
 export interface Order {
   id: string;
-  signal: 'approve' | 'amend' | 'cancel' | 'pause' | 'unpause' | 'start';
+  signal: 'approve' | 'amend' | 'cancel' | 'pause' | 'unpause' | 'override' | 'start';
   payload?: object;
 }
 

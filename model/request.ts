@@ -4,10 +4,11 @@ import { metricsOptionsSchema } from './metrics-options.js';
 import { type Part, PARTED_GATES, partsSchema } from './parts.js';
 import { authenticationSchema } from './person.js';
 import { referenceSchema } from './reference.js';
+import { ORDER_BY } from './roll/order.js';
 import { waivableSchema } from './safety.js';
 import { sweepOptionsSchema, sweptSchema } from './sweep.js';
 
-export const GATES = ['plan', 'outage', 'abandon', 'final'] as const;
+export const GATES = ['plan', 'outage', 'abandon', 'final', 'maintenance'] as const;
 export const gateNameSchema = z.enum(GATES);
 export type GateName = z.infer<typeof gateNameSchema>;
 
@@ -64,13 +65,26 @@ export const unjoinOptionsSchema = z.object({
   onlyDead: z.boolean().default(false),
   /** How many of a batch's clusters may be moving at once. */
   concurrency: z.int().positive().default(10),
+  maxUnavailable: z.int().positive().optional(),
+  orderBy: z.string().max(1000).regex(ORDER_BY, 'expected LABEL, or LABEL=V1,V2').optional(),
+  soakMs: z.int().nonnegative().optional(),
+  approveAfter: z
+    .string()
+    .regex(/^([1-9]\d{0,3}|stage)$/, 'expected a whole number from 1, or stage')
+    .optional(),
 });
 export type UnjoinOptions = z.infer<typeof unjoinOptionsSchema>;
+export const ROLL_OPTIONS = { maxUnavailable: true, orderBy: true, soakMs: true, approveAfter: true } as const;
 
-const { wave, deadAfterMs, stuckAfterMs } = unjoinOptionsSchema.shape;
+const { wave, deadAfterMs, stuckAfterMs, maxUnavailable } = unjoinOptionsSchema.shape;
 /** The options that a repeated request changes in an open teardown. */
 export const changeableSchema = z
-  .object({ wave: wave.unwrap(), deadAfterMs: deadAfterMs.unwrap(), stuckAfterMs: stuckAfterMs.unwrap() })
+  .object({
+    wave: wave.unwrap(),
+    deadAfterMs: deadAfterMs.unwrap(),
+    stuckAfterMs: stuckAfterMs.unwrap(),
+    maxUnavailable,
+  })
   .partial();
 export type Changeable = z.infer<typeof changeableSchema>;
 export const CHANGEABLE = changeableSchema.keyof().options;
@@ -105,6 +119,23 @@ export const leaveSchema = z.object({
 export type LeaveRequest = z.infer<typeof leaveSchema>;
 export const leftSchema = z.array(leaveSchema.extend({ at: z.string() })).optional();
 
+/** The payload of the signal `override`. */
+export const overrideSchema = z.object({
+  by: personSchema,
+  authenticatedBy: authenticationSchema.optional(),
+  reason: reasonSchema.trim().min(1, 'an override needs one'),
+});
+export type Override = z.infer<typeof overrideSchema>;
+
+/** The payload of the signal `skip`. */
+export const skipSchema = z.object({
+  by: personSchema,
+  authenticatedBy: authenticationSchema.optional(),
+  reason: reasonSchema.nullish(),
+  cluster: z.string(),
+});
+export type Skip = z.infer<typeof skipSchema>;
+
 export const requestSchema = amendmentSchema.omit({ change: true }).extend({
   hub: z.object({ id: z.string().min(1), name: z.string() }),
   target: referenceSchema.extend({ uid: z.string().min(1) }),
@@ -116,9 +147,11 @@ export const requestSchema = amendmentSchema.omit({ change: true }).extend({
       leaving: z.array(z.string()),
       /** What the batch approves in advance, which --movable-only then does not leave. */
       approve: z.array(advanceSchema).optional(),
+      /** Set if the batch is a roll. */
+      turn: z.string().optional(),
     })
     .optional(),
-  /** For a batch that drains its clusters. */
+  /** For a roll, and for a batch that drains its clusters. */
   each: z.literal('drain').optional(),
   /** For a drain: the runs of the terminated drains that it goes on from. */
   interrupted: z.array(z.string()).optional(),

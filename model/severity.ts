@@ -51,6 +51,18 @@ export function needsAnswer({ reason }: { reason: Reason }): boolean {
   return ASKED.includes(reason);
 }
 
+/** A loss that lasts only while the cluster is out, and whose approval does not say that something has been done by hand. */
+const PASSING: Reason[] = ['NoPlacement', 'LeftOut', 'StopFirst', 'FewerReady', 'OneCopyFewer', 'OthersMayShrink'];
+
+export function isPassing({ reason }: { reason: Reason }): boolean {
+  return PASSING.includes(reason);
+}
+
+/** It asks, blocks, or is likely to stop a move. */
+export function isSerious({ reason }: { reason: Reason }): boolean {
+  return RANKS.has(reason);
+}
+
 /** Those of one reason stay together, and keep their order. */
 export function worstFirst<T extends { reason: string }>(risks: T[]): T[] {
   const rank = ({ reason }: T): number => RANKS.get(reason) ?? RANKS.size;

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { hookAnswerSchema } from './hooks.js';
 import { kindSchema } from './kinds.js';
 import { restartSchema } from './metrics-options.js';
 import { partsSchema } from './parts.js';
 import { policySchema } from './policy.js';
-import { changeableSchema, gateNameSchema, leftSchema, requestSchema } from './request.js';
+import { changeableSchema, gateNameSchema, leftSchema, overrideSchema, requestSchema, skipSchema } from './request.js';
 import { waiverSchema } from './safety.js';
 
 /** The memo field that holds the summary. */
@@ -62,6 +63,8 @@ const factsSchema = z.object({
   claimed: z.boolean().optional(),
   /** The plan found the marks of this teardown's terminated or reset run, so there is something to undo from the start. */
   inheritsMarks: z.boolean().optional(),
+  /** In a batch: `proceed` has let its turn begin. */
+  proceeded: z.boolean().optional(),
   /** Since when the member has been out of reach. */
   downSince: z.string().optional(),
   /** For a batch: how many of its amendments its teardowns have been told of. */
@@ -116,6 +119,12 @@ export const summarySchema = z.object({
   waivers: z.array(waiverSchema).optional(),
   /** The workloads that people have asked to leave in the member. */
   left: leftSchema,
+  /** What hooks have answered, until the lists have it. */
+  hookAnswers: z.array(hookAnswerSchema).optional(),
+  /** Who let it go on whatever the config's `proceed` says. */
+  override: overrideSchema.extend({ at: z.string() }).optional(),
+  /** The clusters that people have asked a roll to pass over. */
+  skipped: z.array(skipSchema.extend({ at: z.string() })).optional(),
   /** The latest changes of its options. The teardown's events have them all. */
   changes: z.array(changeSchema).optional(),
   ignoredSignals: z.array(z.object({ signal: z.string(), at: z.string(), why: z.string() })),
@@ -153,6 +162,8 @@ export const summarySchema = z.object({
       gate: z.object({ openedAt: z.string().optional(), digest: z.string(), at: z.string() }).optional(),
       blockedSince: z.string().optional(),
       blocked: z.boolean().optional(),
+      /** How many of a roll's clusters it has heard the end of. */
+      ended: z.number().optional(),
     })
     .optional(),
   facts: factsSchema,
@@ -178,4 +189,8 @@ export function speaksForItself({ request }: Summary): boolean {
 /** The marks of a lost teardown have been found, and this one only undoes them. */
 export function onlyUndoes({ request: { undoes, swept } }: Summary): boolean {
   return undoes === true || swept?.orphan.action === 'roll-back';
+}
+
+export function asksAtTheEnd(summary: Summary): boolean {
+  return summary.protected === true || summary.request.options.requireApproval.includes('final');
 }

@@ -1,4 +1,5 @@
 import { damageApprovedBy, expiryOf, type GatePart, partsOf, shownDamage } from './gates.js';
+import { inTheirOrder, type PlannedHook, type ShownCall, shownCalls } from './hooks.js';
 import { kindOf, movesWorkloads, type TeardownKind } from './kinds.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker, Damage, Entry, ItemOf, ListName, PlannedEdit, Risk, StaleSeries } from './lists.js';
@@ -9,6 +10,7 @@ import { type PlanSummary, summarisePlan } from './plan-summary.js';
 import { isInPerson } from './protection.js';
 import type { Reference } from './reference.js';
 import type { GateName, UnjoinOptions } from './request.js';
+import { type Phase, type ShownCluster, shownClusterSchema } from './roll/clusters.js';
 import { runOf } from './runs.js';
 import { applyWaivers, type Waivable, type Waiver } from './safety.js';
 import { worstFirst } from './severity.js';
@@ -38,6 +40,8 @@ export interface Teardown {
   /** The latest changes of those, and the workloads that people asked to leave. */
   changes?: Summary['changes'];
   left?: Summary['left'];
+  /** Who let it go on whatever the config's `proceed` says. */
+  override?: Summary['override'];
   steps: Step[];
   pastPointOfNoReturn: boolean;
   plan: {
@@ -50,6 +54,7 @@ export interface Teardown {
     delete: Entry[];
     keep: Entry[];
     edits: PlannedEdit[];
+    hooks?: PlannedHook[];
   };
   /** With `inPerson`, it takes no answer in advance. */
   gate: {
@@ -72,8 +77,12 @@ export interface Teardown {
   failure: Failure | null;
   /** Why it is `cancelled` though nobody cancelled it, such as a living member under --only-dead. */
   calledOff: Failure | null;
-  /** A batch's or sweep's teardowns. */
+  /** A batch's or sweep's teardowns. A roll has one for each cluster, with that cluster's `phase`. */
   items?: Teardown[];
+  phase?: Phase;
+  /** For a roll: its clusters in their order, and who asked to pass over which. */
+  clusters?: ShownCluster[];
+  skipped?: Summary['skipped'];
   /** For a sweep: its own options, why a person must approve its plan, and what it found. */
   sweep?: SweepOptions;
   brake?: string | null;
@@ -108,6 +117,7 @@ export interface Teardown {
     waived?: (Waiver & { objects: Entry[] })[];
     staleSeries: StaleSeries[];
     warnings: Risk[];
+    hooks?: ShownCall[];
     approvals: (Omit<Approval, 'after' | 'through' | 'standing'> & { objects: GateObject[] })[];
   };
 }
@@ -148,6 +158,12 @@ export function shortenLists(teardown: Teardown, limit: number): Teardown {
   };
 }
 
+export function isSafeToDestroy({ facts, waivers }: Summary, ledger: Ledger): boolean {
+  const causes = ledger.items('receipt.held');
+  const isAllWaived = causes.length > 0 && applyWaivers(causes, waivers).held.length === 0;
+  return facts.safeToDestroy === true || (facts.safeToDestroy === false && isAllWaived);
+}
+
 function withoutCode<T extends { code?: string }>({ code: _code, ...shown }: T): Omit<T, 'code'> {
   return shown;
 }
@@ -165,9 +181,10 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
   const list = <L extends ListName>(name: L): ItemOf<L>[] => cut(name, ledger.sorted(name));
   const damage = (name: string, items: Damage[]): GateObject[] =>
     cut(name, items).map(({ round: _round, ...object }) => object);
+  // Only a roll's grow with the fleet.
+  const approvals = kindOf(summary).takesTurns ? summary.approvals.slice(0, limit) : summary.approvals;
   const shown = shownDamage(summary, ledger);
   const { held, waived } = applyWaivers(ledger.sorted('receipt.held'), summary.waivers);
-  const isAllWaived = facts.safeToDestroy === false && ledger.size('receipt.held') > 0 && held.length === 0;
 
   return {
     id: summary.id,
@@ -184,6 +201,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     options: request.options,
     ...(summary.changes && { changes: summary.changes }),
     ...(summary.left && { left: summary.left }),
+    ...(summary.override && { override: summary.override }),
     steps: summary.steps,
     pastPointOfNoReturn: summary.pastPointOfNoReturn,
     plan: {
@@ -194,6 +212,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       delete: list('plan.delete'),
       keep: list('plan.keep').map(withoutCode),
       edits: list('plan.edits'),
+      hooks: cut('plan.hooks', inTheirOrder(ledger.items('plan.hooks'))),
     },
     gate: gate && {
       name: gate.name,
@@ -222,6 +241,10 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
         }
       : null,
     ignoredSignals: summary.ignoredSignals,
+    ...(kindOf(summary).takesTurns && {
+      clusters: ledger.sorted('roll').map((cluster) => shownClusterSchema.parse(cluster)),
+      skipped: summary.skipped ?? [],
+    }),
     ...(findsOrphans && { sweep: request.sweep, brake: brakeOf(ledger) ?? null, orphans: list('orphans') }),
     receipt: {
       moved: list('receipt.moved'),
@@ -231,14 +254,15 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
       ...(findsOrphans && { repaired: list('receipt.repaired') }),
       recreated: list('receipt.recreated'),
       verification: facts.verification ?? 'unverified',
-      safeToDestroy: summary.ended?.as === 'completed' && (facts.safeToDestroy === true || isAllWaived),
+      safeToDestroy: summary.ended?.as === 'completed' && isSafeToDestroy(summary, ledger),
       ...(held.length > 0 && { held: cut('receipt.held', held) }),
       ...(waived.length > 0 && {
         waived: waived.map((it, index) => ({ ...it, objects: cut(`receipt.waived.${index}.objects`, it.objects) })),
       }),
       staleSeries: list('receipt.staleSeries'),
       warnings: list('receipt.warnings'),
-      approvals: summary.approvals.map((stored, index) => {
+      hooks: cut('receipt.hooks', shownCalls(ledger.items('receipt.hooks'), summary.ended !== undefined)),
+      approvals: approvals.map((stored, index) => {
         const { after: _after, through: _through, standing: _standing, ...approval } = stored;
         return {
           ...approval,

@@ -1,4 +1,4 @@
-import { kindOf } from './kinds.js';
+import { verbOf } from './kinds.js';
 import { describeChange } from './options.js';
 import { describeParts } from './parts.js';
 import { describe } from './reference.js';
@@ -13,6 +13,8 @@ export interface TeardownEvent {
     | 'approved'
     | 'left'
     | 'changed'
+    | 'overridden'
+    | 'skipped'
     | 'ignored'
     | 'blocked'
     | 'unblocked'
@@ -23,9 +25,6 @@ export interface TeardownEvent {
   message: string;
 }
 
-const verbOf = ({ kind, request }: Summary): string =>
-  kindOf({ kind }).scope === 'roster' ? (request.each ?? 'unjoin') : kind;
-
 /** What happened between two successive summaries. */
 export function eventsBetween(before: Summary | undefined, after: Summary, at: string): TeardownEvent[] {
   const events: TeardownEvent[] = [];
@@ -33,7 +32,11 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
     void events.push({ at, type, message: reason ? `${message}: ${reason}` : message });
 
   if (!before)
-    add('started', `${after.request.by} asked to ${verbOf(after)} ${after.request.target.name}`, after.request.reason);
+    add(
+      'started',
+      `${after.request.by} asked to ${verbOf({ kind: after.kind, each: after.request.each })} ${after.request.target.name}`,
+      after.request.reason,
+    );
   for (const { gate, by, inAdvance, reason, only } of after.approvals.slice(before?.approvals.length)) {
     add(
       'approved',
@@ -46,6 +49,10 @@ export function eventsBetween(before: Summary | undefined, after: Summary, at: s
   const changed = new Set(before?.changes?.map((change) => JSON.stringify(change)));
   for (const change of after.changes ?? [])
     if (!changed.has(JSON.stringify(change))) add('changed', describeChange(change));
+  if (after.override && !before?.override)
+    add('overridden', `${after.override.by} overrode the config's proceed`, after.override.reason);
+  for (const { by, cluster, reason } of after.skipped?.slice(before?.skipped?.length ?? 0) ?? [])
+    add('skipped', `${by} asked to skip ${cluster}`, reason);
   const known = new Set(before?.ignoredSignals.map((ignored) => JSON.stringify(ignored)));
   for (const ignored of after.ignoredSignals) {
     if (!known.has(JSON.stringify(ignored))) add('ignored', `ignored the signal ${ignored.signal}`, ignored.why);

@@ -20,6 +20,7 @@ export function titleOf(subject: Subject, quote: (text: string) => string = (tex
     uncordon: `Uncordon ${name} on ${hub}`,
     verify: `Verify ${name}, once of ${hub}`,
     batch: each ? `Drain ${name} on ${hub}` : `Unjoin ${name} from ${hub}`,
+    roll: `Roll ${name} on ${hub}`,
     sweep: `Sweep ${hub}${sweep?.schedule ? ` on the schedule ${quote(sweep.schedule)}` : ''}`,
     delete: `Delete ${object} on ${hub}`,
     guard: `Guard ${object} on ${hub}`,

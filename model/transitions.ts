@@ -1,5 +1,6 @@
 import { approveInAdvance, reviewGates } from './approvals.js';
 import { digestOfDamage, expiryOf, objectionTo } from './gates.js';
+import { dropTakenAnswers } from './hook-transitions.js';
 import { kindOf, type StepOf, type TeardownKind } from './kinds.js';
 import type { Ledger } from './ledger.js';
 import { LIST_NAMES } from './lists.js';
@@ -9,10 +10,20 @@ import type { Policy } from './policy.js';
 import { isInPerson, objectionToAdvance, showsProtection, withProtection } from './protection.js';
 import { addressOf } from './reference.js';
 import type { Findings, Report } from './report.js';
-import { type Amendment, type Answer, CHANGEABLE, type LeaveRequest, type TeardownRequest } from './request.js';
+import {
+  type Amendment,
+  type Answer,
+  CHANGEABLE,
+  type LeaveRequest,
+  type Override,
+  type Skip,
+  type TeardownRequest,
+} from './request.js';
+import { endingsAfter, hasEnded } from './roll/clusters.js';
 import { isStopping, onlyUndoes, type Step, type Summary } from './summary.js';
 import { brakeOf, MARKS_RELEASED } from './sweep.js';
 import { stateOf } from './teardown.js';
+import { shortened } from './text.js';
 
 // Every change to a run's summary is one of these functions, or of approvals.ts. Each change upserts the memo, and is compared as JSON, so
 // stored histories depend on when a field is set, and on the order in which fields are first set.
@@ -69,10 +80,10 @@ function changeOptions(summary: Summary, { change = {}, by, authenticatedBy }: A
   const { options } = summary.request;
   for (const option of CHANGEABLE) {
     const [from, to] = [options[option], change[option]];
-    if (to === undefined || to === from) continue;
+    if (to === undefined || from === undefined || to === from) continue;
     Object.assign(options, { [option]: to });
     summary.changes = [...(summary.changes ?? []), { option, from, to, by, authenticatedBy, at }].slice(-CHANGES_KEPT);
-    if (typeof to === 'number' && to < Number(from)) withdrawOthersAdvances(summary, by, at);
+    if (option.endsWith('Ms') && Number(to) < Number(from)) withdrawOthersAdvances(summary, by, at);
   }
 }
 
@@ -110,6 +121,29 @@ export function leave(summary: Summary, request: LeaveRequest, at: string): stri
   summary.idle = false;
 }
 
+/** Why a roll cannot pass over that cluster, if it cannot. */
+export function objectionToSkipping(summary: Summary, ledger: Ledger, name: string): string | undefined {
+  if (!kindOf(summary).takesTurns) return 'only a roll has clusters to skip';
+  if (summary.ended) return `it is ${summary.ended.as}`;
+  const clusters = ledger.items('roll');
+  const cluster = clusters.find(({ target }) => target.name === name);
+  // A run that has just begun has yet to get its lists.
+  if (!cluster) return clusters.length > 0 && !summary.listsIn ? 'it has no such cluster' : undefined;
+  return hasEnded(cluster) && cluster.phase !== 'skipped' ? `that cluster is ${cluster.phase}` : undefined;
+}
+
+export function skip(summary: Summary, ledger: Ledger, request: Skip, at: string): string | void {
+  const objection = objectionToSkipping(summary, ledger, request.cluster);
+  if (objection || summary.skipped?.some(({ cluster }) => cluster === request.cluster)) return objection;
+  (summary.skipped ??= []).push({ ...request, reason: request.reason && shortened(request.reason, 200), at });
+  summary.idle = false;
+}
+
+export function override(summary: Summary, request: Override, at: string): void {
+  summary.override ??= { ...request, at };
+  summary.idle = false;
+}
+
 /** What a reconcile has reported, and all that follows from it. Returns its findings, if they are to be acted on. */
 export function takeReport(
   summary: Summary,
@@ -118,6 +152,7 @@ export function takeReport(
   { rollingBack, now }: { rollingBack: boolean; now: string },
 ): Findings | undefined {
   absorb(summary, ledger, report);
+  dropTakenAnswers(summary, ledger);
   adoptPolicy(summary, report.policy);
   // They were made in ignorance of the protection, so the reconcile is repeated.
   const findings = becomesProtected(summary, ledger, now) ? undefined : report.findings;
@@ -333,4 +368,12 @@ export function announceBlockers(summary: Summary, afterMs: number, now: string)
   const due = Date.parse(announced.blockedSince) + afterMs;
   if (Date.parse(now) >= due) announced.blocked = true;
   return due;
+}
+
+/** A line for each of a roll's clusters whose end the webhook is to hear of now. */
+export function announceEndings(summary: Summary, ledger: Ledger): string[] {
+  const told = summary.announced?.ended ?? 0;
+  const lines = endingsAfter(told, ledger.items('roll'));
+  if (lines.length > 0) (summary.announced ??= {}).ended = told + lines.length;
+  return lines;
 }

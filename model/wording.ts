@@ -17,6 +17,7 @@ export interface Audience {
 
 /** Every flag that a sentence may name, and the field that it sets. */
 export const FIELDS: Record<string, string> = {
+  '--approve-after': 'approveAfter',
   '--concurrency': 'concurrency',
   '--config': 'config',
   '--context': 'context',
@@ -32,6 +33,7 @@ export const FIELDS: Record<string, string> = {
   '--kubeconfig': 'kubeconfig',
   '--leave': 'leave',
   '--max-deletes': 'maxDeletes',
+  '--max-unavailable': 'maxUnavailable',
   '--member-context': 'memberContext',
   '--member-kubeconfig': 'memberKubeconfig',
   '--metrics-url': 'metricsUrls',
@@ -40,12 +42,14 @@ export const FIELDS: Record<string, string> = {
   '--not-after': 'notAfter',
   '--only': 'only',
   '--only-dead': 'onlyDead',
+  '--order-by': 'orderBy',
   '--prometheus': 'prometheusUrl',
   '--reason': 'reason',
   '--recursive': 'recursive',
   '--require-approval': 'requireApproval',
   '--restart-controller': 'restartController',
   '--restore': 'restore',
+  '--soak': 'soakMs',
   '--state-dir': 'stateDir',
   '--stop-first': 'stopFirst',
   '--stuck-after': 'stuckAfterMs',
@@ -83,6 +87,10 @@ function commandFor(wording: Wording, command: Command): string {
   const [program, verb = '', subject, ...rest] = command.argv;
   if (wording === 'cli' || program !== 'unmoor') return shellLine(command);
   if (verb === 'exec') return `in ${subject}, ${shellLine({ ...command, argv: rest.slice(1) })}`;
+  if (verb === 'override')
+    return wording === 'http'
+      ? `POST /v1/teardowns/${subject}/override {"reason":"WHY"}`
+      : `override(${JSON.stringify(subject)}, {"reason":"WHY"})`;
   if (verb === 'resume' || verb === 'unpause')
     return wording === 'http' ? `POST /v1/teardowns/${subject}/${verb}` : `${verb}(${JSON.stringify(subject)})`;
 

@@ -112,7 +112,7 @@ export async function reconcileOnce<L extends Pass>(
     const due = pass.intents.filter((intent) => waitTracker.standingOf(intent) !== 'recent');
     const intents = batchOf(due);
     const backlog = due.slice(intents.length).filter(({ essence, patch }) => essence && !patch);
-    const idle = !done && allBlocked && refused.length === pass.intents.length;
+    const idle = !done && allBlocked && !pass.isBusy && refused.length === pass.intents.length;
     const { facts, progress, skipped, orders } = pass;
     const asks = (isStopping(summary) && pass.damage.hasOutage) || undefined;
     const findings = { done, idle, intents, facts, progress, skipped, asks, ...(orders.length > 0 && { orders }) };

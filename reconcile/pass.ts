@@ -32,6 +32,10 @@ export class Pass {
   restMs = 0;
   wantsFreshRead = false;
   skipped = false;
+  /** Something is under way that needs nobody, whatever the blockers say. */
+  isBusy = false;
+  /** What the config's `proceed` has against anything new. Each is a wait only once something is kept from beginning. */
+  obstacles: Wait[] = [];
   readonly damage: ApprovalTracker;
 
   constructor(
@@ -96,6 +100,11 @@ export class Pass {
 
   wait(wait: Wait): void {
     this.waits.push(wait);
+  }
+
+  mayProceed(): boolean {
+    for (const obstacle of this.obstacles) if (!this.waits.includes(obstacle)) this.wait(obstacle);
+    return this.obstacles.length === 0;
   }
 
   /** Puts damage before a gate, and says whether it is approved. */

@@ -3,10 +3,10 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { keyFrom } from '../history/keys.js';
 import { OWNER_ONLY, replaceFile } from '../io/replace-file.js';
+import { hideFromLog } from '../io/secrets.js';
 import { readTextFile } from '../io/text-file.js';
 import { CLOCK_SKEW_MS, type Key } from '../model/key.js';
 import { Refusal } from '../model/refusal.js';
-import { hideFromLog } from './log.js';
 
 const lineSchema = z.tuple([z.iso.datetime({ offset: true }), z.string().regex(/^[!-~]{32,}$/)]);
 

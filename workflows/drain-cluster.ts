@@ -1,6 +1,6 @@
-import type { Summary } from '../model/summary.js';
+import { asksAtTheEnd, type Summary } from '../model/summary.js';
 import type { Teardown } from '../model/teardown.js';
-import { asksAtTheEnd, empty } from './empty.js';
+import { empty } from './empty.js';
 import { reconcilers } from './engine/activities.js';
 import { TeardownRun } from './engine/teardown-run.js';
 

@@ -1,4 +1,3 @@
-import type { Summary } from '../model/summary.js';
 import { reconcilers } from './engine/activities.js';
 import type { TeardownRun } from './engine/teardown-run.js';
 
@@ -9,8 +8,4 @@ export async function empty(teardown: TeardownRun<'unjoin'> | TeardownRun<'drain
   await teardown.awaitTurn();
   await teardown.step('evict-bindings', reconcilers.evictBindings);
   await teardown.step('await-work-finalization', reconcilers.awaitWorkFinalization);
-}
-
-export function asksAtTheEnd(summary: Summary): boolean {
-  return summary.protected === true || summary.request.options.requireApproval.includes('final');
 }

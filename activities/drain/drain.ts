@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import type { Placed } from '../../model/lists.js';
 import { toReference } from '../../model/reference.js';
 import { roleOf } from '../../model/roles.js';
+import { asksAtTheEnd } from '../../model/summary.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { MemberCluster } from '../../reconcile/adapter/facts.js';
 import { CLAIM, cordonPatch, hasOwnClaim, isCordoned } from '../../reconcile/cluster/claim.js';
@@ -10,6 +11,7 @@ import { recordOfRuns } from '../../reconcile/cluster/reruns.js';
 import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { assessSafety } from '../../reconcile/member/safety.js';
+import { thenDrained } from '../hooks/points.js';
 import { awaitWorkFinalization } from '../unjoin/await-work-finalization.js';
 import { verify } from '../unjoin/verify-member-cleanup.js';
 import { noteLeft } from './left.js';
@@ -33,7 +35,14 @@ export async function noteFixtures(pass: MemberPass, where: 'plan' | 'receipt'):
   return running;
 }
 
-export async function verifyDrain(pass: MemberPass): Promise<boolean> {
+/** The `drained` hooks come after the final gate, if there is one. */
+export function verifyDrain(pass: MemberPass): Promise<boolean> {
+  return asksAtTheEnd(pass.summary) && pass.ledger.items('receipt.hooks').every(({ at }) => at !== 'drained')
+    ? isEmpty(pass)
+    : thenDrained(pass, isEmpty);
+}
+
+async function isEmpty(pass: MemberPass): Promise<boolean> {
   const finalized = await awaitWorkFinalization(pass);
   pass.progress = undefined;
   pass.facts.safeToDestroy = false;
@@ -52,9 +61,14 @@ export async function verifyDrain(pass: MemberPass): Promise<boolean> {
 }
 
 export async function confirmDrain(pass: MemberPass): Promise<boolean> {
-  if (!(await verifyDrain(pass))) return false;
-  pass.pauseMs = 20_000;
-  return pass.mayPassPointOfNoReturn('it stays cordoned from here on, until it is uncordoned');
+  const isConfirmed = (): boolean =>
+    pass.mayPassPointOfNoReturn('it stays cordoned from here on, until it is uncordoned');
+  const isReady = async (): Promise<boolean> => {
+    if (!(await isEmpty(pass))) return false;
+    pass.pauseMs = 20_000;
+    return isConfirmed();
+  };
+  return (await thenDrained(pass, isReady)) && isConfirmed();
 }
 
 /** Swaps the claim for the mark of a finished drain. Once the claim is gone, the cluster is the next teardown's. */

@@ -16,7 +16,9 @@ import { acceptsReruns, rerunsIn } from '../../reconcile/cluster/reruns.js';
 import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { planEdit } from '../../reconcile/writers/planned-edits.js';
-import { refusing, startPlan } from '../unjoin/plan.js';
+import { planOwnHooks, thenRestored } from '../hooks/points.js';
+import { mayProceed, planObstacles, readObstacles } from '../proceed.js';
+import { areHooksApproved, refusing, startPlan } from '../unjoin/plan.js';
 import { demand, refuseIfClaimed } from '../unjoin/preflight.js';
 
 const isMarked = (cluster: MemberCluster): boolean =>
@@ -77,10 +79,12 @@ export async function planUncordon(pass: MemberPass): Promise<boolean> {
   for (const risk of await rerunsIn(pass, cluster)) ledger.put('plan.risks', risk);
   if (isCordoned(cluster)) planEdit(pass, cluster, cordonPatch(pass, cluster, false), 'it loses the cordon');
   if (options.restore) await pass.hub.restoring?.plan(pass);
+  await planOwnHooks(pass);
+  await planObstacles(pass);
   const [reason, message]: [Reason, string] = options.restore
     ? ['Restored', 'it takes workloads again, and what the drain moved goes back']
     : ['Uncordoned', 'it takes workloads again'];
-  return pass.isApproved('plan', { object: target, reason, message });
+  return [pass.isApproved('plan', { object: target, reason, message }), areHooksApproved(pass)].every(Boolean);
 }
 
 /** Claims the cluster, and then removes all that keeps workloads away from it. */
@@ -88,6 +92,7 @@ export async function uncordon(pass: MemberPass): Promise<boolean> {
   const cluster = await standingTarget(pass);
   // A cordon that came after the plan was made has not been approved.
   if (!pass.facts.claimed && (!isMarked(cluster) || pass.ledger.size('damage.plan') === 0)) return pass.skip();
+  if (!hasOwnClaim(pass, cluster) && !(await mayProceed(pass))) return false;
   if (!(await acceptsReruns(pass, cluster))) return false;
   if (!(await holdsClaim(pass, cluster)) || !(await pass.hub.rollBack(pass))) return false;
   if (!isCordoned(cluster)) return true;
@@ -97,7 +102,9 @@ export async function uncordon(pass: MemberPass): Promise<boolean> {
 
 export async function restore(pass: MemberPass): Promise<boolean> {
   if (!pass.options.restore || !pass.facts.claimed || !pass.hub.restoring) return pass.skip();
-  return (await holdsClaim(pass, await standingTarget(pass))) && pass.hub.restoring.advance(pass);
+  if (!(await holdsClaim(pass, await standingTarget(pass)))) return false;
+  await readObstacles(pass);
+  return (await pass.hub.restoring.advance(pass)) && thenRestored(pass);
 }
 
 export async function dropClaim(pass: MemberPass): Promise<boolean> {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { get } from './http.js';
+import { get, type HttpCredentials } from './http.js';
 import { credentialsFor, type MetricsSources } from './sources.js';
 
 /** How many series of one metric name one cluster, under which label. */
@@ -11,13 +11,10 @@ export interface LiveSeries {
   count: number;
 }
 
-const answerSchema = z.object({
-  status: z.literal('success'),
-  data: z.object({
-    result: z.array(z.object({ metric: z.record(z.string(), z.string()), value: z.tuple([z.number(), z.string()]) })),
-  }),
-});
-type Sample = z.infer<typeof answerSchema>['data']['result'][number];
+const samplesSchema = z.array(
+  z.object({ metric: z.record(z.string(), z.string()), value: z.tuple([z.number(), z.string()]) }),
+);
+type Sample = z.infer<typeof samplesSchema>[number];
 
 const POLL_MS = 500;
 
@@ -73,17 +70,28 @@ export class PrometheusReader {
       await sleep(POLL_MS, undefined, { signal: this.signal });
   }
 
-  private async query(expression: string): Promise<Sample[]> {
+  private query(query: string): Promise<Sample[]> {
     const configured = this.sources.config?.prometheus;
     const credentials = credentialsFor(this.url, configured ? [configured.url] : [], configured);
-    const url = new URL(this.url);
-    url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/query`;
-    url.searchParams.set('query', expression);
-    const { text } = await get(url, { accept: 'application/json', credentials, signal: this.signal });
-    try {
-      return answerSchema.parse(JSON.parse(text)).data.result;
-    } catch {
-      throw new Error("it did not answer as Prometheus's query API does");
-    }
+    return askPrometheus(this.url, credentials, 'query', { query }, samplesSchema, this.signal);
+  }
+}
+
+export async function askPrometheus<Result>(
+  server: string,
+  credentials: HttpCredentials,
+  endpoint: 'query' | 'query_range',
+  parameters: Record<string, string>,
+  result: z.ZodType<Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  const url = new URL(server);
+  url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/${endpoint}`;
+  for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
+  const { text } = await get(url, { accept: 'application/json', credentials, signal });
+  try {
+    return z.object({ status: z.literal('success'), data: z.object({ result }) }).parse(JSON.parse(text)).data.result;
+  } catch {
+    throw new Error("it did not answer as Prometheus's query API does");
   }
 }

@@ -1,6 +1,8 @@
-import type { MetricsConfig } from '../../model/config.js';
+import type { HubConfig, MetricsConfig } from '../../model/config.js';
 import type { MetricsOptions } from '../../model/metrics-options.js';
+import type { HealthCheck } from '../../model/proceed-config.js';
 import { messageOf } from '../../model/refusal.js';
+import { whyUnhealthy } from '../metrics/health.js';
 import { mergePages, withoutGoneClusters } from '../metrics/merge.js';
 import { PrometheusReader } from '../metrics/prometheus.js';
 import { checkRestart } from '../metrics/restart.js';
@@ -66,4 +68,13 @@ export class MetricsPreview {
         ),
     };
   }
+}
+
+/** For each health query of the config, why it is not true now, if it is not. */
+export function probeHealth({ proceed, metrics }: HubConfig): Promise<{ name: string; why?: string }[]> {
+  const ask = async (check: HealthCheck): Promise<{ name: string; why?: string }> => ({
+    name: check.name,
+    why: await whyUnhealthy(check, metrics.prometheus, Date.now()),
+  });
+  return Promise.all((proceed?.health ?? []).map(ask));
 }

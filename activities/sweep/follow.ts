@@ -10,6 +10,7 @@ import {
   changeOrders,
   gather,
   isOwn,
+  overrideOrders,
   readChildren,
   RECEIPT_LISTS,
   signatureOf,
@@ -60,6 +61,7 @@ function attend(pass: SweepPass, job: Job, record: TeardownRecord): void {
   const approval = !lacksGrant && approvalFor(pass.damage, record);
   // A standing approval is for the waits that it was given under.
   if (!grant.standing) pass.orders.push(...changeOrders(pass.summary, record));
+  pass.orders.push(...overrideOrders(pass.summary.override, record));
   if (approval) pass.orders.push(approval);
   for (const blocker of ledger.items('blockers')) pass.wait({ ...blocker, atOnce: true });
   if (!summary.idle || hasUnseenRequest || pass.orders.length > ordersBefore)

@@ -3,6 +3,7 @@ import { CLAIM, cordonPatch, isCordoned, mayAdopt, ownClaim, rivalClaim } from '
 import { confirmTarget, findTarget } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { type Edit, hasHeld, isContested, makeEdit } from '../../reconcile/writers/reverts.js';
+import { mayProceed } from '../proceed.js';
 
 const THE_CORDON: Edit = { code: 'Cordon', name: 'the cordon', field: 'taints' };
 
@@ -21,7 +22,7 @@ export async function cordon(pass: MemberPass): Promise<boolean> {
   const closed = !!cluster.metadata.deletionTimestamp || isCordoned(cluster);
   if (closed && !rival && CLAIM in cluster.metadata.annotations)
     return !!cluster.metadata.deletionTimestamp || hasHeld(pass, cluster, THE_CORDON);
-  if (isContested(pass, cluster, THE_CORDON)) return false;
+  if (isContested(pass, cluster, THE_CORDON) || (cordoning && !(await mayProceed(pass)))) return false;
 
   makeEdit(pass, cluster, THE_CORDON, {
     metadata: { annotations: { [CLAIM]: JSON.stringify(ownClaim(pass)) } },

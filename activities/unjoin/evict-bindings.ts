@@ -1,6 +1,8 @@
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import { takeInventory } from '../../reconcile/member/evidence.js';
 import { chooseLeft } from '../drain/left.js';
+import { beforeRelease } from '../hooks/points.js';
+import { mayTakeTurn } from '../proceed.js';
 import { cordon } from './cordon.js';
 import { weighAbandonment } from './dead-member.js';
 import { acceptsSideEffects } from './side-effects.js';
@@ -10,8 +12,11 @@ export async function evictBindings(pass: MemberPass): Promise<boolean> {
   if (!(await cordon(pass))) return false;
   await takeInventory(pass);
   await chooseLeft(pass);
-  const settled = await weighAbandonment(pass);
-  const accepted = await acceptsSideEffects(pass);
-  // Workloads move whether or not the member has been given up on.
-  return (await pass.hub.evict(pass)) && settled && accepted;
+  if (!(await mayTakeTurn(pass))) return false;
+  return beforeRelease(pass, async () => {
+    const settled = await weighAbandonment(pass);
+    const accepted = await acceptsSideEffects(pass);
+    // Workloads move whether or not the member has been given up on.
+    return (await pass.hub.evict(pass)) && settled && accepted;
+  });
 }

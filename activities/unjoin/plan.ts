@@ -10,6 +10,7 @@ import { cordonPatch, hasOwnClaim, isCordoned } from '../../reconcile/cluster/cl
 import { findSuccessor, findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { planFit } from '../../reconcile/fit/plan.js';
+import { hookRisks } from '../../reconcile/hooks/plan.js';
 import { takeInventory } from '../../reconcile/member/evidence.js';
 import { forecastMember } from '../../reconcile/member/forecast.js';
 import { sparingMarked } from '../../reconcile/member/revoke.js';
@@ -19,9 +20,11 @@ import { managerRisks } from '../../reconcile/writers/managers.js';
 import { planEdit } from '../../reconcile/writers/planned-edits.js';
 import { noteFixtures } from '../drain/drain.js';
 import { chooseLeft, leaveRisky, noteLeft } from '../drain/left.js';
+import { planOwnHooks } from '../hooks/points.js';
 import { referenceToController } from '../metrics/controller.js';
 import { checkRestart } from '../metrics/restart.js';
 import { metricsSourcesOf } from '../metrics/sources.js';
+import { planObstacles } from '../proceed.js';
 import { awaitHeartbeat, gatherEvidence } from './dead-member.js';
 import { planPolicies } from './policies.js';
 import { preflight, protectionsOf, type Sight } from './preflight.js';
@@ -44,12 +47,14 @@ export async function plan(pass: MemberPass): Promise<boolean> {
   do await draft(pass, sight, downtime);
   while (await leaveRisky(pass, sight.member));
   await planPolicies(pass);
+  await planObstacles(pass);
   if (sight.member) await forecastMember(pass, sight.member);
   return isPlanApproved(pass);
 }
 
 async function draft(pass: MemberPass, sight: Sight, downtime?: Downtime): Promise<void> {
   startPlan(pass);
+  await planOwnHooks(pass);
   await chooseLeft(pass);
   await pass.hub.plan(pass, sight.member);
   await planOutlook(pass);
@@ -75,7 +80,7 @@ export function refusing<T>(pass: Pass, check: Promise<T>): Promise<T> {
 
 export function startPlan(pass: Pass): void {
   pass.pauseMs = 20_000;
-  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'plan.edits'] as const)
+  for (const list of ['plan.move', 'plan.delete', 'plan.keep', 'plan.risks', 'plan.edits', 'plan.hooks'] as const)
     pass.ledger.clear(list);
 }
 
@@ -101,7 +106,13 @@ export function isPlanApproved(pass: MemberPass): boolean {
         message: `it is cordoned and emptied${ledger.size('left') > 0 ? ', but for what is left' : ''}`,
       }),
     );
-  return approvals.every(Boolean);
+  return [...approvals, areHooksApproved(pass)].every(Boolean);
+}
+
+export function areHooksApproved(pass: Pass): boolean {
+  return hookRisks(pass.ledger.items('plan.hooks'))
+    .map((risk) => pass.isApproved('plan', risk))
+    .every(Boolean);
 }
 
 async function planOutlook(pass: MemberPass): Promise<void> {

@@ -14,7 +14,9 @@ import {
 import { isDrained } from '../../reconcile/cluster/drained.js';
 import { acceptsReruns } from '../../reconcile/cluster/reruns.js';
 import { findTarget } from '../../reconcile/cluster/target.js';
+import { interruptHooks } from '../../reconcile/hooks/calls.js';
 import { IN_MEMBER } from '../../reconcile/member/clean.js';
+import { undoOwnHooks } from '../hooks/points.js';
 
 /** Removes unmoor's marks and nobody else's. What has moved stays moved. */
 export async function rollBack(pass: MemberPass): Promise<boolean> {
@@ -24,11 +26,14 @@ export async function rollBack(pass: MemberPass): Promise<boolean> {
     const claimed = await takeClaim(pass, cluster);
     if (claimed !== true) return claimed instanceof Refusal;
   }
+  interruptHooks(pass, pass.target.name);
   // Whoever has the claim now has adopted the marks.
   if (cluster && rivalClaim(pass, cluster)) return true;
   // An uncordon that has claimed nothing has nothing to undo, and must not lift what it was refused.
   if (kindOf(pass.summary).returnsMember && cluster && !(CLAIM in cluster.metadata.annotations) && isCordoned(cluster))
     return true;
+  // Traffic goes back while the replacements still run.
+  if (!(await undoOwnHooks(pass))) return false;
   pass.holdsReturns = !(await acceptsReruns(pass, cluster));
   if (!(await pass.hub.rollBack(pass)) || pass.holdsReturns) return false;
   await closeAccounts(pass);

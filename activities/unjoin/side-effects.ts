@@ -1,3 +1,4 @@
+import { coverableSchema } from '../../model/hooks.js';
 import { kindOf } from '../../model/kinds.js';
 import type { Risk } from '../../model/lists.js';
 import { DELETION_PROTECTED, unmarking } from '../../model/protection.js';
@@ -73,7 +74,7 @@ export async function acceptsSideEffects(pass: MemberPass): Promise<boolean> {
   const { inside = [], traffic = [] } = pass.isMemberLost ? {} : await memberRisks(pass, maxAgeMs);
   const ofHub = (await pass.hub.sideEffects?.(pass, maxAgeMs)) ?? [];
   const accepted = [...risks, ...inside, ...ofHub].map((risk) => accepts(pass, risk)).every(Boolean);
-  const open = traffic.filter(({ risk, served }) => pass.leavesInstead(risk, served) || !accepts(pass, risk));
+  const open = traffic.filter(({ risk, served }) => pass.leavesInstead(risk, served) || !accepts(pass, risk, served));
   if (accepted && !pass.holdsReleases) pass.served = reachedBy(pass, open);
   pass.holdsReleases ||= !accepted || open.length > 0;
   return accepted && open.length === 0;
@@ -88,7 +89,11 @@ function reachedBy({ ledger }: MemberPass, traffic: Traffic[]): Reference[] | un
   return [...traffic.flatMap(({ risk, served }) => [risk.object, ...served]), ...opaque];
 }
 
-function accepts(pass: MemberPass, risk: Risk): boolean {
+function accepts(pass: MemberPass, risk: Risk, served: Reference[] = []): boolean {
+  if (pass.awaitsHook && coverableSchema.safeParse(risk.reason).success) {
+    pass.afterHook.push({ risk, served });
+    return true;
+  }
   const remedy = REMEDIES[risk.reason] ?? 'Fix the cause';
   if (risk.reason !== DELETION_PROTECTED) return pass.acceptsOutage([risk], remedy);
   pass.wait({ ...risk, ...remedyOf(remedy, unmarking(risk.object)), atOnce: true });

@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { findConfig } from '../../config/config-file.js';
 import type { ConfigContent } from '../../model/config.js';
 import { PROTECTED } from '../../model/protection.js';
 import { type HubLocation, locateHub } from '../hub-access.js';
 import type { MetricsInput } from '../inputs.js';
 import { Problem } from './problem.js';
+
+/** Like `protect`, they hold for the cluster under any of its names. */
+const RULES = ['hooks', 'proceed'] as const;
 
 /** What the server adds to a request that names the hub. */
 type ServedHub = HubLocation & Pick<MetricsInput, 'metricsUrls'>;
@@ -73,14 +77,18 @@ export class ServedHubs {
 
   /** A request puts its hub's settings in force for the whole cluster, so a name must protect all that its other names do. */
   laxityOf(name: string, configured = this.configured()): Problem | undefined {
-    const [id, own] = [this.identities.get(name), configured[name]?.protect ?? []];
-    for (const [other, { protect }] of Object.entries(configured)) {
-      const lacking = protect.find((selector) => !own.includes(selector));
-      if (lacking === undefined) continue;
+    const [id, own] = [this.identities.get(name), configured[name]];
+    for (const [other, theirs] of Object.entries(configured)) {
+      const selector = theirs.protect.find((it) => !own?.protect.includes(it));
+      const key =
+        selector === undefined
+          ? RULES.find((it) => theirs[it] && !isDeepStrictEqual(theirs[it], own?.[it]))
+          : 'protect';
+      if (!key) continue;
       if (id === undefined) return new Problem(502, 'HubUnreachable', `The hub ${name} has not answered yet.`);
       if (id !== this.identities.get(other)) continue;
-      const why = `The hub ${name} is the same cluster as ${other}, but does not protect ${lacking}.`;
-      return new Problem(422, PROTECTED, `${why} Use ${other}, or give both the same protect.`);
+      const why = `The hub ${name} is the same cluster as ${other}, but does not ${selector === undefined ? `have its ${key}` : `protect ${selector}`}.`;
+      return new Problem(422, PROTECTED, `${why} Use ${other}, or give both the same ${key}.`);
     }
     return undefined;
   }

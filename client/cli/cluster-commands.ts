@@ -32,6 +32,12 @@ const drain: Handler = (invocation) => {
   return report(invocation, unmoor[flags.dryRun ? 'planDrain' : 'drain'](input, { full: flags.full }));
 };
 
+const roll: Handler = (invocation) => {
+  const { unmoor, flags, args: clusters } = invocation;
+  const input = { ...inputOf(VERBS.roll, flags), clusters };
+  return report(invocation, unmoor[flags.dryRun ? 'planRoll' : 'roll'](input, { full: flags.full }));
+};
+
 const uncordon: Handler = (invocation, cluster) => {
   const { unmoor, flags } = invocation;
   const input = { ...inputOf(VERBS.uncordon, flags), cluster };
@@ -48,6 +54,7 @@ const ignoreNotFound = new Option('--ignore-not-found', 'exit 0 if there is no s
 export const commands = {
   unjoin: { run: unjoin, options: [...optionsOf(VERBS.unjoin), DRY_RUN, ...FOLLOW_OPTIONS] },
   drain: { run: drain, options: [...optionsOf(VERBS.drain), DRY_RUN, ...FOLLOW_OPTIONS] },
+  roll: { run: roll, options: [...optionsOf(VERBS.roll), DRY_RUN, ...FOLLOW_OPTIONS] },
   uncordon: { run: uncordon, options: [...optionsOf(VERBS.uncordon), ignoreNotFound, DRY_RUN, ...FOLLOW_OPTIONS] },
   verify: { run: verify, options: [...optionsOf(VERBS.verify), ...FOLLOW_OPTIONS] },
 } satisfies Record<string, Subcommand>;

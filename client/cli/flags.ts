@@ -16,6 +16,7 @@ export interface Flags {
   detach?: boolean;
   worker?: boolean;
   strict?: boolean;
+  roll?: boolean;
   requireSafe?: boolean;
   dryRun?: boolean;
   ignoreNotFound?: boolean;

@@ -1,14 +1,15 @@
 import { blockerLine, stepLine } from '../../model/details.js';
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
+import { describeCall } from '../../model/hooks.js';
 import type { Entry, Risk } from '../../model/lists.js';
-import { describeChange } from '../../model/options.js';
 import { describeParts } from '../../model/parts.js';
 import { NOT_RECORDED } from '../../model/person.js';
 import { describe } from '../../model/reference.js';
+import { describeClusters } from '../../model/roll/clusters.js';
 import type { Teardown } from '../../model/teardown.js';
 import { literal, utc } from '../../model/text.js';
 import { titleOf } from '../../model/title.js';
-import { AGAINST_DESTROYING, type EntryList, renderTeardown, safetyOf } from './render.js';
+import { AGAINST_DESTROYING, changesOf, type EntryList, renderTeardown, safetyOf } from './render.js';
 
 /** A ticket takes only so much. */
 const SHOWN_UNLESS_FULL = 50;
@@ -73,10 +74,8 @@ function renderMarkdown(teardown: Teardown, full: boolean): string[] {
     '',
     ...factsOf(teardown).map((line) => `- ${line}`),
     ...section('Approvals', approvals),
-    ...section(
-      'Changes',
-      (teardown.changes ?? []).map((it) => `${literal(describeChange(it))}, ${utc(it.at)}`),
-    ),
+    ...section('Changes', changesOf(teardown).map(literal)),
+    ...section('Hooks', (receipt.hooks ?? []).map(describeCall).map(literal), counts['receipt.hooks']),
     ...section('Waived', waived),
     ...section(`At the open ${gate?.name} gate`, atGate, counts['gate.objects']),
     ...section(
@@ -84,6 +83,7 @@ function renderMarkdown(teardown: Teardown, full: boolean): string[] {
       blockers.map((blocker) => blockerLine(blocker)),
       counts.blockers,
     ),
+    ...section('Clusters', describeClusters(teardown.clusters ?? []).map(literal)),
     ...section('Steps', steps.map(stepLine)),
     ...section(
       'Teardowns',

@@ -18,7 +18,13 @@ const WORST_FIRST = [EXIT.failed, EXIT.open, EXIT.cancelled, EXIT.short];
 export function exitCodeOf(teardown: Teardown, demands: Demands): number {
   const { state, receipt, items, calledOff } = teardown;
   const { strict, requireSafe } = demands;
-  if (items && !isDeletion(teardown)) {
+  const incomplete = receipt.abandoned.length + receipt.recreated.length > 0 || receipt.verification === 'unverified';
+  // A cluster's failure was a person's to deal with, who has skipped it or had it tried again.
+  if (kindOf(teardown).takesTurns && state === 'completed') {
+    const isShort = incomplete || teardown.clusters?.some(({ phase, notRestored }) => phase !== 'done' || notRestored);
+    return (strict && isShort) || requireSafe ? EXIT.short : EXIT.ok;
+  }
+  if (items && !isDeletion(teardown) && !kindOf(teardown).takesTurns) {
     const own = state === 'completed' ? EXIT.ok : exitCodeOf({ ...teardown, items: undefined }, {});
     const codes = [own, ...items.map((item) => exitCodeOf(item, demands))];
     return WORST_FIRST.find((code) => codes.includes(code)) ?? EXIT.ok;
@@ -30,7 +36,6 @@ export function exitCodeOf(teardown: Teardown, demands: Demands): number {
   if (state === 'failed' || state === 'cancelled') return EXIT[state];
   // An uncordon verifies nothing in the member, and is short only of what it could not move back.
   if (kindOf(teardown).returnsMember) return (strict && receipt.kept.length > 0) || requireSafe ? EXIT.short : EXIT.ok;
-  const incomplete = receipt.abandoned.length + receipt.recreated.length > 0 || receipt.verification === 'unverified';
   return (strict && incomplete) || (requireSafe && !receipt.safeToDestroy) ? EXIT.short : EXIT.ok;
 }
 

@@ -1,12 +1,15 @@
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
-import { KINDS, looksInMember } from '../../model/kinds.js';
+import { describeCall, describeHook } from '../../model/hooks.js';
+import { KINDS, looksInMember, verbOf } from '../../model/kinds.js';
 import type { Blocker, Entry, Risk } from '../../model/lists.js';
 import { describeChange } from '../../model/options.js';
 import { describeParts } from '../../model/parts.js';
 import { describePlan } from '../../model/plan-summary.js';
 import { describe } from '../../model/reference.js';
+import { describeClusters } from '../../model/roll/clusters.js';
+import { isPassing } from '../../model/severity.js';
 import type { Step } from '../../model/summary.js';
-import { isDeletion, type Teardown } from '../../model/teardown.js';
+import { type GateObject, isDeletion, type Teardown } from '../../model/teardown.js';
 import { utc } from '../../model/text.js';
 import type { TeardownEvent } from '../../model/timeline.js';
 import { titleOf } from '../../model/title.js';
@@ -53,8 +56,7 @@ function aimOf({ kind, each, target, hub }: Teardown): string {
   const { scope, followsRemoval } = KINDS[kind];
   if (scope === 'orphans') return `${kind} ${hub}`;
   if (followsRemoval) return `${kind} ${target.name}`;
-  // A batch of unjoins stores no `each`.
-  const verb = scope === 'roster' ? (each ?? 'unjoin') : kind;
+  const verb = verbOf({ kind, each });
   return `${verb} ${target.name} ${KINDS[verb].removesMember ? 'from' : 'on'} ${hub}`;
 }
 
@@ -84,12 +86,15 @@ export function renderPlan(teardown: Teardown, full: boolean): string[] {
         ...section('Keep', plan.keep.map(entryLine), counts['plan.keep'], full),
         ...section('Edit', edits, counts['plan.edits'], full),
       ];
+  const hooks = (plan.hooks ?? []).map((hook) => `${hook.name}, for ${hook.cluster}: ${describeHook(hook)}`);
   const unseen = (counts['plan.risks'] ?? 0) - plan.risks.length;
   return [
     `Plan: ${isDeletion(teardown) ? `delete ${deletionOf(teardown)}` : aimOf(teardown)} (digest ${plan.digest})`,
     ...(plan.summary ? describePlan(plan.summary).map((line) => `  ${line}`) : []),
+    ...section('Order', describeClusters(teardown.clusters ?? []), undefined, true),
     ...(risks.length > 0 ? risks : ['No risks found.']),
     ...(unseen > 0 ? [`… and ${unseen} more risks (--full lists all)`] : []),
+    ...section('Hooks', hooks, counts['plan.hooks'], full),
     ...fates,
   ];
 }
@@ -125,10 +130,27 @@ export function renderGate(teardown: Teardown, full: boolean): string[] {
   if (!gate) return [];
   const title = `The ${gate.name} gate is open (digest ${gate.digest}).${gate.expiresAt ? ` It expires at ${utc(gate.expiresAt)}.` : ''}`;
   const head = [...(gate.inPerson ? ['It is protected, so this gate is never answered in advance.'] : []), title];
-  if (gate.name === 'plan') return [...renderPlan(teardown, full), ...head];
-  const lines = gate.objects.map((object) => riskLine({ ...object, object }));
+  const lineOf = (object: GateObject): string => riskLine({ ...object, object });
+  const lines = gate.objects.map(lineOf);
+  // A roll's plan is made once, so what a later drain adds to it shows only here.
+  const isLate = teardown.clusters !== undefined && teardown.steps[0]?.state === 'done';
+  const losses = section('It also approves these losses', gate.objects.filter(isPassing).map(lineOf), undefined, true);
+  const unseen = teardown.clusters ? (counts['gate.objects'] ?? 0) - gate.objects.length : 0;
+  const more = unseen > 0 ? [`It covers ${unseen} more objects, which may have losses too. --full lists them.`] : [];
+  if (gate.name === 'plan' && !isLate) return [...renderPlan(teardown, full), ...head, ...losses, ...more];
   const soFar = gate.name === 'final' ? renderReceipt(teardown, full) : [];
   return [...soFar, ...head, ...section('It covers', lines, counts['gate.objects'], true)];
+}
+
+/** What people changed while it was open. */
+export function changesOf({ changes = [], override, skipped = [] }: Teardown): string[] {
+  return [
+    ...changes.map((change) => `${describeChange(change)}, ${utc(change.at)}`),
+    ...skipped.map(
+      ({ by, cluster, at, reason }) => `${by} skipped ${cluster}, ${utc(at)}${reason ? `: ${reason}` : ''}`,
+    ),
+    ...(override ? [`${override.by} overrode the config's proceed, ${utc(override.at)}: ${override.reason}`] : []),
+  ];
 }
 
 function renderReceipt(teardown: Teardown, full: boolean): string[] {
@@ -140,7 +162,6 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
     ({ gate, only, by, authenticatedBy, at, inAdvance, reason }) =>
       `${gate}${only ? `, only ${describeParts(only)}` : ''}: ${by}${inAdvance ? ', in advance' : ''}, ${utc(at)}${reason ? `: ${reason}` : ''} [${authenticatedBy}]`,
   );
-  const changes = (teardown.changes ?? []).map((change) => `${describeChange(change)}, ${utc(change.at)}`);
   return [
     ...list('Moved', 'moved'),
     ...list('Deleted', 'deleted'),
@@ -159,8 +180,9 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
     ...list('Recreated', 'recreated'),
     ...section('Stale series', series, counts['receipt.staleSeries'], full),
     ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings'], full),
+    ...section('Hooks', (receipt.hooks ?? []).map(describeCall), counts['receipt.hooks'], full),
     ...section('Approvals', approvals, undefined, true),
-    ...section('Changes', changes, undefined, true),
+    ...section('Changes', changesOf(teardown), undefined, true),
     ...(looksInMember(teardown) ? [`Member cleanup ${VERIFICATIONS[receipt.verification]}.`] : []),
     ...(isDeletion(teardown) && state === 'completed' ? [verdictOnDeletion(teardown)] : []),
   ];
@@ -190,7 +212,8 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
     ...(teardown.exportedAt ? [`Temporal no longer has it. This is its receipt of ${utc(teardown.exportedAt)}.`] : []),
     ...(teardown.calledOff ? [teardown.calledOff.message] : []),
     ...steps.map((step) => `  ${step === failed ? `✗ ${step.name}` : renderStep(step)}`),
-    ...(teardown.items?.length && !isDeletion(teardown) ? renderList(teardown.items) : []),
+    ...(gate?.name === 'plan' ? [] : section('Clusters', describeClusters(teardown.clusters ?? []), undefined, true)),
+    ...(teardown.items?.length && !isDeletion(teardown) && !teardown.clusters ? renderList(teardown.items) : []),
     ...renderBlockers(teardown, full),
     ...(gate ? renderGate(teardown, full) : renderReceipt(teardown, full)),
     ...safetyOf(teardown).map((answer) => `Safe to destroy: ${answer}.`),

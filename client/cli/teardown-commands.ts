@@ -47,6 +47,17 @@ const leave: Handler = async (invocation, id) => {
   return followToExit(invocation, id);
 };
 
+const skip: Handler = async (invocation, id) => {
+  const { unmoor, flags, args } = invocation;
+  await unmoor.skip(id, { ...inputOf(VERBS.skip, flags), cluster: args[1] ?? '' });
+  return followToExit(invocation, id);
+};
+
+const override: Handler = async (invocation, id) => {
+  await invocation.unmoor.override(id, { reason: '', ...inputOf(VERBS.override, invocation.flags) });
+  return followToExit(invocation, id);
+};
+
 async function followRollback(invocation: Invocation, id: string): Promise<number> {
   const teardown = await conclude(invocation, id);
   return teardown.state === 'cancelled' ? EXIT.ok : exitCode(teardown, invocation.flags);
@@ -87,6 +98,8 @@ export const commands = {
     options: [...optionsOf(VERBS.approve), ...optionsOfField(VERBS.resume.body.shape.waive), ...FOLLOW_OPTIONS],
   },
   leave: { run: leave, options: [...optionsOf(VERBS.leave), ...FOLLOW_OPTIONS] },
+  skip: { run: skip, options: [...optionsOf(VERBS.skip), ...FOLLOW_OPTIONS] },
+  override: { run: override, options: [...optionsOf(VERBS.override), ...FOLLOW_OPTIONS] },
   reject: { run: reject, options: [...optionsOf(VERBS.reject), ...FOLLOW_OPTIONS] },
   cancel: { run: cancel, options: [...optionsOf(VERBS.cancel), ...FOLLOW_OPTIONS] },
   pause: { run: pause, options: [...optionsOf(VERBS.pause), WORKER] },

@@ -1,5 +1,5 @@
+import { withoutSecrets } from '../../io/secrets.js';
 import { messageOf } from '../../model/refusal.js';
-import { withoutSecrets } from '../../worker/log.js';
 
 /** `fail`: teardowns cannot work. `warn`: they work, but something optional does not. */
 export type Verdict = 'ok' | 'warn' | 'fail';
@@ -17,7 +17,8 @@ export interface Check {
     | 'guard'
     | 'agents'
     | 'member'
-    | 'metrics';
+    | 'metrics'
+    | 'health';
   hub?: string;
   status: Verdict;
   message: string;

@@ -1,4 +1,4 @@
-import { MetricsPreview } from '../../activities/preview/metrics.js';
+import { MetricsPreview, probeHealth } from '../../activities/preview/metrics.js';
 import { ADAPTERS } from '../../hubs/registry.js';
 import type { KubeClient } from '../../kube/client.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
@@ -51,7 +51,10 @@ async function checkHub(where: HubLocation, input: DoctorInput, backend?: Backen
     const endpoints = attempt('metrics', () =>
       checkMetrics(new MetricsPreview(metricsOptionsFor(located, input), located.config?.metrics)),
     );
-    return [...(await onCluster), ...(await endpoints)];
+    const health = (located.config ? await probeHealth(located.config) : []).map(({ name, why }) =>
+      checked('health', why ? 'fail' : 'ok', `${name}: ${why ?? 'it is true'}`),
+    );
+    return [...(await onCluster), ...(await endpoints), ...health];
   });
   return checks.map((check) => ({ ...check, hub: name }));
 }

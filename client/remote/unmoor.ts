@@ -71,6 +71,14 @@ export class RemoteUnmoor implements UnmoorClient {
     return this.start({ ...input, kind: 'drain' }, options);
   }
 
+  planRoll(input: verbs.RollInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start({ ...input, kind: 'roll', dryRun: true }, options);
+  }
+
+  roll(input: verbs.RollInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start({ ...input, kind: 'roll' }, options);
+  }
+
   planUncordon(input: verbs.UncordonInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'uncordon', dryRun: true }, options);
   }
@@ -178,6 +186,14 @@ export class RemoteUnmoor implements UnmoorClient {
 
   async leave(id: string, input: verbs.LeaveInput): Promise<Teardown> {
     return this.located(await this.api.json('POST', route`/v1/teardowns/${id}/leave`, { body: bodyOf(input) }));
+  }
+
+  async skip(id: string, input: verbs.SkipInput): Promise<Teardown> {
+    return this.located(await this.api.json('POST', route`/v1/teardowns/${id}/skip`, { body: bodyOf(input) }));
+  }
+
+  async override(id: string, input: verbs.OverrideInput): Promise<Teardown> {
+    return this.located(await this.api.json('POST', route`/v1/teardowns/${id}/override`, { body: bodyOf(input) }));
   }
 
   async pause(id: string, input: verbs.PauseInput = {}): Promise<Teardown> {

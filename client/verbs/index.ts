@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MOST_ROOTS } from '../../model/cascade/records.js';
 import type { ruleSchema } from '../../model/cascade/rules.js';
-import { type Changeable, gateNameSchema } from '../../model/request.js';
+import { type Changeable, gateNameSchema, overrideSchema } from '../../model/request.js';
 import { scheduleNameSchema } from '../../model/sweep.js';
 import * as field from './fields.js';
 import { flagged, stored, text, toggle } from './fields.js';
@@ -42,6 +42,16 @@ const evicting = {
     'workloads that must never run twice: stopped, then started elsewhere',
   ]),
 };
+
+const draining = {
+  ...evicting,
+  leave: flagged(stored.leave, [
+    '--leave <selector>',
+    'leave the workloads with these labels in the member, still managed by the hub',
+  ]),
+  movableOnly: flagged(stored.movableOnly, ['--movable-only', 'leave whatever could not move without an outage']),
+};
+const { concurrency: _concurrency, waive: _waive, ...rolling } = draining;
 
 const cascading = {
   rules,
@@ -95,14 +105,24 @@ export const VERBS = {
     },
     { ...inMember, ...field.metricsSources },
   ),
-  drain: verb(
+  drain: verb(draining, inMember),
+  roll: verb(
     {
-      ...evicting,
-      leave: flagged(stored.leave, [
-        '--leave <selector>',
-        'leave the workloads with these labels in the member, still managed by the hub',
+      ...rolling,
+      maxUnavailable: flagged(stored.maxUnavailable, [
+        '--max-unavailable <n>',
+        'how many clusters may be out at once, for any cause (default: 1)',
       ]),
-      movableOnly: flagged(stored.movableOnly, ['--movable-only', 'leave whatever could not move without an outage']),
+      orderBy: flagged(stored.orderBy, ['--order-by <label>', 'LABEL or LABEL=V1,V2: each value is a stage']),
+      soakMs: flagged(stored.soakMs, ['--soak <duration>', 'how long each cluster must stay ready before the next']),
+      approveAfter: flagged(
+        z
+          .union([stored.approveAfter.unwrap(), z.int().positive().transform(String)], {
+            error: 'expected a whole number from 1, or stage',
+          })
+          .optional(),
+        ['--approve-after <when>', 'ask before going on: after the first N clusters, or after each stage'],
+      ),
     },
     inMember,
   ),
@@ -165,6 +185,11 @@ export const VERBS = {
   approve: verb({ ...answering, only: field.only, namespace: field.namespaceOfNamed }, onHub),
   reject: verb(answering, person),
   leave: verb({ object: field.objectName, namespace: field.namespaceOfNamed, reason }, onHub),
+  override: verb(
+    { reason: flagged(overrideSchema.shape.reason, ['--reason <text>', 'why it cannot wait, for the receipt']) },
+    person,
+  ),
+  skip: verb({ cluster: text, reason }, person),
   cancel: verb({ hub, reason, takeOver }, onHub),
   /** Also for pausing and resuming a schedule. */
   pause: verb({ reason: field.reasonFor('history') }, person),
@@ -182,6 +207,8 @@ export type InputOf<V extends Verb> = WithRuleFiles<z.input<V['body']> & Fields<
 /** Name one `cluster`, several `clusters`, or a label `selector`. The last two give a batch. */
 export type UnjoinInput = InputOf<typeof VERBS.unjoin>;
 export type DrainInput = InputOf<typeof VERBS.drain>;
+export type RollInput = InputOf<typeof VERBS.roll>;
+export type SkipInput = InputOf<typeof VERBS.skip>;
 export type UncordonInput = InputOf<typeof VERBS.uncordon>;
 export type VerifyInput = InputOf<typeof VERBS.verify>;
 /** Name one `object`, several `objects`, or manifests in `files`. Several give a batch. */
@@ -196,8 +223,9 @@ export type ResumeInput = InputOf<typeof VERBS.resume>;
 export type AnswerInput = InputOf<typeof VERBS.reject>;
 export type ApproveInput = InputOf<typeof VERBS.approve>;
 export type LeaveInput = InputOf<typeof VERBS.leave>;
+export type OverrideInput = InputOf<typeof VERBS.override>;
 export type CancelInput = InputOf<typeof VERBS.cancel>;
 export type PauseInput = InputOf<typeof VERBS.pause>;
 export type UnpauseInput = InputOf<typeof VERBS.unpause>;
 /** What a request brings, whether it starts a teardown or joins one. */
-export type JoinInput = Omit<ResumeInput, 'takeOver'> & Pick<UnjoinInput, keyof Changeable>;
+export type JoinInput = Omit<ResumeInput, 'takeOver'> & Pick<RollInput, keyof Changeable>;

@@ -6,6 +6,7 @@ import { approvalOf } from '../../model/gates.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Entry, Kept, Placed, Risk } from '../../model/lists.js';
 import { isAmong, names } from '../../model/parts.js';
+import { isCovered } from '../../model/plan-summary.js';
 import type { Reason } from '../../model/reasons.js';
 import { groupKind, type Kind, type Reference, toReference } from '../../model/reference.js';
 import { splitAdvance } from '../../model/request.js';
@@ -165,6 +166,14 @@ export class MemberPass extends Pass {
   served?: Reference[];
   /** A rollback goes on, but nothing that has left the member may come back to it. */
   holdsReturns = false;
+  /** A before-release hook is still to come, so every old copy stays, and one that could go takes no place in the wave. */
+  awaitsHook = false;
+  /** The risks that are asked about only once that hook has had its turn, each with what its traffic reaches. */
+  readonly afterHook: { risk: Risk; served: Reference[] }[] = [];
+  /** What is replaced only after its stop, and so not before that hook. */
+  readonly toStop: Reference[] = [];
+  /** A move has been kept from beginning. */
+  hasQueue = false;
   private memberView?: Promise<MemberView | undefined>;
 
   constructor(
@@ -202,6 +211,13 @@ export class MemberPass extends Pass {
     return this.isMemberLost && this.health.abandoned && stuck;
   }
 
+  /** Whether another move may begin, given whether the wave has a place for it. */
+  mayBegin(hasSlot: boolean): boolean {
+    const may = hasSlot && this.mayProceed();
+    this.hasQueue ||= !may;
+    return may;
+  }
+
   inMember(object: Reference): Reference {
     return toReference({ ...object, cluster: this.target.name });
   }
@@ -230,6 +246,7 @@ export class MemberPass extends Pass {
 
   /** An approval of the whole gate does not undo --movable-only, but for traffic, which is moved outside unmoor. */
   private isExcused({ object, ...risk }: Risk): boolean {
+    if (isCovered(this.ledger, risk)) return true;
     const { request, approvedInAdvance } = this.summary;
     const signer = this.damage.signerOf('outage', { ...object, ...risk });
     const advances = [...approvedInAdvance, ...(request.batch?.approve ?? []).map(splitAdvance)].filter(

@@ -3,6 +3,8 @@ import type { Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
 import { isCustom } from '../../model/roles.js';
 import type { MemberPass } from '../adapter/contract.js';
+import { callHooks, isCalling, skipHooks } from '../hooks/calls.js';
+import { acceptsSkippedHooks, outdateCalls, stopOf } from '../hooks/stopped.js';
 import { dependentsOf, POD_KINDS } from '../member/dependents.js';
 import type { MemberView } from '../member/view.js';
 import { awaitAllGone, mayAbandon } from '../stuck.js';
@@ -49,10 +51,17 @@ export async function canFollowStop(pass: MemberPass, workloads: Reference[]): P
   if (member !== 'unseen') return member !== undefined && (!down || abandoned);
   if (down && !dead) return false;
   const entries = workloads.map((it) => ({ ...pass.inMember({ ...it, uid: undefined }), reason: UNSEEN }));
-  if (mayAbandon(pass, entries)) return !down || abandoned;
+  const withoutHooks = acceptsSkippedHooks(pass, workloads);
+  if (mayAbandon(pass, entries)) return withoutHooks && (!down || abandoned);
   const remedy = 'Repeat the command with --member-kubeconfig, or approve the abandon gate.';
   for (const object of workloads) pass.wait({ object, reason: 'StopUnseen', message: UNSEEN, remedy, atOnce: true });
   return false;
+}
+
+/** For workloads that are to be stopped, and still run. */
+export function noteRunning(pass: MemberPass, workloads: Reference[]): void {
+  pass.toStop.push(...workloads);
+  outdateCalls(pass, workloads);
 }
 
 /** What is left of a workload in the member: itself, its Pods, and all between. */
@@ -72,6 +81,11 @@ export async function remainsOf(member: MemberView, workloads: Reference[]): Pro
  * removed them, which is no proof, but until then it could still apply them.
  */
 export async function hasStopped(pass: MemberPass, workloads: Reference[], withdrawn: boolean): Promise<boolean> {
+  const stops = workloads.map((it) => stopOf(pass, it));
+  const hooksHaveEnded = (isDue: () => boolean): boolean =>
+    stops.map((stop) => callHooks(pass, stop, stop.object ? [stop.object] : [], isDue)).every(Boolean);
+  // A hook may take hours, and the member is looked at again after it.
+  if (stops.some((stop) => isCalling(pass, stop)) && !hooksHaveEnded(() => false)) return false;
   if (!(await canFollowStop(pass, workloads))) return false;
   const member = await sight(pass);
   const settled = withdrawn || pass.health.abandoned;
@@ -81,12 +95,16 @@ export async function hasStopped(pass: MemberPass, workloads: Reference[], withd
       ? "it was started elsewhere on its agent's word that it had stopped"
       : 'it was started elsewhere, though it may still run in the member';
     for (const object of workloads) pass.ledger.put('receipt.warnings', { object, reason: 'StopUnseen', message });
-    return pass.isFresh();
+    for (const stop of stops) skipHooks(pass, stop, 'the workload was not seen to stop');
+    return hooksHaveEnded(() => false) && pass.isFresh();
   }
 
   const remains = await remainsOf(member, workloads);
+  if (remains.length > 0) outdateCalls(pass, workloads);
   for (const object of remains) if (isLeftRunning(pass, object, workloads)) pass.delete(object, member.name);
-  return awaitAllGone(pass, remains, member.name).length === 0 && pass.isFresh();
+  return (
+    awaitAllGone(pass, remains, member.name).length === 0 && hooksHaveEnded(() => pass.isFresh()) && pass.isFresh()
+  );
 }
 
 /** The hub is done with it or cannot reach it, so nobody else will stop it. */

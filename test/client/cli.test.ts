@@ -38,6 +38,18 @@ function exitCode(state: string, fields: object, demands: object): number {
 }
 
 test.each([
+  [{ phase: 'done' }, {}, 0],
+  [{ phase: 'skipped' }, {}, 4],
+  [{ phase: 'done', notRestored: 1 }, {}, 4],
+  [{ phase: 'done' }, { abandoned: [{}] }, 4],
+])('a roll with the cluster %j and the receipt %j exits %i under --strict', (cluster, fields, code) => {
+  const receipt = { abandoned: [], recreated: [], verification: 'verified', ...fields };
+  expect(exitCodeOf({ kind: 'roll', state: 'completed', clusters: [cluster], receipt } as any, { strict: true })).toBe(
+    code,
+  );
+});
+
+test.each([
   ['completed', { kept: [{}] }, both, 0],
   ['completed', { ...unseen, abandoned: [{}] }, {}, 0],
   ['completed', { abandoned: [{}] }, { strict: true }, 4],

@@ -78,6 +78,27 @@ test.each([
   [hub('webhook: {url: s3cret}'), 'webhook.url: expected an http or https URL'],
   [hub('webhook: {url: "http://me:s3cret@127.0.0.1/"}'), 'webhook.url: it may not carry credentials'],
   [hub('approvals: {twoPerson: yes}'), 'approvals.twoPerson: expected true or false'],
+  [hub('hooks: [{name: a, at: before, run: [sh]}]'), 'hooks[0].at: expected one of before-release, stopped,'],
+  [hub('hooks: [{name: a, at: drained}]'), 'hooks[0].run: expected either run or url'],
+  [hub('hooks: [{name: a, at: drained, run: sh -c true}]'), 'hooks[0].run: expected a list'],
+  [hub('hooks: [{name: a, at: drained, run: [./prod.kubeconfig]}]'), 'hooks[0].run: its command is missing'],
+  [hub('hooks: [{name: a, at: drained, run: [sh -c s3cret]}]'), 'hooks[0].run: its command is missing'],
+  [hub('hooks: [{name: a, at: drained, url: "http://127.0.0.1/"}]'), 'a url needs a secretFile'],
+  [hub('hooks: [{name: a, at: drained, for: [unjoin], run: [sh]}]'), 'so the hook would never run'],
+  [hub('hooks: [{name: a, at: stopped, covers: [ServesTraffic], run: [sh]}]'), 'only a before-release hook'],
+  [hub('hooks: [{name: a, at: before-release, covers: [DataLoss], run: [sh]}]'), 'expected one of ServesTraffic,'],
+  [hub('hooks: [{name: a, at: drained, run: [sh]}, {name: a, at: drained, run: [sh]}]'), 'hooks[1].name: another'],
+  [hub('proceed: {windows: [{days: [], from: "1:00", to: "2:00", zone: UTC}]}'), 'days: it has no day'],
+  [hub('proceed: {windows: [{from: "1:00", to: "01:00", zone: UTC}]}'), 'so the window never opens'],
+  [hub('proceed: {windows: [{from: "1:00", to: "2:00", zone: Berlin}]}'), 'zone: expected the name of a time zone'],
+  [hub('proceed: {freezes: [{from: 2027-02-30, to: 2027-03-01, zone: UTC}]}'), 'from: expected a date'],
+  [hub('proceed: {freezes: [{from: 2027-03-02, to: 2027-03-01, zone: UTC}]}'), 'to: it lies before from'],
+  [
+    '# ours\n---\nhubs:\n  a:\n    hooks:\n      - name: a\n        run: [sh]\n        at: x',
+    'line 8, hubs.a.hooks[0].at',
+  ],
+  ['hubs:\r\n  a:\r\n    hooks:\r\n      - name: a\r\n        run: [sh]', 'line 4, hubs.a.hooks[0].at'],
+  ['hubs:\n  a:\n    protect: []\n    hook: []', 'line 4, hubs.a: unknown key "hook"'],
   ['receipts: {}', 'receipts.folder: expected text, but it is missing'],
   ['api: {tokens: [{name: a, tokenFile: f, roles: [admin]}]}', 'roles[0]: expected one of view, request, approve'],
   ['api: {tokens: [{name: a, token: s3cret, roles: [view]}]}', 'api.tokens[0]: unknown key "token"'],
@@ -151,4 +172,17 @@ test("uses a Pod's service account where there is no kubeconfig", () => {
 test('reads every document of a stream, and names the line of a mistake', () => {
   expect(parseYaml('a: 1\n---\n---\nb: 2\n', 'stdin')).toEqual([{ a: 1 }, { b: 2 }]);
   expect(() => parseYaml('a: 1\n---\nb:\n\tc: 2', 'stdin')).toThrow(/^stdin .*tab.*line 4/);
+});
+
+test('the state folder gives hooks and proceed back as the config has them', async () => {
+  const hooks =
+    'hooks: [{name: a, at: drained, run: [sh, ./a, 8080]}, {name: b, at: drained, url: "http://127.0.0.1/", secretFile: s}]';
+  const proceed = 'proceed: {health: [{name: up, query: up, for: 5m}], windows: [{from: 22:00, to: 02:00, zone: UTC}]}';
+  const { source } = locateHub({ config: write(hub(`${hooks}, ${proceed}`)) });
+  expect(source.settings).toMatchObject({
+    hooks: [{ run: ['sh', './a', '8080'], folder, timeout: 43_200_000 }, { secretFile: at('s') }],
+    proceed: { health: [{ for: 300_000 }], windows: [{ from: '22:00' }] },
+  });
+  await new KnownClusters(folder).remember('hubs', 'hooked', source);
+  expect((await new KnownClusters(folder).find('hubs', 'hooked')).settings).toEqual(source.settings);
 });

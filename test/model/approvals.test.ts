@@ -1,3 +1,4 @@
+import { approvalFor } from '../../activities/supervisor.js';
 import { reviewGates } from '../../model/approvals.js';
 import { currentDetailsOf, staticSummaryOf } from '../../model/details.js';
 import { expiryOf } from '../../model/gates.js';
@@ -69,6 +70,22 @@ test("a gate does not expire past the point of no return, nor in a batch's teard
   late.pastPointOfNoReturn = true;
   for (const summary of [late, item])
     expect([expiryOf(summary), expireIfDue(summary, at(99)), summary.gate.name]).toEqual([undefined, false, 'abandon']);
+});
+
+test('nor does the maintenance gate', () => {
+  const { summary } = atGate();
+  summary.gate.name = 'maintenance';
+  expect(expiryOf(summary)).toBeUndefined();
+});
+
+test("a supervisor does not show a gate that its teardown's answer in advance is about to close", () => {
+  const { summary, ledger } = atGate();
+  const shown = [];
+  const tracker = { isApproved: (_, { name }) => (shown.push(name), false), signerOf: () => undefined };
+  approvalFor(tracker, { summary, ledger } as any);
+  summary.approvedInAdvance.push({ gate: 'abandon', by: 'ann', reason: null });
+  approvalFor(tracker, { summary, ledger } as any);
+  expect(shown).toEqual(['a']);
 });
 
 test('text stays text in Markdown', () => {

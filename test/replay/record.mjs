@@ -63,7 +63,9 @@ try {
   const config = path.join(stateDir, 'unmoor.yaml');
   const webhook = { url: `http://127.0.0.1:${receiver.address().port}/` };
   const hubs = { lab: { kubeconfig, webhook, approvals: { expireAfter: '1h' } } };
-  await writeFile(config, JSON.stringify({ hubs, receipts: { folder: 'receipts' } }));
+  const configure = (hooks) =>
+    writeFile(config, JSON.stringify({ hubs: { lab: { ...hubs.lab, hooks } }, receipts: { folder: 'receipts' } }));
+  await configure();
   const { address, namespace } = await unmoor.location();
   temporal = new Client({ connection: await Connection.connect({ address }), namespace });
   await worker.work();
@@ -81,6 +83,12 @@ try {
     async withoutWorker(work) {
       await worker.close();
       return work().finally(() => worker.work());
+    },
+    async withHooks(hooks, work) {
+      await configure(hooks).then(work);
+      await configure();
+      // The state folder would give them to a request that names only the kubeconfig.
+      await worker.work({ config });
     },
     request: { kubeconfig, ...who },
     atGate: (id, name) => when(id, ({ gate }) => gate?.name === name),

@@ -194,6 +194,36 @@ export const STORIES = {
     await ended((await unmoor.uncordon({ ...input, restore: true })).id);
   },
 
+  async roll(stage) {
+    const { unmoor, config, who, atGate, when, ended, save, withHooks } = stage;
+    await placeWeb(stage);
+    const input = { config, ...who, clusters: ['member1', 'member2'], approve: ['plan'] };
+    const hook = (at, command) => ({ name: command, at, run: [command] });
+    await withHooks([hook('before-release', 'true'), hook('drained', 'false'), hook('restored', 'true')], async () => {
+      const { id } = await unmoor.roll({ ...input, approveAfter: 1 });
+      await atGate(id, 'outage');
+      await save('roll-with-a-failed-hook', id);
+      await save('drain-with-a-hook-in-a-roll', (await unmoor.status(id)).items[0].id);
+      await unmoor.override(id, { ...who, reason: 'to be recorded' });
+      await unmoor.approve(id, who);
+      await atGate(id, 'maintenance');
+      await unmoor.skip(id, { ...who, cluster: 'member2' });
+      await ended(id);
+      await save('roll-completed', id);
+      await save('uncordon-with-a-hook-in-a-roll', (await unmoor.status(id)).items[0].id);
+    });
+    await withHooks(
+      [{ name: 'slow', at: 'drained', run: ['sh', '-c', 'grep -q \'"undo":true\' || sleep 600'] }],
+      async () => {
+        const { id } = await unmoor.roll(input);
+        await when(id, ({ receipt }) => receipt.hooks.length > 0);
+        await unmoor.cancel(id, who);
+        await ended(id);
+        await save('roll-cancelled-in-a-hook', id);
+      },
+    );
+  },
+
   async unjoin(stage) {
     const { unmoor, temporal, request, who, eventually, atGate, ended, save } = stage;
     await placeWeb(stage);

@@ -1,9 +1,9 @@
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
+import { searchPath } from '../../io/search-path.js';
 import { ProgramCache } from '../../worker/programs/cache.js';
 import { runInstaller } from '../../worker/programs/run-installer.js';
-import { searchPath } from '../../worker/programs/search-path.js';
 import type { Source } from '../../worker/programs/source.js';
 
 const PROGRAM = 'chromium-headless-shell';

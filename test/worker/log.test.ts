@@ -1,4 +1,5 @@
-import { hideFromLog, logEvent, startServiceLog } from '../../worker/log.js';
+import { hideFromLog } from '../../io/secrets.js';
+import { logEvent, startServiceLog } from '../../worker/log.js';
 
 function logged(format: 'text' | 'json', log: () => void) {
   const lines: string[] = [];

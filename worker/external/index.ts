@@ -1,9 +1,9 @@
 import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
 import type { Log } from '../../io/log.js';
+import { withoutSecrets } from '../../io/secrets.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { readKey } from '../key-file.js';
-import { withoutSecrets } from '../log.js';
 import type { TemporalServer } from '../server.js';
 import { RotatingAccess } from './rotation.js';
 import { readSettings, readsFiles } from './settings.js';

@@ -3,9 +3,9 @@ import { createSecureContext } from 'node:tls';
 import type { TLSConfig } from '@temporalio/client';
 import { z } from 'zod';
 import { MOST_MIB, readBounded } from '../../io/bounded.js';
+import { hideFromLog } from '../../io/secrets.js';
 import { readTextFile } from '../../io/text-file.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
-import { hideFromLog } from '../log.js';
 import type { Access } from '../server.js';
 
 const Address = z

@@ -3,7 +3,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { withFileLock } from '../../io/file-lock.js';
-import { isExecutable } from './search-path.js';
+import { isExecutable } from '../../io/search-path.js';
 import type { Source } from './source.js';
 
 // Written last. A conda environment cannot be built elsewhere and renamed, as its files may hold its path.

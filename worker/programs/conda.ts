@@ -1,5 +1,5 @@
+import { isExecutable, searchPath } from '../../io/search-path.js';
 import { runInstaller } from './run-installer.js';
-import { isExecutable, searchPath } from './search-path.js';
 import type { Source } from './source.js';
 
 export function condaSource(condaPackage: string, env: NodeJS.ProcessEnv): Source {

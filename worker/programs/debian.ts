@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { searchPath } from '../../io/search-path.js';
 import { runInstaller } from './run-installer.js';
-import { searchPath } from './search-path.js';
 import type { Source } from './source.js';
 
 /** Unpacks the first of the packages that the system's apt sources have. It installs nothing, and needs no root. */

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
+import { isExecutable, searchPath } from '../../io/search-path.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { ProgramCache } from './cache.js';
 import type { Program } from './catalog.js';
 import { condaSource } from './conda.js';
 import { debianSource } from './debian.js';
 import { releaseSource } from './release.js';
-import { isExecutable, searchPath } from './search-path.js';
 
 const PLATFORM = `${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
 

@@ -1,6 +1,7 @@
 import { ActivityCancellationType, type ActivityOptions, proxyActivities } from '@temporalio/workflow';
 import type { Activities, ReconcileReport } from '../../activities/index.js';
 import { ACTIVITIES, type ActivityName, type ReconcileName, RECONCILES } from '../../model/activity-names.js';
+import { type HookAnswer, type HookCall, POLL_FOR_MS } from '../../model/hooks.js';
 import { describe } from '../../model/reference.js';
 import { type Intent, type ReconcileInput, type RefusedWrite, RESTING } from '../../model/report.js';
 import type { Summary } from '../../model/summary.js';
@@ -66,6 +67,17 @@ function summaryOfWrites([first, ...others]: Intent[]): string | undefined {
   // Temporal limits a summary's bytes.
   const object = shortened(describe(first.object).replace(/[^ -~]|`/g, '?'), 150);
   return `${verb} ${literal(object)}${others.length > 0 ? `, and ${others.length} more` : ''}`;
+}
+
+/** A repeat has the same key. A worker that stalls for a few seconds must not cost a command its work. */
+export function callHook({ request: { hub } }: Summary, call: HookCall): Promise<HookAnswer> {
+  return activity('callHook', {
+    heartbeatTimeout: '15s',
+    startToCloseTimeout: call.timeoutMs + 2 * POLL_FOR_MS,
+    retry,
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    summary: `${call.undo ? 'Undo' : 'Call'} the ${call.at} hook ${literal(call.name)}`,
+  })({ hub, call });
 }
 
 const patiently = { initialInterval: '1s', maximumInterval: '1m' } as const;

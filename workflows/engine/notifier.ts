@@ -2,6 +2,7 @@ import { defineSearchAttributeKey, WorkflowExecutionAlreadyStartedError } from '
 import {
   CancellationScope,
   ChildWorkflowCancellationType,
+  condition,
   getExternalWorkflowHandle,
   ParentClosePolicy,
   patched,
@@ -20,7 +21,7 @@ import { epilogueIdOf, SEARCH_ATTRIBUTES, type SearchAttribute } from '../../mod
 import { speaksForItself, type Summary } from '../../model/summary.js';
 import { present } from '../../model/teardown.js';
 import { shortened } from '../../model/text.js';
-import { adoptPolicy, announceBlockers, announceGate } from '../../model/transitions.js';
+import { adoptPolicy, announceBlockers, announceEndings, announceGate } from '../../model/transitions.js';
 import type { epilogue } from '../epilogue.js';
 import { audit } from './activities.js';
 import { now } from './clock.js';
@@ -53,6 +54,7 @@ export class Notifier {
     this.startEpilogue();
     for (const due of [expiryOf(summary), windowEndOf(summary)]) if (due) this.wakeAt(Date.parse(due));
     if (!policy?.webhook || ended || listsIn || !speaksForItself(summary)) return;
+    for (const news of announceEndings(summary, ledger)) this.announce('progress', news);
     if (announceGate(summary, now())) this.announce('gate');
     const due = announceBlockers(summary, policy.webhook.blockedAfterMs, now());
     if (due === undefined) return;
@@ -68,16 +70,20 @@ export class Notifier {
       adoptPolicy(summary, await audit.readPolicy(summary.request.hub.id).catch(() => undefined));
     this.startEpilogue();
     await this.epilogue;
+    // Deliveries end with their run, and a roll ends as its last cluster does.
+    const isTold = (): boolean => [...this.undelivered].every(({ event }) => event !== 'progress');
+    if (!isTold()) await condition(isTold, '10s');
   }
 
   /** What the next run has to announce again, as deliveries end with their run. */
   get announced(): Summary['announced'] {
     const lost = [...this.undelivered].map(({ event }) => event);
-    const { gate, blocked, blockedSince } = this.summary.announced ?? {};
+    const { gate, blocked, blockedSince, ended } = this.summary.announced ?? {};
     return {
       gate: lost.includes('gate') ? undefined : gate,
       blocked: blocked && !lost.includes('blocked'),
       blockedSince,
+      ended: ended && Math.max(0, ended - lost.filter((event) => event === 'progress').length),
     };
   }
 
@@ -120,8 +126,8 @@ export class Notifier {
     this.epilogue = CancellationScope.nonCancellable(() => start().catch(cueOldOne)).catch(() => undefined);
   }
 
-  private announce(event: Notice['event']): void {
-    const notice = noticeOf(event, present(this.summary, this.ledger, ITEMS_PER_NOTICE), now());
+  private announce(event: Notice['event'], news?: string): void {
+    const notice = noticeOf(event, present(this.summary, this.ledger, ITEMS_PER_NOTICE), now(), news);
     this.undelivered.add(notice);
     void CancellationScope.nonCancellable(() => audit.announce(this.summary.request.hub.id, notice))
       .catch(() => undefined)

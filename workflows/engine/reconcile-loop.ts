@@ -8,6 +8,7 @@ import { isStopping } from '../../model/summary.js';
 import { notePassedOn, notePendingWrites, pauseIfDue, takeReport } from '../../model/transitions.js';
 import { type Reconcile, write } from './activities.js';
 import { now } from './clock.js';
+import { HookCaller } from './hook-caller.js';
 import { send } from './orders.js';
 import type { RunStore } from './run-store.js';
 import { isUnsignedTask } from './signing.js';
@@ -21,16 +22,20 @@ export class ReconcileLoop {
   rollingBack = false;
   private reconciling?: CancellationScope;
   private writing = false;
+  private readonly hooks: HookCaller;
 
-  constructor(private readonly store: RunStore) {}
+  constructor(private readonly store: RunStore) {
+    this.hooks = new HookCaller(store, () => this.interrupt());
+  }
 
   async untilDone(reconcile: Reconcile): Promise<Findings> {
     const { store } = this;
     const { summary, ledger } = store;
     for (let refused: RefusedWrite[] = [], quiet = false; ;) {
-      if (store.isFull) await store.continueAsNew();
+      if (store.isFull && this.hooks.isQuiet) await store.continueAsNew();
       await this.sitOutPause();
       this.stopIfAsked();
+      this.hooks.update();
       const before = store.published;
       const resting: boolean = (quiet || (summary.idle && summary.gate !== null)) && patched('rest');
       const report = await this.interruptible(() => reconcile({ summary, refused }, resting));

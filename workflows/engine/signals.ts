@@ -6,7 +6,15 @@ import type { Ledger } from '../../model/ledger.js';
 import { pauseSchema, unpauseSchema } from '../../model/pause.js';
 import { TEMPORAL_SIGNAL } from '../../model/person.js';
 import { objectionToAdvance } from '../../model/protection.js';
-import { amendmentSchema, type Answer, answerSchema, leaveSchema, splitAdvance } from '../../model/request.js';
+import {
+  amendmentSchema,
+  type Answer,
+  answerSchema,
+  leaveSchema,
+  overrideSchema,
+  skipSchema,
+  splitAdvance,
+} from '../../model/request.js';
 import type { Summary } from '../../model/summary.js';
 import {
   amend,
@@ -14,8 +22,10 @@ import {
   expireIfDue,
   ignore,
   leave,
+  override,
   pause,
   reject,
+  skip,
   spendCodes,
   unpause,
 } from '../../model/transitions.js';
@@ -26,8 +36,10 @@ import {
   approveSignal,
   dataOf,
   leaveSignal,
+  overrideSignal,
   pauseSignal,
   rejectSignal,
+  skipSignal,
   unpauseSignal,
 } from './messages.js';
 
@@ -68,6 +80,8 @@ export function listen(summary: Summary, ledger: Ledger, onChange: () => void): 
   const unsignedUnpause = (_: unknown, code?: string): string | undefined =>
     code && code === key?.unpauseCode(summary) ? undefined : NO_CODE;
 
+  const unsigned = (): string => 'it is not signed: use the command instead';
+
   handle(
     amendSignal,
     amendmentSchema,
@@ -93,6 +107,8 @@ export function listen(summary: Summary, ledger: Ledger, onChange: () => void): 
     (request) => leave(summary, request, now()),
     (_, code) => (code && summary.gate && code === key?.answerCode(summary, summary.gate.digest) ? undefined : NO_CODE),
   );
+  handle(overrideSignal, overrideSchema, (request) => override(summary, request, now()), unsigned);
+  handle(skipSignal, skipSchema, (request) => skip(summary, ledger, request, now()), unsigned);
   // Stopping is the safe side, so a pause counts whatever comes with it.
   handle(
     pauseSignal,

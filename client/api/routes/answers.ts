@@ -87,6 +87,38 @@ export function addAnswerRoutes(app: Api, { unmoor, hubs, policy, temporal, note
   );
 
   app.post(
+    '/v1/teardowns/:id/skip',
+    {
+      config: { access: 'approve', hubIn: 'teardown' },
+      preHandler: temporal.demand,
+      schema: { ...common, operationId: 'skip', summary: 'Have a roll pass over one cluster', body: VERBS.skip.body },
+    },
+    async ({ params: { id }, body, caller }) => {
+      // It lets the roll go on past a failure, as an approval would.
+      await policy.checkAnswer(caller, await unmoor.status(id), 'now');
+      return notes.addedTo(() => unmoor.skip(id, { ...body, ...signatureOf(caller) }));
+    },
+  );
+
+  app.post(
+    '/v1/teardowns/:id/override',
+    {
+      config: { access: 'approve', hubIn: 'teardown' },
+      preHandler: temporal.demand,
+      schema: {
+        ...common,
+        operationId: 'override',
+        summary: "Go on, whatever the config's `proceed` says",
+        body: VERBS.override.body,
+      },
+    },
+    async ({ params: { id }, body, caller }) => {
+      await policy.checkAnswer(caller, await unmoor.status(id), 'now');
+      return notes.addedTo(() => unmoor.override(id, { ...body, ...signatureOf(caller) }));
+    },
+  );
+
+  app.post(
     '/v1/teardowns/:id/cancel',
     {
       config: { access: ['request', 'approve'], hubIn: 'teardown' },

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { API_ROLES } from '../../../model/api-config.js';
+import { plannedHookSchema, shownCallSchema } from '../../../model/hooks.js';
 import { kindSchema } from '../../../model/kinds.js';
 import { blockerSchema, costShape, LISTS } from '../../../model/lists.js';
 import { planSummarySchema } from '../../../model/plan-summary.js';
 import { referenceSchema } from '../../../model/reference.js';
 import { advanceSchema, gateNameSchema, unjoinOptionsSchema } from '../../../model/request.js';
+import { phaseSchema, shownClusterSchema } from '../../../model/roll/clusters.js';
 import { waiverSchema } from '../../../model/safety.js';
 import { failureSchema, summarySchema } from '../../../model/summary.js';
 import { orphanSchema } from '../../../model/sweep-orphans.js';
@@ -17,7 +19,13 @@ const entrySchema = LISTS['plan.move'].schema;
 const riskSchema = LISTS['plan.risks'].schema;
 const [entries, risks] = [z.array(entrySchema), z.array(riskSchema)];
 const gateObjects = z.array(
-  referenceSchema.extend({ finalizer: z.string().optional(), reason: z.string(), message: z.string(), ...costShape }),
+  referenceSchema.extend({
+    finalizer: z.string().optional(),
+    teardown: z.string().optional(),
+    reason: z.string(),
+    message: z.string(),
+    ...costShape,
+  }),
 );
 const time = z.string().meta({ format: 'date-time' });
 const next = z.string().nullable().describe('The `cursor` of the next page. Null on the last.');
@@ -37,6 +45,7 @@ export const teardownSchema = z.object({
   options: unjoinOptionsSchema,
   changes: summarySchema.shape.changes,
   left: summarySchema.shape.left,
+  override: summarySchema.shape.override,
   steps: summarySchema.shape.steps,
   pastPointOfNoReturn: z.boolean(),
   plan: z.object({
@@ -47,6 +56,7 @@ export const teardownSchema = z.object({
     delete: entries,
     keep: entries,
     edits: z.array(LISTS['plan.edits'].schema),
+    hooks: z.array(plannedHookSchema).optional(),
   }),
   gate: z
     .object({
@@ -71,6 +81,9 @@ export const teardownSchema = z.object({
   get items() {
     return z.array(teardownSchema).optional();
   },
+  phase: phaseSchema.optional().describe("In a roll's items: that of the cluster."),
+  clusters: z.array(shownClusterSchema).optional(),
+  skipped: summarySchema.shape.skipped,
   sweep: sweepOptionsSchema.optional(),
   brake: z.string().nullish(),
   orphans: z.array(orphanSchema).optional(),
@@ -100,6 +113,7 @@ export const teardownSchema = z.object({
     waived: z.array(waiverSchema.extend({ objects: entries })).optional(),
     staleSeries: z.array(LISTS['receipt.staleSeries'].schema),
     warnings: risks,
+    hooks: z.array(shownCallSchema).optional(),
     approvals: z.array(
       summarySchema.shape.approvals.element
         .omit({ after: true, through: true, standing: true })

@@ -189,7 +189,7 @@ function admit(
   });
   const free = freeSlots(waveSize(pass.options.wave, total), ages);
   let slots = free;
-  for (const { work } of stoppable) if (work && slots-- > 0) pass.delete(work);
+  for (const { work } of stoppable) if (work && pass.mayBegin(slots-- > 0)) pass.delete(work);
   // Karmada takes a dependency away the moment its workload is evicted, unless it is held by then.
   const exposed = new Set(unheld.flatMap(({ binding }) => binding.spec.requiredBy.map(keyOf)));
 
@@ -204,7 +204,7 @@ function admit(
     const group = affinityGroupOf(copy);
     if (behind.has(group)) continue;
     if (takesPlace(copy) && !copy.hold) {
-      if (slots <= 0 && !begun.has(group ?? '')) continue;
+      if (!begun.has(group ?? '') && !pass.mayBegin(slots > 0)) continue;
       if (group) begun.add(group);
       // A write that keeps being refused must not hold up the queue.
       if (!pass.session.waitTracker.refusalOf(uid, resourceVersion)) slots -= 1;

@@ -47,8 +47,8 @@ export async function release(
     snapshot,
     held.filter((copy) => !(copy.required && isNeeded(copy))),
   );
-  // What workloads still need is not asked about ahead of them.
-  for (const [copy, verdict] of verdicts)
+  // What workloads still need is not asked about ahead of them, unless a hook waits for all to be ready to go.
+  for (const [copy, verdict] of pass.awaitsHook ? [] : verdicts)
     if (verdict.answer === 'ask' && copy.role !== 'custom' && !entrances.has(copy) && isNeeded(copy))
       verdicts.set(copy, { ...verdict, answer: 'wait' });
   const proofs = new Map(held.map((copy) => [copy, proofFor(pass, snapshot, copy, verdicts)]));
@@ -57,7 +57,7 @@ export async function release(
     entrances.get(copy)?.every((it) => proofs.get(it) && !pass.holds(it.template)) ??
     (!behind.has(copy) && !isNeeded(copy));
   // They take no place in the wave, which the other backends may need.
-  for (const copy of behind) if (proofs.get(copy)) released.add(copy);
+  for (const copy of pass.awaitsHook ? held : behind) if (proofs.get(copy)) released.add(copy);
   const replaced = held.filter((copy) => proofs.get(copy) && isFree(copy) && !pass.holds(copy.template));
   if (replaced.length === 0) return released;
 

@@ -5,6 +5,7 @@ import {
   canFollowStop,
   hasStopped,
   noteRestart,
+  noteRunning,
   noteUnready,
   remainsOf,
 } from '../../../reconcile/eviction/stop-first.js';
@@ -53,6 +54,7 @@ export async function prepareStop(
 ): Promise<boolean> {
   const { binding, template, stopping } = copy;
   const other = stoppingFrom(binding);
+  noteRunning(pass, [template]);
   const followable = await canFollowStop(pass, [template]);
   if (stopping && mustFreeze(copy, snapshot)) pass.patch(binding, resumePatch(binding));
   else if (stopping) {
@@ -60,7 +62,9 @@ export async function prepareStop(
     return pass.health.down || isWithinBudget(pass, await budgets(), copy);
   } else if (other) {
     const message = `it is being stopped in ${other} first`;
-    pass.wait({ object: template, reason: 'StoppingElsewhere', message, remedy: `See the teardown of ${other}.` });
+    // The other may wait in the same way for this cluster's hook.
+    if (!pass.awaitsHook)
+      pass.wait({ object: template, reason: 'StoppingElsewhere', message, remedy: `See the teardown of ${other}.` });
   } else if (copy.stopFirst || (accepted && followable && !pass.holds(template))) {
     // Under --stop-first this needs no approval, and keeps a failover from starting it elsewhere while one is awaited.
     // Under a purgeMode the failover itself stops it first, so its owner can go on scaling it until then.

@@ -1,7 +1,7 @@
 import { isStuck, judgeRelease, whyNotRunning } from '../../../model/evidence/judge.js';
 import type { Proof } from '../../../model/evidence/proof.js';
 import type { Risk } from '../../../model/lists.js';
-import { describe, toReference } from '../../../model/reference.js';
+import { addressOf, describe, toReference } from '../../../model/reference.js';
 import { kubectl, remedyOf } from '../../../model/remedy.js';
 import { Occupancy, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
@@ -49,6 +49,7 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
   const ages = open.flatMap((it) => (it.mark && !isNeeded(it) ? [pass.now - Date.parse(it.mark.since)] : []));
   const mayRelease = pass.acceptsOutage(open.flatMap(trafficRiskOf), 'Send its traffic to its former place');
   let slots = freeSlots(waveSize(pass.options.wave, all.length), ages);
+  let trials = trialsLeft(pass, all);
 
   for (const item of open.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))) {
     const { place, binding, mark } = item;
@@ -58,7 +59,8 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
       const proof = await proofOf(pass, snapshot, item, binding);
       if (proof) ledger.put('receipt.moved', { ...place.template, proof, to: asDestinations(binding.spec.clusters) });
     } else if (!mark) {
-      if (isNeeded(item) || slots-- > 0) begin(pass, snapshot, item, binding);
+      if (item.role === 'workload' && trials-- <= 0) continue;
+      if (isNeeded(item) || pass.mayBegin(slots-- > 0)) begin(pass, snapshot, item, binding);
     } else if (!isSurging(binding, mark)) surge(pass, binding, mark);
     else {
       const proof = await proofOf(pass, snapshot, item, binding);
@@ -69,6 +71,17 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
   }
   pass.progress = { done: all.length - open.length, total: all.length };
   return open.length === 0;
+}
+
+/** After its maintenance, a member may say Ready and still run nothing, so a roll sends one workload ahead of the rest. */
+function trialsLeft({ summary, ledger }: MemberPass, all: RestoreItem[]): number {
+  if (summary.request.batch?.turn === undefined) return Infinity;
+  const workloads = all.filter(({ role }) => role === 'workload');
+  // One that the hub has brought back by itself is as good a trial, if it has turned ready.
+  const unready = new Set(ledger.items('receipt.warnings').map(({ object }) => addressOf(object)));
+  const hasRun = ({ place: { template } }: RestoreItem): boolean =>
+    !!ledger.find('receipt.moved', template) && !unready.has(addressOf(template));
+  return workloads.some(hasRun) ? Infinity : 1 - workloads.filter(({ mark }) => mark).length;
 }
 
 /** Ready lags after an upgrade. Going on would leave every workload where it is, and spend the drain's record. */

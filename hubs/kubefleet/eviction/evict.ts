@@ -7,6 +7,7 @@ import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { STOP_FINALIZER } from '../../../reconcile/cluster/claim.js';
 import { findSuccessor, findTarget, isIntact } from '../../../reconcile/cluster/target.js';
 import { awaitResolution, awaitsLabels } from '../../../reconcile/eviction/choice.js';
+import { noteRunning } from '../../../reconcile/eviction/stop-first.js';
 import { clockOf } from '../../../reconcile/evidence/verdicts.js';
 import { makeEdit } from '../../../reconcile/writers/reverts.js';
 import { acceptsUnreplaced } from '../api/applied-works.js';
@@ -30,7 +31,7 @@ import { awaitReplacements, canStop, isInterrupted, isStopBegun, stop, stopsUnde
 import { dropOld, hasCopyTooMany, moveOf, outlastsScheduler, protectServing, raisePatch, surgeOf } from './surge.js';
 import { takeoverOf } from './takeovers.js';
 import { runInTheWay } from './update-runs.js';
-import { acceptsAll, type Ask, confirm, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
+import { acceptsAll, type Ask, confirm, confirmForHook, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
 import { movesByStopping, movesBySurge } from './ways.js';
 
 /** What the moves of one pass share. */
@@ -75,7 +76,7 @@ export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<bo
   const takeSlot = (): boolean => {
     const surges = surging.filter(({ move }) => !proven.has(move)).map(({ since }) => since);
     const ages = [...surges, ...stops].map((since) => pass.now - Date.parse(since));
-    const isFree = freeSlots(waveSize(pass.options.wave, total), ages) > started;
+    const isFree = pass.mayBegin(freeSlots(waveSize(pass.options.wave, total), ages) > started);
     if (isFree) started += 1;
     return isFree;
   };
@@ -91,7 +92,9 @@ export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<bo
 
   await readAhead(pass, snapshot, standing);
   const left: Move[] = [];
-  for (const move of standing) if (!(await advance(evicting, move))) left.push(move);
+  // Those that only wait for a hook give their places up before the rest ask for one.
+  const first = pass.awaitsHook ? surging.map(({ move }) => move) : [];
+  for (const move of new Set([...first, ...standing])) if (!(await advance(evicting, move))) left.push(move);
   rankProviders(evicting);
   if (left.length > 0 && !pass.health.down) {
     // What carries a Namespace may be waiting on these.
@@ -177,7 +180,7 @@ async function advance(evicting: Evicting, move: Move): Promise<boolean> {
   if (movesByStopping(snapshot, move)) await beginStop(evicting, move, placement, assessment.cases, accepted);
   else if (!disputed && movesBySurge(snapshot, move, placement, pass.now) && !moveOf(placement, snapshot)) {
     if (mayStart) beginSurge(evicting, move, placement, assessment.cases);
-  } else {
+  } else if (moveOf(placement, snapshot) || evicting.released.has(binding.metadata.uid) || pass.mayBegin(true)) {
     const asks = [...assessment.beforeStart, ...assessment.beforeRelease, ...forgone, ...(run ? [run] : [])];
     return release(evicting, move, placement, assessment, accepted ? asks : undefined);
   }
@@ -207,6 +210,10 @@ async function beginStop(
 ): Promise<void> {
   const { pass, snapshot } = evicting;
   const { abandoned } = pass.health;
+  noteRunning(
+    pass,
+    move.manifests.map(({ object }) => object),
+  );
   const followable = await canStop(pass, snapshot, move);
   if (!accepted || !followable || isHeldBack(pass, move, placement) || (isNeeded(snapshot, move) && !abandoned)) return;
   const allowed = abandoned || (await isWithinBudget(pass, snapshot, move, placement));
@@ -244,7 +251,12 @@ async function release(
     cases,
     moveOf(placement, snapshot)?.since ?? waitingSince(pass, `ready ${placement.metadata.uid}`),
   );
-  if (!approved || !weighing.proofs || isHeldBack(pass, move, placement)) return hold();
+  if (!approved || !weighing.proofs) return hold();
+  if (pass.awaitsHook) {
+    evicting.proven.add(move);
+    confirmForHook(pass, snapshot, binding, weighing);
+  }
+  if (isHeldBack(pass, move, placement)) return hold();
   const isAwaited = isNeeded(snapshot, move) || (down && manifests.some(({ object }) => isContainer(object)));
   if (!stays && !abandoned && isAwaited) {
     evicting.proven.add(move);

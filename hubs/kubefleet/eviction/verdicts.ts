@@ -6,7 +6,8 @@ import type { Proof } from '../../../model/evidence/proof.js';
 import { addressOf, addressOnHub, type Reference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { accepts, clear, clockOf, signed } from '../../../reconcile/evidence/verdicts.js';
-import type { Placement } from '../api/objects.js';
+import { isCalling } from '../../../reconcile/hooks/calls.js';
+import type { Binding, Placement } from '../api/objects.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import type { Case } from './facts.js';
 import { promptHeartbeat } from './life.js';
@@ -118,6 +119,24 @@ export function confirm(
       promptHeartbeat(pass, cluster);
   }
   return undefined;
+}
+
+class Confirmations extends Map<string, number> {}
+/** Longer than the usual minute between heartbeats, or targets that beat out of phase would never all count. */
+const CONFIRMED_FOR_MS = 90_000;
+
+/** A hook may send traffic to the targets, so it too waits for their signs of life. Those do not all come at once. */
+export function confirmForHook(
+  pass: MemberPass,
+  snapshot: HubSnapshot,
+  { metadata }: Binding,
+  weighing: Weighing,
+): void {
+  const confirmations = pass.session.cache(Confirmations);
+  const isRecent = pass.now - (confirmations.get(metadata.uid) ?? 0) < CONFIRMED_FOR_MS;
+  if (isCalling(pass, { at: 'before-release', cluster: snapshot.name })) return;
+  if (weighing.unconfirmed.length === 0 || (!isRecent && confirm(pass, snapshot, weighing)))
+    confirmations.set(metadata.uid, pass.now);
 }
 
 /** For a wait on the hub: true once it has lasted for --stuck-after, and going on regardless is approved. */

@@ -17,8 +17,8 @@ const kubeconfig = write('kubeconfig', {
   clusters: [{ name: 'a', cluster: { server: 'https://hub.invalid' } }],
   users: [{ name: 'a', user: { token: 'a' } }],
 });
-function serve(protects: Record<string, string[]>) {
-  const entries = Object.entries(protects).map(([name, protect]) => [name, { kubeconfig, protect }]);
+function serve(protects: Record<string, string[]>, more = {}) {
+  const entries = Object.entries(protects).map(([name, protect]) => [name, { kubeconfig, protect, ...more[name] }]);
   const config = write('unmoor.yaml', { hubs: Object.fromEntries(entries) });
   return new ServedHubs(
     Object.keys(protects).map((hub) => ({ config, hub })),
@@ -36,6 +36,14 @@ test('another name for a cluster is no way around protect', () => {
     expect(use).toThrow('alias is the same cluster as prod, but does not protect env=prod');
   for (const name of ['prod', 'twin', 'other']) expect(hubs.find(name).name).toBe(name);
   expect(hubs.nameOf({ name: 'alias', id: 'one' })).toBe('prod');
+});
+
+test('nor around a freeze', () => {
+  const proceed = { freezes: [{ from: '2030-01-01', to: '2030-01-02', zone: 'UTC' }] };
+  const hubs = serve({ alias: [], prod: [] }, { prod: { proceed } });
+  for (const name of ['alias', 'prod']) hubs.identify({ name, id: 'one' });
+  expect(() => hubs.find('alias')).toThrow('alias is the same cluster as prod, but does not have its proceed');
+  expect(hubs.find('prod').name).toBe('prod');
 });
 
 test('a hub that has left the config is unknown, and the answer has no path', () => {
