@@ -23,7 +23,7 @@ export default {
     ...LAYERS.slice(0, -1).map((layer, index) =>
       forbid('layers', { path: within(layer) }, { path: within(...LAYERS.slice(index + 1)) }),
     ),
-    forbid('tools', { path: within(...LAYERS), pathNot: '^client/cli/demo\\.ts$' }, { path: within(...TOOLS) }),
+    forbid('tools', { path: within(...LAYERS), pathNot: '^client/cli/demo/' }, { path: within(...TOOLS) }),
 
     forbid('hubs-are-injected', { path: within('activities', 'workflows') }, { path: within('hubs') }),
     forbid('hubs-by-registry', { path: within('worker', 'client') }, { path: '^hubs/[^/]+/' }),

@@ -77,7 +77,7 @@ const completion: Handler = ({ program, terminal }, shell) => {
   return Promise.resolve(EXIT.ok);
 };
 
-const demo: Handler = async (invocation) => (await import('./demo.js')).demo(invocation);
+const demo: Handler = async (invocation) => (await import('./demo/index.js')).demo(invocation);
 
 const metricsUrl = (help: string): Option => new Option('--metrics-url <url>', help).argParser(repeatable);
 const logFormat = new Option('--log-format <format>', 'json: one record a line on stderr')
@@ -108,5 +108,5 @@ export const commands = {
   },
   completion: { run: completion, choices: SHELLS },
   ui: { run: ui },
-  demo: { run: demo },
+  demo: { run: demo, options: [new Option('--roll', 'take both members through a maintenance instead')] },
 } satisfies Record<string, Subcommand>;
