@@ -2,6 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } fro
 import path from 'node:path';
 import * as make from '../../sandbox/manifests.js';
 import { startCli } from '../support/cli.js';
+import { forgetSettingsAfterTest } from '../support/hooks.js';
 import { claim, database, loadBalancer } from '../support/infrastructure.js';
 import { openShell, recipesIn } from '../support/recipes.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
@@ -57,6 +58,14 @@ async function openReader(blocks: string[]) {
   };
 }
 
+/** Saves the page's config as unmoor.yaml, with the hub's kubeconfig beside it. */
+async function saveConfig(page: string, folder: string, edit = (config: string) => config) {
+  const [, config] = readFileSync(path.join('docs', page), 'utf8').match(/```yaml\n([^]*?)```/);
+  writeFileSync(path.join(folder, 'unmoor.yaml'), edit(config));
+  copyFileSync(s.hub.kubeconfig, path.join(folder, 'prod.kubeconfig'));
+  await forgetSettingsAfterTest(s);
+}
+
 /** A test that has to run every `sh` block of its page. */
 function testPage(page: string, story: (reader: Awaited<ReturnType<typeof openReader>>) => Promise<void>) {
   covered.push(page);
@@ -107,6 +116,54 @@ testPage('guides/patch-a-cluster.md', async ({ run, latest }) => {
   expect(await run('--movable-only')).toContain('payments in member1: left');
   await run('--restore');
   expect([await replicasOf(web), await isCordoned()]).toEqual([{ member1: 1, member2: 1 }, false]);
+});
+
+testPage('guides/roll-a-fleet.md', async ({ run, latest, folder, env }) => {
+  const web = s.app('web');
+  await s.propagate([web]);
+  await s.capacity({ web: 2 });
+
+  expect(await run('--dry-run')).toContain('2. member2: 1 to move');
+  await run('member2 --yes', { exit: 3 });
+  expect([(await latest('roll')).gate.name, await replicasOf(web)]).toEqual(['maintenance', { member2: 2 }]);
+  await run('approve', { exit: 3 });
+  expect(await replicasOf(web)).toEqual({ member1: 2 });
+  await run('cancel');
+  expect([await replicasOf(web), await s.marksOfUnmoor()]).toEqual([{ member1: 1, member2: 1 }, []]);
+
+  // The test may run in the page's window.
+  await saveConfig(
+    'guides/roll-a-fleet.md',
+    folder,
+    (it) => `${it}      freezes: [{ from: 2020-01-01, to: 2999-01-01, zone: UTC }]\n`,
+  );
+  writeScript(folder, 'upgrade.sh', `grep -q '"cluster":"member1"' && test -e fixed`);
+  await run('--detach');
+  await s.blockedOn(env.ID, 'Frozen');
+  await run('override', { exit: 3 });
+  writeFileSync(path.join(folder, 'fixed'), '');
+  await run('resume', { exit: 3 });
+  expect(await run('skip')).toContain('StaysDrained');
+  expect((await s.unmoor.status(env.ID)).clusters).toMatchObject([{ phase: 'done' }, { phase: 'skipped' }]);
+});
+
+testPage('guides/move-traffic.md', async ({ run, latest, folder }) => {
+  const web = s.app('web');
+  await s.propagate([web, loadBalancer(s.ns, 'web-lb', 'web')]);
+  await s.capacity({ web: 2 });
+  await saveConfig('guides/move-traffic.md', folder);
+  writeScript(folder, 'shift-dns.mjs', 'echo the zone is locked; exit 1');
+
+  expect(await run('--dry-run')).toContain('Needing an answer: 0');
+  expect(await run('unmoor.yaml --yes', { exit: 3 })).toContain('the zone is locked');
+  await latest('drain');
+  writeScript(folder, 'shift-dns.mjs', 'cat >> calls');
+  expect(await run('resume')).toContain('the hook dns');
+  await run('uncordon');
+  expect(readFileSync(path.join(folder, 'calls'), 'utf8').match(/"at":"[\w-]+"/g)).toEqual([
+    '"at":"before-release"',
+    '"at":"restored"',
+  ]);
 });
 
 testPage('guides/retire-a-cluster.md', async ({ run, latest }) => {
@@ -181,9 +238,7 @@ testPage('guides/clean-up.md', async ({ run }) => {
 
 testPage('guides/run-from-a-pipeline.md', async ({ run, latest, folder, env }) => {
   const inFolder = (name: string) => path.join(folder, name);
-  const [, config] = readFileSync('docs/guides/run-from-a-pipeline.md', 'utf8').match(/```yaml\n([^]*?)```/);
-  writeFileSync(inFolder('unmoor.yaml'), config);
-  copyFileSync(s.hub.kubeconfig, inFolder('prod.kubeconfig'));
+  await saveConfig('guides/run-from-a-pipeline.md', folder);
   for (const name of ['ci', 'on-call']) writeFileSync(inFolder(`${name}.token`), `${name}-${'x'.repeat(32)}`);
   const serve = ['serve', '--config', inFolder('unmoor.yaml'), '--listen', '127.0.0.1:0', '--no-worker'];
   const server = startCli(serve, { UNMOOR_STATE_DIR: s.stateDir });
