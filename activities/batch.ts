@@ -45,6 +45,10 @@ const isBusy = (child: Child): boolean =>
   !child.summary.ended &&
   (child.hasUnseenRequest || !(child.summary.idle || (awaitsTurn(child) && hasPassed(child, 'cordon'))));
 
+/** Its workloads may be down meanwhile, so it keeps its place, however long that takes. */
+const isInHook = ({ ledger }: Child): boolean =>
+  ledger.items('receipt.hooks').some(({ result }) => result === 'running');
+
 /** Puts the roster into the batch's lists. */
 export function enlist({ items, passedOver, roll = [] }: Roster): Page {
   return {
@@ -134,7 +138,7 @@ function merge(known: Ledger, children: Child[]): Ledger {
 /** A teardown's gate is answered once the batch's own gate has approved all that it shows. */
 function answerGates(summary: Summary, ledger: Ledger, open: Child[]): Order[] {
   const tracker = new ApprovalTracker(summary, ledger);
-  let slots = summary.request.options.concurrency - open.filter(isBusy).length;
+  let slots = summary.request.options.concurrency - open.filter((it) => isBusy(it) || isInHook(it)).length;
   const orders = open.flatMap((child): Order[] => {
     // An approval for the dead must not pass to a teardown that would remove the living too.
     if (!child.summary.gate || (summary.request.options.onlyDead && !child.summary.request.options.onlyDead)) return [];

@@ -54,11 +54,10 @@ export async function mayProceed(pass: SessionPass): Promise<boolean> {
 
 /** A batch cordons all of its clusters at the start, and one with nothing to move would have no wave to wait before. */
 export async function mayTakeTurn(pass: SessionPass): Promise<boolean> {
-  const { summary, facts, session } = pass;
+  const { summary, facts } = pass;
   await readObstacles(pass);
   const isBeginning = summary.steps.some(({ name, state }) => name === 'evict-bindings' && state === 'running');
-  if (!summary.request.batch || !isBeginning || facts.proceeded || !(await session.source()).settings?.proceed)
-    return true;
+  if (!summary.request.batch || !isBeginning || facts.proceeded) return true;
   return pass.mayProceed() && (facts.proceeded = true);
 }
 

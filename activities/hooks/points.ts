@@ -17,8 +17,8 @@ import {
 import { planHooks } from '../../reconcile/hooks/plan.js';
 import { SERVES_TRAFFIC, standingManifests } from '../../reconcile/member/traffic.js';
 
-/** Of one address. They go into one item of a page. */
-const MOST_BACKENDS = 10;
+/** Of all addresses together, as they go into one item of a page. Past that, none counts as still serving. */
+const MOST_BACKENDS = 3000;
 
 const occasionOf = ({ target }: MemberPass, at: HookPoint): Occasion => ({ at, cluster: target.name });
 
@@ -62,12 +62,15 @@ export async function beforeRelease(pass: MemberPass, evict: () => Promise<boole
   const all = pass.isMemberLost ? ledger.items('plan.risks').map((risk) => ({ risk, served: [] })) : afterHook;
   const traffic = all.filter(({ risk }) => risk.reason === SERVES_TRAFFIC);
   const needs = traffic.map(({ risk, served }) =>
-    [risk.object, ...served.slice(0, MOST_BACKENDS)]
-      .flatMap((it) => ledger.find('inventory', pass.inMember(it)) ?? [])
-      .map(addressOf),
+    [risk.object, ...served].flatMap((it) => ledger.find('inventory', pass.inMember(it)) ?? []).map(addressOf),
   );
   const addresses = traffic.map(({ risk }) => risk.object);
-  callHooks(pass, { ...occasion, needs }, addresses, () => isReady && pass.isFresh());
+  callHooks(
+    pass,
+    { ...occasion, needs: needs.flat().length > MOST_BACKENDS ? undefined : needs },
+    addresses,
+    () => isReady && pass.isFresh(),
+  );
   // A hook can answer only what is before the gate.
   if (callsAt(pass, occasion).length > 0) for (const { risk } of afterHook) pass.isApproved('outage', risk);
   return false;

@@ -56,7 +56,7 @@ export async function whyNotNow(pass: RollPass, next: RollCluster): Promise<Wait
   return whyNotBeside(pass, next).catch((error: unknown) => waitOnError(pass, error));
 }
 
-/** For a cluster whose drain was rolled back, so that it is in service again. */
+/** For a cluster that is in service again after a failure. */
 export async function mayDrainAgain(pass: RollPass, cluster: RollCluster): Promise<boolean> {
   const moving = pass.clusters.find(({ phase }) => phase === 'draining' || phase === 'restoring');
   const obstacle = moving ? awaiting(cluster, `it waits for ${moving.target.name}`) : await whyNotNow(pass, cluster);

@@ -144,8 +144,12 @@ function approvalsFor(
         : undefined;
     return signer && 'inAdvance' in signer && !signer.inAdvance ? signer : undefined;
   };
+  // A rollback opens no other gate.
+  const askedAt = (gate: GateName, damage: GateObject): GateName =>
+    gate === 'plan' && isStopping(summary) && !tracker.signerOf(gate, planned(damage)) ? 'outage' : gate;
   return {
-    isApproved: (gate, damage) => !!byPlan(gate, damage) || tracker.isApproved(gate, shown(gate, damage)),
-    signerOf: (gate, damage) => byPlan(gate, damage) ?? tracker.signerOf(gate, shown(gate, damage)),
+    isApproved: (gate, damage) =>
+      !!byPlan(gate, damage) || tracker.isApproved(askedAt(gate, damage), shown(gate, damage)),
+    signerOf: (gate, damage) => byPlan(gate, damage) ?? tracker.signerOf(askedAt(gate, damage), shown(gate, damage)),
   };
 }

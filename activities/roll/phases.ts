@@ -190,7 +190,9 @@ const failed: Step = async (pass, cluster) => {
   if (isStopping(summary)) return putBack(pass, cluster);
   // Whoever repeats the command may have fixed something.
   if (retry && summary.amendments > retry.amendments) {
-    const isHeld = retry.phase === 'draining' && !cluster.drained && !(await mayDrainAgain(pass, cluster));
+    const member = await pass.memberOf(cluster);
+    const serves = !member || !isCordoned(member);
+    const isHeld = retry.phase === 'draining' && serves && !(await mayDrainAgain(pass, cluster));
     return isHeld ? cluster : enter(pass, { ...cluster, turn: cluster.turn + 1 }, retry.phase);
   }
   const command = unmoor('resume', summary.id);

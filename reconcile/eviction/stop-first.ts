@@ -3,7 +3,7 @@ import type { Risk } from '../../model/lists.js';
 import { groupKind, type Reference, toReference } from '../../model/reference.js';
 import { isCustom } from '../../model/roles.js';
 import type { MemberPass } from '../adapter/contract.js';
-import { callHooks, isCalling, skipHooks } from '../hooks/calls.js';
+import { callHooks, callOffHooks, isCalling } from '../hooks/calls.js';
 import { acceptsSkippedHooks, outdateCalls, stopOf } from '../hooks/stopped.js';
 import { dependentsOf, POD_KINDS } from '../member/dependents.js';
 import type { MemberView } from '../member/view.js';
@@ -95,16 +95,16 @@ export async function hasStopped(pass: MemberPass, workloads: Reference[], withd
       ? "it was started elsewhere on its agent's word that it had stopped"
       : 'it was started elsewhere, though it may still run in the member';
     for (const object of workloads) pass.ledger.put('receipt.warnings', { object, reason: 'StopUnseen', message });
-    for (const stop of stops) skipHooks(pass, stop, 'the workload was not seen to stop');
+    for (const stop of stops) callOffHooks(pass, stop, 'the workload was not seen to stop');
     return hooksHaveEnded(() => false) && pass.isFresh();
   }
 
   const remains = await remainsOf(member, workloads);
-  if (remains.length > 0) outdateCalls(pass, workloads);
   for (const object of remains) if (isLeftRunning(pass, object, workloads)) pass.delete(object, member.name);
-  return (
-    awaitAllGone(pass, remains, member.name).length === 0 && hooksHaveEnded(() => pass.isFresh()) && pass.isFresh()
-  );
+  if (awaitAllGone(pass, remains, member.name).length === 0)
+    return hooksHaveEnded(() => pass.isFresh()) && pass.isFresh();
+  outdateCalls(pass, workloads);
+  return false;
 }
 
 /** The hub is done with it or cannot reach it, so nobody else will stop it. */

@@ -93,7 +93,7 @@ describe('a command', () => {
     const attempt = new AbortController();
     const answer = call(script(`${LINGERING}; wait`), {}, attempt.signal);
     await started();
-    expect(isAlive(read('pid'))).toBe(true);
+    await until(() => isAlive(read('pid')));
     attempt.abort(new Error('cancelled'));
     await expect(answer).rejects.toThrow('cancelled');
     await until(() => !isAlive(read('pid')));
@@ -104,7 +104,7 @@ describe('a command', () => {
     const code = `import('./dist/activities/hooks/command.js').then((it) => it.runCommand(...${words}, new AbortController().signal))`;
     const worker = spawn(process.execPath, ['-e', code], { stdio: 'inherit' });
     await started();
-    expect(isAlive(read('pid'))).toBe(true);
+    await until(() => isAlive(read('pid')));
     worker.kill('SIGKILL');
     await until(() => !isAlive(read('pid')));
   });

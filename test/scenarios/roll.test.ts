@@ -47,7 +47,7 @@ test('a roll takes each member down empty, tries one workload first, waits for a
     { stage: 'late' },
   ]);
   const { id } = await s.unmoor.roll({ ...input, approve: ['plan'] });
-  await hooks.called('drained');
+  await eventually('the hook to look into member2', () => pods['member2']);
   await s.fleet.kill(s.member2);
   await eventually('the hub to notice', async () => !isTrue(await clusterOf('member2'), 'Ready'));
   state.isOver = true;
@@ -66,7 +66,7 @@ test('a roll takes each member down empty, tries one workload first, waits for a
   const held = await s.when(
     id,
     'the query to stop it',
-    (it) => it.clusters[0].phase === 'done' && `${causes(it.blockers)}`.endsWith('Unhealthy'),
+    (it) => it.clusters[0].phase === 'done' && it.blockers[0]?.message.includes('it was false'),
   );
   expect([held.blockers[0].message, await isCordoned('member1')]).toEqual([
     'the health query errors: it was false at some time in the last 2s',

@@ -8,7 +8,7 @@ import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
 import { SERVES_TRAFFIC } from '../../../reconcile/member/traffic.js';
-import { type Binding, includes, templateOf } from '../api/binding.js';
+import { type Binding, includes, reportFrom, templateOf } from '../api/binding.js';
 import { isLiving } from '../api/cluster.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import { factsIn, targetIn } from '../eviction/copy-facts.js';
@@ -20,6 +20,8 @@ import { isSurging, returningOf, settleIn, surge, turnBack } from './returning.j
 
 /** The stage of outcomes for which the new place has been seen ready, and the old one is being given up. */
 const RETURN = 'return';
+/** An autoscaler in the member may keep a copy above its share for good. */
+const SHRINKING_MS = 60_000;
 const DOWN_TAINTS = ['cluster.karmada.io/not-ready', 'cluster.karmada.io/unreachable'];
 
 export async function planRestore(pass: MemberPass, snapshot: HubSnapshot): Promise<void> {
@@ -70,7 +72,20 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
     }
   }
   pass.progress = { done: all.length - open.length, total: all.length };
-  return open.length === 0;
+  return open.length === 0 && hasShrunk(pass, all);
+}
+
+/** A roll's next drain would count the Pods that are being given up, and wait for as many elsewhere. */
+function hasShrunk(pass: MemberPass, all: RestoreItem[]): boolean {
+  const isAboveShare = (binding: Binding): boolean =>
+    binding.spec.clusters.some(
+      ({ name, replicas }) => !!replicas && (reportFrom(binding, name)?.reading?.replicas?.ready ?? 0) > replicas,
+    );
+  const isShrinking =
+    pass.summary.request.batch?.turn !== undefined && all.some(({ binding }) => binding && isAboveShare(binding));
+  if (!isShrinking || pass.session.waitTracker.ageOf('shrinking') > SHRINKING_MS) return true;
+  pass.isBusy = true;
+  return false;
 }
 
 /** After its maintenance, a member may say Ready and still run nothing, so a roll sends one workload ahead of the rest. */
