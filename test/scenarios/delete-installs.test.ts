@@ -106,7 +106,7 @@ test("a finalizer keeps its own volume and its sibling's Secret; by approval it 
   await restsOn(id, 'Widget/dead,Widget/store,Widget/waiting');
   await s.free(d.cluster, store);
   const { gate } = await restsOn(id, 'Widget/dead,Widget/waiting');
-  expect(gate.objects[0].message).toMatch(/^its children .* are deleted, and then the finalizer/);
+  expect(gate.objects[0].message).toMatch(/^its children .* are deleted, .* and then the finalizer/);
   expect(await d.areStanding(...children)).toEqual([true, true, true]);
 
   await s.unmoor.approve(id);

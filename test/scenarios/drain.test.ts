@@ -103,6 +103,7 @@ test('a restore that is cancelled keeps the copies that run and the cordon, and 
   await s.atGate(unjoin, 'final');
   // At the gate it keeps looking, and would move it as it arrives.
   await pause(s, unjoin);
+  await s.fleet.setReadyDelay(s.member1, undefined);
   await s.propagate([s.app('late')], TOLERANT);
   const lateShortfalls = await s.capacity({ late: 2 });
   await s.unmoor.resume(unjoin, { approve: ['final'] });
