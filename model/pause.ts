@@ -43,6 +43,6 @@ export function pauseBlockers(summary: Summary): Blocker[] {
   const { at, by, reason } = summary.pause;
   const message = `paused by ${by}${reason ? `: ${reason}` : ''}`;
   const command = unmoor('unpause', summary.id);
-  const remedy = `Run ${shellLine(command)}. Nothing is undone meanwhile.`;
+  const remedy = `Run ${shellLine(command)}. The cordon and the holds stay meanwhile.`;
   return [{ object: summary.request.target, reason: 'Paused', message, remedy, command, since: at }];
 }
