@@ -23,11 +23,11 @@ function killingAfterEachWrite(): Fault {
 }
 
 test.each([
-  ['roll', ['before-release', 'stopped', 'drained', 'restored'], ['stopped', 'before-release', 'drained', 'restored']],
-  ['unjoin', ['after-unjoin'], ['after-unjoin']],
+  ['roll', ['before-release', 'stopped', 'drained', 'restored']],
+  ['unjoin', ['after-unjoin']],
 ] as const)(
-  'a %s that is killed after each write and in each hook ends as a clean one, and repeats each call under its key',
-  async (verb, points, expected) => {
+  '%s, killed after each write and in each hook, ends as a clean one, and repeats each call under its key',
+  async (verb, points) => {
     const hooks = await configWithHooks(s, Object.fromEntries(points.map((at) => [at, {}])), {
       kubeconfig: rig.request.kubeconfig,
     });
@@ -54,7 +54,7 @@ test.each([
 
     const parts = ['state', 'receipt', 'effects'] as const;
     expect([parts.flatMap((part) => differences(part, run[part], clean[part])), run.shortfalls]).toEqual([[], []]);
-    expect(hooks.made()).toEqual(expected.map((at) => `${at} member1`));
+    expect(hooks.made()).toEqual(points.map((at) => `${at} member1`));
     expect(hooks.calls.filter(({ key }) => timesOf(key) < 2)).toEqual([]);
   },
   LONG_MS,

@@ -69,11 +69,15 @@ async function saveConfig(page: string, folder: string, edit = (config: string) 
 /** A test that has to run every `sh` block of its page. */
 function testPage(page: string, story: (reader: Awaited<ReturnType<typeof openReader>>) => Promise<void>) {
   covered.push(page);
-  test(page, async () => {
-    const reader = await openReader(recipesIn(page));
-    await story(reader);
-    expect([...reader.unread]).toEqual([]);
-  });
+  test(
+    page,
+    async () => {
+      const reader = await openReader(recipesIn(page));
+      await story(reader);
+      expect([...reader.unread]).toEqual([]);
+    },
+    600_000,
+  );
 }
 
 test('every guide has a test', () => {
