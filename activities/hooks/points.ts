@@ -4,7 +4,7 @@ import { kindOf } from '../../model/kinds.js';
 import { addressOf, addressOnHub } from '../../model/reference.js';
 import { isSafeToDestroy } from '../../model/teardown.js';
 import type { MemberPass, Reconciler } from '../../reconcile/adapter/contract.js';
-import { findSuccessor, findTarget } from '../../reconcile/cluster/target.js';
+import { findNamesake, findTarget } from '../../reconcile/cluster/target.js';
 import {
   awaitsHooks,
   callHooks,
@@ -101,7 +101,7 @@ export function afterUnjoin(step: Reconciler): Reconciler {
   return async (pass) => {
     const occasion = occasionOf(pass, 'after-unjoin');
     if (!kindOf(pass.summary).removesMember || !awaitsHooks(pass, occasion)) return step(pass);
-    const isRejoined = (await findSuccessor(pass)) !== undefined;
+    const isRejoined = (await findNamesake(pass)) !== undefined;
     if (isRejoined) callOffHooks(pass, occasion, 'a new cluster has its name');
     if (!isSafeToDestroy(pass.summary, pass.ledger)) skipHooks(pass, occasion, 'it is not safe to destroy');
     return callHooks(pass, occasion, [], () => pass.isFresh()) && step(pass);

@@ -4,7 +4,7 @@ import type { Restart } from '../../model/metrics-options.js';
 import type { Reference } from '../../model/reference.js';
 import { messageOf } from '../../model/refusal.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
-import { findSuccessor } from '../../reconcile/cluster/target.js';
+import { findNamesake } from '../../reconcile/cluster/target.js';
 import { referenceToController } from '../metrics/controller.js';
 import { findGoneSeries, sum } from '../metrics/gone.js';
 import { decideRestart, watchRestart } from '../metrics/restart.js';
@@ -25,7 +25,7 @@ export async function clearMetrics(pass: MemberPass): Promise<boolean> {
   const targets = isBatch ? ledger.sorted('items').map(({ target }) => target) : [pass.target];
   const [first = pass.target] = targets;
   // Its series are the new cluster's now.
-  const hasSuccessor = !isBatch && (await findSuccessor(pass)) !== undefined;
+  const hasSuccessor = !isBatch && (await findNamesake(pass)) !== undefined;
   const sources = await metricsSourcesOf(pass.session.deps.kubeconfigs, summary.request.hub.id, options);
   const controller = options.controller ? referenceToController(options.controller) : first;
   if (facts.restart && !(await isRestartOver(pass, sources, facts.restart, controller, hasSuccessor))) return false;

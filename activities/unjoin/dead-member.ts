@@ -6,7 +6,7 @@ import { toReference } from '../../model/reference.js';
 import { messageOf } from '../../model/refusal.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { Downtime } from '../../reconcile/adapter/facts.js';
-import { findSuccessor, findTarget, isIntact } from '../../reconcile/cluster/target.js';
+import { findNamesake, findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { CallOff } from '../../reconcile/endings.js';
 import { unrevoked } from '../../reconcile/member/revoke.js';
 import { finalizerEntries, mayAbandon } from '../../reconcile/stuck.js';
@@ -69,7 +69,7 @@ export async function weighAbandonment(pass: MemberPass): Promise<boolean> {
   const left = Date.parse(since) + limitMs - pass.now;
   facts.downSince = since;
   const ours = visible ? 'its API server still answers' : probeError;
-  const replaced = (await findSuccessor(pass)) !== undefined;
+  const replaced = (await findNamesake(pass)) !== undefined;
   const unseen = replaced
     ? "a new cluster has its name, and what is in the member may be that one's"
     : 'there is no way into it';

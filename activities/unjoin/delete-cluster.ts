@@ -5,7 +5,7 @@ import { remedyOf } from '../../model/remedy.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { MemberCluster } from '../../reconcile/adapter/facts.js';
 import { CREDENTIALS_FINALIZER } from '../../reconcile/cluster/claim.js';
-import { findSuccessor, findTarget, isIntact } from '../../reconcile/cluster/target.js';
+import { findNamesake, findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { IN_MEMBER } from '../../reconcile/member/clean.js';
 import { takeInventory } from '../../reconcile/member/evidence.js';
 import { expectRevoked, revoke, unrevoked } from '../../reconcile/member/revoke.js';
@@ -119,7 +119,7 @@ async function awaitRegistrationGone(pass: MemberPass): Promise<boolean> {
   for (const outcome of pass.expected(OWNED, EXTRA)) {
     const object = await pass.hub.api.get(outcome.object);
     if (!object) pass.settle(outcome);
-    else if (outcome.stage === EXTRA && (await findSuccessor(pass))) {
+    else if (outcome.stage === EXTRA && (await findNamesake(pass))) {
       pass.forget(outcome);
       pass.ledger.put('receipt.kept', { ...outcome.object, reason: 'a new cluster of that name uses it' });
     } else if (outcome.stage === EXTRA && !object.metadata.deletionTimestamp) pass.delete(object);

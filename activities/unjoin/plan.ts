@@ -7,7 +7,7 @@ import { isContainer } from '../../model/roles.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { Downtime } from '../../reconcile/adapter/facts.js';
 import { cordonPatch, hasOwnClaim, isCordoned } from '../../reconcile/cluster/claim.js';
-import { findSuccessor, findTarget, isIntact } from '../../reconcile/cluster/target.js';
+import { findNamesake, findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { planFit } from '../../reconcile/fit/plan.js';
 import { hookRisks } from '../../reconcile/hooks/plan.js';
@@ -158,7 +158,7 @@ async function planRestart({ ledger, options, session: { deps }, summary }: Memb
 async function planStanding(pass: MemberPass, { member, memberError }: Sight, downtime?: Downtime): Promise<void> {
   const { ledger, target } = pass;
   const risk = (reason: Reason, message: string): void => ledger.put('plan.risks', { object: target, reason, message });
-  if (await findSuccessor(pass))
+  if (await findNamesake(pass))
     risk('HalfRemoved', 'only what an earlier cluster of this name left is removed; the new one is not touched');
   else if (!isIntact(await findTarget(pass)))
     risk('HalfRemoved', 'someone has begun to remove it, so its workloads cannot be moved first');

@@ -18,7 +18,7 @@ export async function findTarget({ hub, target }: MemberPass): Promise<MemberClu
 }
 
 /** A new cluster under the target's name. Nothing of it may be touched. */
-export async function findSuccessor({ hub, target }: MemberPass): Promise<MemberCluster | undefined> {
+export async function findNamesake({ hub, target }: MemberPass): Promise<MemberCluster | undefined> {
   const cluster = await hub.cluster();
   return cluster?.metadata.uid === target.uid ? undefined : cluster;
 }
@@ -28,7 +28,7 @@ export function isIntact(cluster?: MemberCluster): boolean {
   return cluster !== undefined && !cluster.metadata.deletionTimestamp;
 }
 
-/** The namespace of the target's Works, unless it is gone or is a successor's by now. */
+/** The namespace of the target's Works, unless it is gone or is a namesake's by now. */
 export async function findOwnNamespace(pass: MemberPass): Promise<PartialObject | undefined> {
   const { hub, facts, target } = pass;
   // While the target has its name, no other cluster's Works can be there, so news of the namespace's going may wait.
@@ -37,7 +37,7 @@ export async function findOwnNamespace(pass: MemberPass): Promise<PartialObject 
     hub.api.get({ ...NAMESPACE, name: hub.namespace, uid: facts.hubNamespaceUid }),
   );
   // Both hubs give a new cluster the namespace that they find, unless it is on its way out.
-  if (!namespace?.metadata.deletionTimestamp && (await findSuccessor(pass))) return undefined;
+  if (!namespace?.metadata.deletionTimestamp && (await findNamesake(pass))) return undefined;
   if (!namespace || facts.hubNamespaceUid) return namespace;
   const { uid, ownerReferences } = namespace.metadata;
   const owner = ownerReferences[0]?.uid;
@@ -54,18 +54,18 @@ export async function hasOwnWorks(pass: MemberPass): Promise<boolean> {
 }
 
 export async function mayHaveRejoined(pass: MemberPass): Promise<boolean> {
-  const successor = await findSuccessor(pass);
-  return successor !== undefined && (!successor.memberId || successor.memberId === pass.facts.memberId);
+  const namesake = await findNamesake(pass);
+  return namesake !== undefined && (!namesake.memberId || namesake.memberId === pass.facts.memberId);
 }
 
 /** Fails the teardown if nothing of the target is left, and either another has its name or nothing was done yet. */
 export async function confirmTarget(pass: MemberPass): Promise<void> {
   const isLeft = async (): Promise<boolean> => !!((await findTarget(pass)) ?? (await findOwnNamespace(pass)));
   const begun = pass.summary.steps[0]?.state === 'done';
-  if ((await isLeft()) || (begun && !(await findSuccessor(pass)))) return;
+  if ((await isLeft()) || (begun && !(await findNamesake(pass)))) return;
   await pass.session.refresh();
   if (await isLeft()) return;
-  const what = (await findSuccessor(pass)) ? 'replaced by another cluster of that name' : 'deleted';
+  const what = (await findNamesake(pass)) ? 'replaced by another cluster of that name' : 'deleted';
   throw new TeardownFailure(
     'TargetGone',
     `${pass.target.name} was ${what}, but not by this teardown. The member was not verified.`,

@@ -1,7 +1,7 @@
 import { referenceTo } from '../../../kube/objects.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Downtime } from '../../../reconcile/adapter/facts.js';
-import { findOwnNamespace, findSuccessor, findTarget } from '../../../reconcile/cluster/target.js';
+import { findOwnNamespace, findNamesake, findTarget } from '../../../reconcile/cluster/target.js';
 import { awaitGone, forceFinalizers } from '../../../reconcile/stuck.js';
 import type { Cluster } from '../api/cluster.js';
 import { CLUSTER_FINALIZER, WORK_FINALIZER } from '../api/names.js';
@@ -55,7 +55,7 @@ export async function forget(pass: MemberPass, snapshot: HubSnapshot): Promise<b
     return false;
   }
   // Whatever names a new cluster of that name is not ours.
-  if (await findSuccessor(pass)) return true;
+  if (await findNamesake(pass)) return true;
 
   settleReleases(pass, snapshot);
   for (const copy of snapshot.copies) {

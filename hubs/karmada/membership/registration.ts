@@ -5,7 +5,7 @@ import { missingPermissions, type Permission } from '../../../kube/permissions.j
 import { describe, type Reference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Registration } from '../../../reconcile/adapter/facts.js';
-import { findOwnNamespace, findSuccessor } from '../../../reconcile/cluster/target.js';
+import { findOwnNamespace, findNamesake } from '../../../reconcile/cluster/target.js';
 import { BINDING_KINDS, unlessForbidden } from '../../../reconcile/member/uses.js';
 import type { Cluster } from '../api/cluster.js';
 import {
@@ -116,7 +116,7 @@ export async function readRegistration(pass: MemberPass, cluster: Cluster, clust
   const { api } = pass.hub;
   const namespace = await findOwnNamespace(pass);
   const registration: Registration = { owned: namespace ? [namespace] : [], extra: [], kept: [] };
-  if (await findSuccessor(pass)) return registration;
+  if (await findNamesake(pass)) return registration;
   const sort = (object: kinds.PartialObject, goesIn: kinds.PartialObject[], reason?: string): void =>
     void (reason ? registration.kept.push({ ...kinds.referenceTo(object), reason }) : goesIn.push(object));
 

@@ -5,7 +5,7 @@ import { isContainer } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { STOP_FINALIZER } from '../../../reconcile/cluster/claim.js';
-import { findSuccessor, findTarget, isIntact } from '../../../reconcile/cluster/target.js';
+import { findNamesake, findTarget, isIntact } from '../../../reconcile/cluster/target.js';
 import { awaitResolution, awaitsLabels } from '../../../reconcile/eviction/choice.js';
 import { noteRunning } from '../../../reconcile/eviction/stop-first.js';
 import { clockOf } from '../../../reconcile/evidence/verdicts.js';
@@ -50,7 +50,7 @@ interface Evicting {
 
 /** Replacement first wherever KubeFleet allows it, and the outage gate where it does not. */
 export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<boolean> {
-  if (await findSuccessor(pass)) return pass.skip();
+  if (await findNamesake(pass)) return pass.skip();
   // A leave cleans nothing up, which is just what keeping the workloads takes.
   if (pass.options.keepWorkloads) return true;
   if (!isIntact(await findTarget(pass))) return (await acceptsUnreplaced(pass, snapshot, true)) && pass.skip();

@@ -1,7 +1,7 @@
 import { referenceTo } from '../../../kube/objects.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Downtime } from '../../../reconcile/adapter/facts.js';
-import { findOwnNamespace, findSuccessor, findTarget, isIntact } from '../../../reconcile/cluster/target.js';
+import { findOwnNamespace, findNamesake, findTarget, isIntact } from '../../../reconcile/cluster/target.js';
 import { awaitGone, forceFinalizers } from '../../../reconcile/stuck.js';
 import { hasLeft, type Heartbeats } from '../api/cluster.js';
 import { CLUSTER_FINALIZER } from '../api/names.js';
@@ -53,7 +53,7 @@ export async function forget(pass: MemberPass, snapshot: HubSnapshot): Promise<b
     return false;
   }
   // Whatever names a new cluster of that name is not ours.
-  if (await findSuccessor(pass)) return true;
+  if (await findNamesake(pass)) return true;
 
   // The scheduler lets go of a cluster only once it is gone, and may leave its bindings behind.
   settleReleases(pass, snapshot);
