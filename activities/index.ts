@@ -40,6 +40,10 @@ import { callHook, type HookInput } from './hooks/call.js';
 import { afterUnjoin } from './hooks/points.js';
 import { onceAllowed } from './proceed.js';
 import { protectedCluster, protecting } from './protect.js';
+import { type ReplacePass, ReplaceSession } from './replace/pass.js';
+import { planReplace } from './replace/plan.js';
+import { rollBackReplace } from './replace/roll-back.js';
+import { confirmReplace, drainOld, narrow, soak, unjoinOld, widen } from './replace/steps.js';
 import { type CopyInput, Reporter } from './reporter.js';
 import { Rests } from './rests.js';
 import { type RollPass, RollSession } from './roll/pass.js';
@@ -98,6 +102,16 @@ const CASCADE_STEPS = {
   liftGuard,
 } satisfies Record<string, Reconciler<CascadePass>>;
 const ROLL_STEPS = { planRoll, roll, rollBackRoll } satisfies Record<string, Reconciler<RollPass>>;
+const REPLACE_STEPS = {
+  planReplace: protecting<ReplacePass>(protectedCluster, planReplace),
+  widen,
+  drainOld,
+  soak,
+  confirmReplace,
+  unjoinOld,
+  narrow,
+  rollBackReplace,
+} satisfies Record<string, Reconciler<ReplacePass>>;
 const BATCH_STAGES = {
   planBatch: 'plan',
   cordonBatch: 'cordon',
@@ -112,6 +126,7 @@ type Reconciles = Record<
   | keyof typeof CASCADE_STEPS
   | keyof typeof SWEEP_STEPS
   | keyof typeof ROLL_STEPS
+  | keyof typeof REPLACE_STEPS
   | keyof typeof BATCH_STAGES,
   (input: ReconcileInput) => Promise<ReconcileReport>
 >;
@@ -134,8 +149,8 @@ const UNUSED_SESSION_MS = 30_000;
 
 function sessionFor(hubs: HubPool, deps: Dependencies, summary: Summary): Session {
   const sessions = { member: MemberSession, roster: MemberSession, tree: CascadeSession, orphans: SweepSession };
-  const { scope, takesTurns } = kindOf(summary);
-  return new (takesTurns ? RollSession : sessions[scope])(hubs, deps, summary);
+  const { scope, takesTurns, handsOver } = kindOf(summary);
+  return new (takesTurns ? RollSession : handsOver ? ReplaceSession : sessions[scope])(hubs, deps, summary);
 }
 
 export function createActivities(
@@ -195,8 +210,9 @@ export function createActivities(
   ];
   const reconciles = [
     // A kind of teardown runs only the passes that go with its kind of session.
-    ...Object.entries({ ...CLUSTER_STEPS, ...CASCADE_STEPS, ...SWEEP_STEPS, ...ROLL_STEPS }).map(([name, step]) =>
-      reconcile(name, (session, known, fresh) => reconcileOnce(session, step as Reconciler<Pass>, known, fresh)),
+    ...Object.entries({ ...CLUSTER_STEPS, ...CASCADE_STEPS, ...SWEEP_STEPS, ...ROLL_STEPS, ...REPLACE_STEPS }).map(
+      ([name, step]) =>
+        reconcile(name, (session, known, fresh) => reconcileOnce(session, step as Reconciler<Pass>, known, fresh)),
     ),
     ...Object.entries(BATCH_STAGES).map(([name, stage]) =>
       reconcile(name, (session, known) => observeBatch(session, stage, known)),

@@ -15,7 +15,7 @@ import type { GateObject } from '../model/teardown.js';
 import type { ApprovalTracker } from '../reconcile/approval-tracker.js';
 import type { SessionState } from '../reconcile/session-state.js';
 
-// How a batch, roll or sweep follows its teardowns. Which ones it starts, and when, is its own business.
+// How a batch, roll, replace or sweep follows its teardowns. Which ones it starts, and when, is its own business.
 
 /** What a supervisor's receipt takes from a child's. */
 export const RECEIPT_LISTS: ListName[] = [

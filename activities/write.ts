@@ -51,9 +51,14 @@ export async function write(
   );
 }
 
-function send(api: KubeClient, { object, resourceVersion, patch, create }: Intent): Promise<unknown> {
+function send(api: KubeClient, { object, resourceVersion, patch, jsonPatch, create }: Intent): Promise<unknown> {
   const { apiVersion, kind, namespace, name, uid } = object;
   if (create) return api.create({ ...create, apiVersion, kind, metadata: { namespace, name } });
+  if (jsonPatch) {
+    // A failed test would read as a refusal, and the version says as much.
+    const changes = jsonPatch.filter(({ op }) => op !== 'test');
+    return api.patch(object, [...changes, { op: 'add', path: '/metadata/resourceVersion', value: resourceVersion }]);
+  }
   if (!patch) {
     return api.delete(object, { uid, resourceVersion }).catch((error: unknown) => {
       if (!resourceVersion || !refusersIn(messageOf(error))[0]?.policy?.startsWith(POLICY_PREFIX)) throw error;

@@ -33,6 +33,7 @@ export type {
   LeaveInput,
   OverrideInput,
   PauseInput,
+  ReplaceInput,
   ResumeInput,
   RollInput,
   RuleSource,

@@ -65,7 +65,7 @@ function namesOf(kind: ClusterVerb, { cluster, clusters, selector, uid, ...input
 }
 
 function optionsOf(kind: ClusterVerb, input: UnjoinInput): UnjoinOptions {
-  const { restore, ...options } = parseInput(unjoinOptionsSchema.omit(ROLL_OPTIONS), {
+  const { restore, ...options } = parseInput(unjoinOptionsSchema.omit({ ...ROLL_OPTIONS, keepOld: true }), {
     ...input,
     wave: input.wave?.toString(),
   });

@@ -52,6 +52,7 @@ const SEEN_WITHIN_MS = 15_000;
 
 function outcomeOf(teardown: Teardown): string {
   const { drainsMember, returnsMember } = kindOf(teardown);
+  if (teardown.options.keepOld) return `has given its place to ${teardown.successor?.name}`;
   if (drainsMember) return 'is drained. Uncordon it instead';
   return returnsMember ? 'is back in service. Drain it instead' : 'is being deleted, or has been';
 }

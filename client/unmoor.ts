@@ -2,7 +2,7 @@ import { listLimit, type Snapshot } from '../history/records.js';
 import type { Log } from '../io/log.js';
 import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import type { Explanation } from '../model/explanation.js';
-import { kindOf } from '../model/kinds.js';
+import { kindOf, looksInMember } from '../model/kinds.js';
 import { Refusal } from '../model/refusal.js';
 import { isOpen, type Teardown } from '../model/teardown.js';
 import type { TeardownEvent } from '../model/timeline.js';
@@ -16,6 +16,7 @@ import { type HubLocation, locateHub, locateMember, namesHub, type ReachedHub, r
 import { amendmentOf, withWaiversOf } from './inputs.js';
 import { type ReadOptions, TeardownReader, type Update } from './reader.js';
 import { locally, located, locatedIn } from './remedies.js';
+import { planReplace, startReplace } from './replace.js';
 import { planRoll, startRoll } from './roll.js';
 import { Schedules } from './schedules.js';
 import { type ClusterVerb, select } from './selection.js';
@@ -104,6 +105,15 @@ export class Unmoor {
     return typeof started === 'string' ? this.status(started, options) : started;
   }
 
+  planReplace(input: verbs.ReplaceInput, { full }: ReadOptions = {}): Promise<Teardown> {
+    return planReplace(this.context, input, listLimit(full));
+  }
+
+  /** Gives a cluster's place to another that has joined, and then unjoins it. */
+  async replace(input: verbs.ReplaceInput, options?: ReadOptions): Promise<Teardown> {
+    return this.status(await startReplace(this.context, input), options);
+  }
+
   /** With `restore` it needs Temporal, which has the drain's record. */
   planUncordon(input: verbs.UncordonInput, { full }: ReadOptions = {}): Promise<Teardown> {
     return planUncordon(this.context, input, listLimit(full));
@@ -185,7 +195,7 @@ export class Unmoor {
     const snapshot = await this.reader.read(id);
     if (!isOpen(snapshot.teardown)) return;
     const { memberKubeconfig } = amendmentOf(input);
-    if (memberKubeconfig && kindOf(snapshot.summary).supervises)
+    if (memberKubeconfig && kindOf(snapshot.summary).supervises && !looksInMember(snapshot.summary))
       throw new Refusal(
         'BadUsage',
         `${id} runs several teardowns. Pass --member-kubeconfig when you resume the one for that member.`,

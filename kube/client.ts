@@ -131,10 +131,10 @@ export class KubeClient {
     return objectSchema.parse(await this.transport.json({ method: 'POST', path, body }));
   }
 
-  /** A merge patch. Put `metadata.uid` and `metadata.resourceVersion` in it to make it conditional. */
+  /** A merge patch, or as a list a JSON patch. Put `metadata.uid` and `metadata.resourceVersion` in it to make it conditional. */
   async patch(object: Reference, body: object, subresource?: 'status'): Promise<KubeObject> {
     const path = `${await this.pathOf(object)}${subresource ? `/${subresource}` : ''}`;
-    const headers = { 'content-type': 'application/merge-patch+json' };
+    const headers = { 'content-type': `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` };
     return objectSchema.parse(await this.transport.json({ method: 'PATCH', path, body, headers }));
   }
 

@@ -5,14 +5,15 @@ import { describe, referenceSchema } from './reference.js';
 export const hookPointSchema = z.enum(['before-release', 'stopped', 'drained', 'restored', 'after-unjoin']);
 export type HookPoint = z.infer<typeof hookPointSchema>;
 
-/** What a hook's `for` may name. The drains and uncordons of a roll count as the roll. */
-export const hookRunSchema = z.enum(['unjoin', 'drain', 'uncordon', 'roll']);
+/** What a hook's `for` may name. The teardowns of a roll or a replace count as that. */
+export const hookRunSchema = z.enum(['unjoin', 'drain', 'uncordon', 'roll', 'replace']);
 export type HookRun = z.infer<typeof hookRunSchema>;
 export const POINTS_OF: Record<HookRun, HookPoint[]> = {
   unjoin: ['before-release', 'stopped', 'after-unjoin'],
   drain: ['before-release', 'stopped', 'drained'],
   uncordon: ['restored'],
   roll: ['before-release', 'stopped', 'drained', 'restored'],
+  replace: ['before-release', 'stopped', 'restored', 'after-unjoin'],
 };
 
 /** The risks that need an answer only once the replacements run. Any other is asked about before a hook could run. */

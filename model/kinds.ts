@@ -7,6 +7,7 @@ export const kindSchema = z.enum([
   'uncordon',
   'batch',
   'roll',
+  'replace',
   'verify',
   'sweep',
   'delete',
@@ -33,6 +34,8 @@ export interface KindDescriptor {
   supervises: boolean;
   /** It takes the members of its roster out and back in turn, each by a drain and an uncordon. */
   takesTurns: boolean;
+  /** It gives its member's place to a successor, by edits of the users' policies, a drain and an unjoin. */
+  handsOver: boolean;
   /** It moves nothing, and lasts until it is cancelled. */
   standsGuard: boolean;
   /** The gates that take no answer in advance if its member is protected. */
@@ -52,6 +55,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: false,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: ['plan', 'outage', 'abandon', 'final'],
   },
@@ -65,6 +69,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: false,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     // It can be undone as long as it loses nothing, so its plan needs nobody.
     gatesInPerson: ['outage', 'abandon', 'final'],
@@ -79,6 +84,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: false,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -92,6 +98,7 @@ export const KINDS = {
     followsRemoval: true,
     supervises: false,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -106,6 +113,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: true,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -119,8 +127,24 @@ export const KINDS = {
     followsRemoval: false,
     supervises: true,
     takesTurns: true,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: [],
+  },
+  replace: {
+    workflowType: 'replaceCluster',
+    steps: ({ options }) =>
+      ['plan', 'widen', 'drain', 'soak', ...(options.keepOld ? [] : (['unjoin'] as const)), 'narrow'] as const,
+    scope: 'member',
+    removesMember: false,
+    drainsMember: false,
+    returnsMember: false,
+    followsRemoval: false,
+    supervises: true,
+    takesTurns: false,
+    handsOver: true,
+    standsGuard: false,
+    gatesInPerson: ['plan', 'outage', 'abandon', 'final'],
   },
   sweep: {
     workflowType: 'sweep',
@@ -132,6 +156,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: true,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -145,6 +170,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: false,
     takesTurns: false,
+    handsOver: false,
     standsGuard: false,
     gatesInPerson: [],
   },
@@ -158,6 +184,7 @@ export const KINDS = {
     followsRemoval: false,
     supervises: false,
     takesTurns: false,
+    handsOver: false,
     standsGuard: true,
     gatesInPerson: [],
   },
@@ -171,13 +198,13 @@ export function kindOf({ kind }: { kind: TeardownKind }): KindDescriptor {
 
 /** It looks in one member for what is left there. */
 export function looksInMember(run: { kind: TeardownKind }): boolean {
-  const { removesMember, drainsMember, followsRemoval } = kindOf(run);
-  return removesMember || drainsMember || followsRemoval;
+  const { removesMember, drainsMember, followsRemoval, handsOver } = kindOf(run);
+  return removesMember || drainsMember || followsRemoval || handsOver;
 }
 
 export function movesWorkloads(run: { kind: TeardownKind }): boolean {
-  const { removesMember, drainsMember, returnsMember, scope, takesTurns } = kindOf(run);
-  return removesMember || drainsMember || returnsMember || (scope === 'roster' && !takesTurns);
+  const { removesMember, drainsMember, returnsMember, handsOver, scope, takesTurns } = kindOf(run);
+  return removesMember || drainsMember || returnsMember || handsOver || (scope === 'roster' && !takesTurns);
 }
 
 export function workflowTypes(wanted: (kind: KindDescriptor) => boolean = () => true): string[] {

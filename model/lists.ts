@@ -11,6 +11,7 @@ import type { Reason } from './reasons.js';
 import { addressOf, referenceSchema } from './reference.js';
 import { commandSchema } from './remedy.js';
 import { rollClusterSchema } from './roll/clusters.js';
+import { siteSchema } from './succession/record.js';
 import { censusSchema, orphanKey, orphanSchema } from './sweep-orphans.js';
 
 const destinationSchema = z.object({ cluster: z.string(), replicas: z.number().optional() });
@@ -63,7 +64,7 @@ const damageSchema = entrySchema.extend({
   message: z.string(),
   ...costShape,
   round: z.number(),
-  /** In a roll: the drain or uncordon that it is about, so that an approval for one covers no other. */
+  /** In a roll or replace: the teardown that it is about, so that an approval for one covers no other. */
   teardown: z.string().optional(),
 });
 const seriesSchema = z.object({ source: z.string(), metric: z.string(), count: z.number() });
@@ -184,6 +185,7 @@ const definitions = {
   ),
   /** The hub's claims, volumes and StatefulSets in the member, also once they have gone. */
   volumeSources: entries,
+  sites: list(siteSchema, ({ object, path }) => `${object.uid} ${path}`),
   formerPlaces: list(formerPlaceSchema, ({ binding }) => addressOf(binding)),
   outcomes: list(outcomeSchema, ({ object }) => `${addressOf(object)}#${object.uid ?? ''}`),
   'receipt.repaired': list(entrySchema, (entry) => `${entryKey(entry)}#${entry.reason}`),

@@ -51,7 +51,7 @@ const MOVES = {
   OverrideLost: ['An override changes it in the leaving cluster, and none changes that field in a cluster that takes it.', 'Extend the override to that cluster, if it is needed there.'],
   OverridesUnknown: ["The hub's overrides cannot be listed, so the plan may miss one that does not follow a workload.", 'Grant the right to list them.'],
   PlacementEdit: ['Its numberOfClusters is raised for the move, and put back afterwards.'],
-  PolicyEdit: ['It tolerates the cordon, so its policy is edited, which may drop its copies in other clusters.', 'Move it by hand.'],
+  PolicyEdit: ['Its policy is edited, as it tolerates the cordon or for a replace, which may drop a copy of it.', 'Move it by hand.'],
   QuotaShort: ['A quota leaves no room for its replacement.', 'Raise the quota that the message names.'],
   QuotaUnknown: ['The quotas of a cluster, or of the hub, cannot be read.', "Name the member's kubeconfig in the config, or grant the right to list them."],
   ReadinessUnknown: ['It may run Pods, and nothing would show that as many are ready elsewhere.', "Name the other members' kubeconfigs in the config, or move it by hand."],
@@ -199,9 +199,26 @@ const ROLLS = {
   NotRestored: ['The hub cannot move copies back, so the cluster is only uncordoned.'],
   OutAtOnce: ['--max-unavailable lets more than one cluster be out. Raising it asks again.'],
   RollStopped: ['A cluster of the roll has failed, so no other begins.', 'Run unmoor resume to have it tried again, or unmoor skip.'],
-  Soaking: ['The cluster is back, and has to stay ready for --soak.', 'Wait.'],
+  Soaking: ['A cluster has to stay ready for --soak.', 'Wait.'],
   StaysDrained: ['The roll has drained the cluster, and has not put it back.', 'Run unmoor uncordon with --restore.'],
   TooManyOut: ['With the next cluster, more would be down or drained than --max-unavailable allows.', 'Bring one back, or repeat the command with a higher --max-unavailable.'],
+} satisfies Group;
+
+/** What a replace finds and waits for. */
+// prettier-ignore
+const REPLACEMENTS = {
+  AwaitsCommit: ['A GitOps tool manages an object that has to be edited.', 'Make the change that the blocker gives in its source, and let it sync.'],
+  Edited: ["The plan edits it, so that the new cluster takes the old one's place."],
+  EditPending: ['The hub has yet to act on an edit of a policy.', "Check the hub's controllers."],
+  EditsKept: ['A cancel left the edits in place, as something still runs in the new cluster, or the old one is gone.', 'Repeat the replace, or undo the edits and lift the taint by hand.'],
+  EditNotUndone: ['Somebody has changed what unmoor had edited, so a cancel left it as it is.', 'Check that it names the clusters that it should.'],
+  NotInherited: ['A selector picks the old cluster by a label that has another value on the new one.', 'Change the selector or the label, if it should pick the new one too.'],
+  OverrideClash: ['The new cluster has an override of its own for a field that an override of the old one sets.', 'Remove one of the two.'],
+  StartsAtOnce: ['An edit has the hub start it in another cluster, without the care that its move would take.', 'Move it by hand first.'],
+  SuccessorDown: ['The new cluster is not ready, is cordoned, or is gone.', 'Bring it back, or cancel.'],
+  SuccessorUnseen: ['The new cluster cannot be looked into, so its APIs and storage classes are not checked.', "Name its kubeconfig under the config's members."],
+  SuccessorUnfit: ["The new cluster cannot take the old one's place.", 'Give it what the message names.'],
+  UnjoinStopped: ["The old cluster's unjoin has ended without removing it.", 'Run unmoor resume to have it tried again.'],
 } satisfies Group;
 
 /** What a sweep finds. */
@@ -347,6 +364,7 @@ const ALL = {
   ...DELETIONS,
   ...OUTSIDE,
   ...ROLLS,
+  ...REPLACEMENTS,
   ...ORPHANS,
   ...TEARDOWNS,
   ...REFUSALS,
@@ -357,7 +375,7 @@ const ALL = {
 export type Reason = keyof typeof ALL;
 
 /** Those that a gate can show. */
-export const RISKS = Object.keys({ ...MOVES, ...MEMBERS, ...DELETIONS, ...OUTSIDE });
+export const RISKS = Object.keys({ ...MOVES, ...MEMBERS, ...DELETIONS, ...OUTSIDE, ...REPLACEMENTS });
 export const REASONS = Object.fromEntries(
   Object.entries<Explanation>(ALL).map(([code, [meaning, remedy]]) => [code, { meaning, remedy }]),
 ) as Record<Reason, { meaning: string; remedy?: string }>;

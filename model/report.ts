@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import type { TeardownKind } from './kinds.js';
 import { changeSchema } from './ledger.js';
+import type { JsonPatch } from './lists.js';
 import type { Reference } from './reference.js';
 import type { TeardownRequest } from './request.js';
 import type { Facts, Failure, Progress, Summary } from './summary.js';
 
-/** One conditional write: a merge patch, a creation, or else a deletion. It goes to the member if the object has a `cluster`. */
+/** One conditional write: a patch, a creation, or else a deletion. It goes to the member if the object has a `cluster`. */
 export interface Intent {
   object: Reference & { uid: string };
   resourceVersion: string;
@@ -13,6 +14,8 @@ export interface Intent {
   essence?: string;
   /** With a `status`, it goes to that subresource. */
   patch?: { metadata?: object; spec?: object; status?: object };
+  /** In place of `patch`, where a merge would have to repeat what must stay out of the history. */
+  jsonPatch?: JsonPatch;
   /** The fields of an object to create. Its name is the condition, and stands in for its UID. */
   create?: object;
   /** It goes to the cluster that runs the hub's controller. */

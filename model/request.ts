@@ -68,6 +68,8 @@ export const unjoinOptionsSchema = z.object({
   maxUnavailable: z.int().positive().optional(),
   orderBy: z.string().max(1000).regex(ORDER_BY, 'expected LABEL, or LABEL=V1,V2').optional(),
   soakMs: z.int().nonnegative().optional(),
+  /** A replace leaves the old cluster joined and drained. */
+  keepOld: z.boolean().optional(),
   approveAfter: z
     .string()
     .regex(/^([1-9]\d{0,3}|stage)$/, 'expected a whole number from 1, or stage')
@@ -147,13 +149,15 @@ export const requestSchema = amendmentSchema.omit({ change: true }).extend({
       leaving: z.array(z.string()),
       /** What the batch approves in advance, which --movable-only then does not leave. */
       approve: z.array(advanceSchema).optional(),
-      /** Set if the batch is a roll. */
+      /** Set if the batch is a roll or a replace. */
       turn: z.string().optional(),
     })
     .optional(),
+  /** For a replace and its teardowns: the cluster that takes the target's place. */
+  successor: referenceSchema.extend({ uid: z.string().min(1) }).optional(),
   /** For a roll, and for a batch that drains its clusters. */
   each: z.literal('drain').optional(),
-  /** For a drain: the runs of the terminated drains that it goes on from. */
+  /** For a drain: the runs of the terminated drains that it goes on from. For a replace's uncordon: its drain's. */
   interrupted: z.array(z.string()).optional(),
   /** What people asked the terminated teardown that it follows to leave. */
   left: leftSchema,

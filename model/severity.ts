@@ -12,6 +12,7 @@ const ASKED: Reason[] = [
   'Takeover',
   'NotNamed',
   'RunsTwice',
+  'StartsAtOnce',
   'StopUnseen',
   'RunsAgain',
   'MayHaveRun',
@@ -34,6 +35,7 @@ const ASKED: Reason[] = [
   'OneCopyFewer',
   'OthersMayShrink',
   'PolicyEdit',
+  'OverrideClash',
   'ReadinessUnknown',
   'TakeoverUnknown',
   'MayBeShared',
@@ -43,7 +45,14 @@ const ASKED: Reason[] = [
 /** No gate overrides these. */
 const BLOCKING: Reason[] = ['DeletionProtected', 'DisruptionBudget', 'EvictionBlocked'];
 /** The other reasons that are likely to stop a move, or to change what it runs. */
-const LIKELY: Reason[] = ['CapacityShort', 'QuotaShort', 'DispatchSuspended', 'TargetUnconfirmed', 'OverrideLost'];
+const LIKELY: Reason[] = [
+  'CapacityShort',
+  'QuotaShort',
+  'DispatchSuspended',
+  'TargetUnconfirmed',
+  'OverrideLost',
+  'NotInherited',
+];
 
 const RANKS = new Map<string, number>(['Protected', ...ASKED, ...BLOCKING, ...LIKELY].map((it, rank) => [it, rank]));
 

@@ -6,6 +6,7 @@ import { partsSchema } from './parts.js';
 import { policySchema } from './policy.js';
 import { changeableSchema, gateNameSchema, leftSchema, overrideSchema, requestSchema, skipSchema } from './request.js';
 import { waiverSchema } from './safety.js';
+import { successionSchema } from './succession/record.js';
 
 /** The memo field that holds the summary. */
 export const SUMMARY_MEMO = 'unmoor';
@@ -80,6 +81,7 @@ const factsSchema = z.object({
   /** The gates that take no answer in advance, as a cluster is protected. */
   inPerson: z.array(gateNameSchema).optional(),
   restart: restartSchema.optional(),
+  succession: successionSchema.optional(),
 });
 export type Facts = z.infer<typeof factsSchema>;
 

@@ -28,6 +28,8 @@ export interface Teardown {
   run: string;
   kind: TeardownKind;
   target: Reference;
+  /** For a replace and its teardowns: the cluster that takes the target's place. */
+  successor?: Reference;
   hub: string;
   requestedBy: string;
   /** How the requester was authenticated. */
@@ -77,7 +79,7 @@ export interface Teardown {
   failure: Failure | null;
   /** Why it is `cancelled` though nobody cancelled it, such as a living member under --only-dead. */
   calledOff: Failure | null;
-  /** A batch's or sweep's teardowns. A roll has one for each cluster, with that cluster's `phase`. */
+  /** A batch's, replace's or sweep's teardowns. A roll has one for each cluster, with that cluster's `phase`. */
   items?: Teardown[];
   phase?: Phase;
   /** For a roll: its clusters in their order, and who asked to pass over which. */
@@ -191,6 +193,7 @@ export function present(summary: Summary, ledger: Ledger, limit: number): Teardo
     run: runOf(summary),
     kind: summary.kind,
     target: request.target,
+    ...(request.successor && { successor: request.successor }),
     hub: request.hub.name,
     requestedBy: request.by,
     authenticatedBy: request.authenticatedBy ?? NOT_RECORDED,

@@ -3,10 +3,10 @@ import { describe } from './reference.js';
 import type { Summary } from './summary.js';
 import { isDeletion, type Teardown } from './teardown.js';
 
-export type Subject = Pick<Teardown, 'kind' | 'target' | 'hub' | 'sweep' | 'each'>;
+export type Subject = Pick<Teardown, 'kind' | 'target' | 'hub' | 'sweep' | 'each' | 'successor'>;
 
-export function subjectOf({ kind, request: { target, hub, sweep, each } }: Summary): Subject {
-  return { kind, target, hub: hub.name, sweep, each };
+export function subjectOf({ kind, request: { target, hub, sweep, each, successor } }: Summary): Subject {
+  return { kind, target, hub: hub.name, sweep, each, successor };
 }
 
 /** What a teardown does, in a line. Every name passes through `quote`. */
@@ -21,6 +21,7 @@ export function titleOf(subject: Subject, quote: (text: string) => string = (tex
     verify: `Verify ${name}, once of ${hub}`,
     batch: each ? `Drain ${name} on ${hub}` : `Unjoin ${name} from ${hub}`,
     roll: `Roll ${name} on ${hub}`,
+    replace: `Replace ${name} with ${quote(subject.successor?.name ?? '')} on ${hub}`,
     sweep: `Sweep ${hub}${sweep?.schedule ? ` on the schedule ${quote(sweep.schedule)}` : ''}`,
     delete: `Delete ${object} on ${hub}`,
     guard: `Guard ${object} on ${hub}`,

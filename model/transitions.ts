@@ -319,7 +319,7 @@ export function beginRollBack(summary: Summary): void {
 }
 
 /** The steps that a rollback undoes even once they are done. */
-const MARKING_STEPS: string[] = ['cordon', 'uncordon', 'hold'] satisfies StepOf<TeardownKind>[];
+const MARKING_STEPS: string[] = ['cordon', 'uncordon', 'hold', 'widen'] satisfies StepOf<TeardownKind>[];
 
 /** One that `ranToEnd` keeps its steps. */
 export function endRollBack(summary: Summary, ranToEnd: boolean): void {

@@ -29,6 +29,7 @@ export const FIELDS: Record<string, string> = {
   '--hub': 'hub',
   '--include-users': 'includeUsers',
   '--keep': 'keep',
+  '--keep-old': 'keepOld',
   '--keep-workloads': 'keepWorkloads',
   '--kubeconfig': 'kubeconfig',
   '--leave': 'leave',

@@ -1,6 +1,6 @@
 import { type PartialObject, referenceTo } from '../kube/objects.js';
 import type { Ledger } from '../model/ledger.js';
-import type { Blocker, Entry, Outcome, Risk } from '../model/lists.js';
+import type { Blocker, Entry, JsonPatch, Outcome, Risk } from '../model/lists.js';
 import type { Reference } from '../model/reference.js';
 import type { Intent, Order } from '../model/report.js';
 import type { GateName, UnjoinOptions } from '../model/request.js';
@@ -86,8 +86,11 @@ export class Pass {
     return this.fresh;
   }
 
-  patch(object: PartialObject, patch: NonNullable<Intent['patch']>, cluster?: string): void {
-    this.intents.push({ ...this.conditionsOf(object, cluster), patch });
+  patch(object: PartialObject, patch: NonNullable<Intent['patch']> | JsonPatch, cluster?: string): void {
+    this.intents.push({
+      ...this.conditionsOf(object, cluster),
+      ...(Array.isArray(patch) ? { jsonPatch: patch } : { patch }),
+    });
   }
 
   delete(object: PartialObject, cluster?: string): void {

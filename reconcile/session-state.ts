@@ -2,6 +2,7 @@ import type { KubeconfigLookup } from '../config/known-clusters.js';
 import type { Teardowns } from '../history/teardowns.js';
 import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import { Refusal } from '../model/refusal.js';
+import type { Handover } from '../model/succession/record.js';
 import type { Summary } from '../model/summary.js';
 import { WaitTracker } from './wait-tracker.js';
 
@@ -10,6 +11,8 @@ export interface Dependencies {
   /** Tells this Temporal server's claims from another's. Unset in a dry run, which claims nothing. */
   serverId?: string;
   teardowns?: Teardowns;
+  /** In a replace's rehearsal: the edits to take for made. */
+  foreseen?: Handover;
 }
 
 /** What a worker remembers of one teardown from pass to pass. All of it is disposable. */

@@ -43,9 +43,9 @@ export function activityLog(): (context: Context) => ActivityInterceptors {
 
 /** A write to an object that has changed meanwhile is sent, but has no effect. */
 function logWrites(intents: Intent[], refused: RefusedWrite[], fields: LogFields): void {
-  for (const { object, patch, create } of intents) {
+  for (const { object, patch, jsonPatch, create } of intents) {
     const error = refused.find(({ uid }) => uid === object.uid)?.message;
-    const verb = create ? 'create' : patch ? 'patch' : 'delete';
+    const verb = create ? 'create' : (patch ?? jsonPatch) ? 'patch' : 'delete';
     const write = { ...fields, verb, object: describe(object), error };
     logEvent(error ? 'warn' : 'info', error ? 'A write was refused' : 'Sent a write', write);
   }

@@ -1,6 +1,7 @@
 export { cascadeDelete } from './cascade-delete.js';
 export { epilogue } from './epilogue.js';
 export { guardObjects } from './guard.js';
+export { replaceCluster } from './replace-cluster.js';
 export { rollClusters } from './roll-clusters.js';
 export { sweep } from './sweep.js';
 export { scheduledSweep } from './sweep-scheduled.js';

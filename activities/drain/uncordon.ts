@@ -1,7 +1,9 @@
+import { teardownId } from '../../model/digest.js';
 import type { Reason } from '../../model/reasons.js';
 import { Refusal } from '../../model/refusal.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
 import type { MemberCluster } from '../../reconcile/adapter/facts.js';
+import { RESERVATION_KEY } from '../../reconcile/adapter/succession.js';
 import {
   CLAIM,
   CORDON_KEY,
@@ -21,8 +23,12 @@ import { mayProceed, planObstacles, readObstacles } from '../proceed.js';
 import { areHooksApproved, refusing, startPlan } from '../unjoin/plan.js';
 import { demand, refuseIfClaimed } from '../unjoin/preflight.js';
 
-const isMarked = (cluster: MemberCluster): boolean =>
-  isCordoned(cluster) || isDrained(cluster) || CLAIM in cluster.metadata.annotations;
+/** A replace's drain that was cancelled has lifted its cordon, and what it had moved is still to go back. */
+const isMarked = ({ summary, options }: MemberPass, cluster: MemberCluster): boolean =>
+  (!!summary.request.successor && !!options.restore) ||
+  isCordoned(cluster) ||
+  isDrained(cluster) ||
+  CLAIM in cluster.metadata.annotations;
 
 async function standingTarget(pass: MemberPass): Promise<MemberCluster> {
   const cluster = await findTarget(pass);
@@ -42,9 +48,11 @@ export async function preflightUncordon(pass: MemberPass): Promise<void> {
   if (pass.options.restore && pass.ledger.size('formerPlaces') === 0) await readFormerPlaces(pass, cluster);
 }
 
-async function readFormerPlaces({ session, ledger }: MemberPass, cluster: MemberCluster): Promise<void> {
+async function readFormerPlaces({ session, ledger, summary }: MemberPass, cluster: MemberCluster): Promise<void> {
   const { serverId, teardowns } = session.deps;
-  const drained = readDrained(cluster);
+  const { hub, target, interrupted: runs, by } = summary.request;
+  const drained =
+    readDrained(cluster) ?? (runs && { teardown: teardownId('drain', hub.id, target), server: serverId, by, runs });
   const refuse = (why: string): Refusal =>
     new Refusal('NoRecord', `--restore needs the record of ${drained?.teardown}, ${why}. Uncordon without it.`);
   if (!drained) return;
@@ -68,14 +76,15 @@ export async function planUncordon(pass: MemberPass): Promise<boolean> {
 
   startPlan(pass);
   ledger.clear('receipt.warnings');
-  for (const { key, effect } of cluster.taints.filter((taint) => taint.key !== CORDON_KEY))
+  for (const { key, effect } of cluster.taints.filter((taint) => ![CORDON_KEY, RESERVATION_KEY].includes(taint.key)))
     warn('ForeignCordon', `the taint ${key}:${effect} is not unmoor's, and stays`);
-  if (!isMarked(cluster)) {
+  if (!isMarked(pass, cluster)) {
     warn('NotCordoned', 'unmoor has not cordoned it, so there is nothing to lift');
     return true;
   }
   if (!cluster.ready) warn('MemberDown', 'the hub does not see it ready');
-  if (options.restore && !isDrained(cluster)) warn('NoRecord', 'no finished drain says what to move back');
+  if (options.restore && !isDrained(cluster) && !pass.summary.request.successor)
+    warn('NoRecord', 'no finished drain says what to move back');
   for (const risk of await rerunsIn(pass, cluster)) ledger.put('plan.risks', risk);
   if (isCordoned(cluster)) planEdit(pass, cluster, cordonPatch(pass, cluster, false), 'it loses the cordon');
   if (options.restore) await pass.hub.restoring?.plan(pass);
@@ -91,7 +100,7 @@ export async function planUncordon(pass: MemberPass): Promise<boolean> {
 export async function uncordon(pass: MemberPass): Promise<boolean> {
   const cluster = await standingTarget(pass);
   // A cordon that came after the plan was made has not been approved.
-  if (!pass.facts.claimed && (!isMarked(cluster) || pass.ledger.size('damage.plan') === 0)) return pass.skip();
+  if (!pass.facts.claimed && (!isMarked(pass, cluster) || pass.ledger.size('damage.plan') === 0)) return pass.skip();
   if (!hasOwnClaim(pass, cluster) && !(await mayProceed(pass))) return false;
   if (!(await acceptsReruns(pass, cluster))) return false;
   if (!(await holdsClaim(pass, cluster)) || !(await pass.hub.rollBack(pass))) return false;

@@ -4,6 +4,7 @@ import { kindOf } from '../../model/kinds.js';
 import { addressOf, addressOnHub } from '../../model/reference.js';
 import { isSafeToDestroy } from '../../model/teardown.js';
 import type { MemberPass, Reconciler } from '../../reconcile/adapter/contract.js';
+import { isDrained } from '../../reconcile/cluster/drained.js';
 import { findNamesake, findTarget } from '../../reconcile/cluster/target.js';
 import {
   awaitsHooks,
@@ -26,17 +27,18 @@ export async function planOwnHooks(pass: MemberPass): Promise<void> {
   const { summary, options } = pass;
   const [cluster, kind] = [await findTarget(pass), hookRunSchema.safeParse(summary.kind).data];
   if (!cluster || !kind) return;
-  const isOfRoll = summary.request.batch?.turn !== undefined;
+  const { batch, successor } = summary.request;
+  const supervisor = batch?.turn === undefined ? undefined : successor ? 'replace' : 'roll';
   const passedOver: Partial<Record<HookPoint, boolean>> = {
-    // No old copy goes, and on some hubs none is replaced.
-    'before-release': options.keepWorkloads,
-    // The roll calls these itself, once the drain has ended.
-    drained: isOfRoll,
+    // No old copy goes, and on some hubs none is replaced. In a replace, its drain has called them.
+    'before-release': options.keepWorkloads || (!!successor && isDrained(cluster) && kindOf(summary).removesMember),
+    // A roll calls these itself, once the drain has ended. A replace may yet need the cluster.
+    drained: supervisor !== undefined,
     restored: !options.restore,
   };
   await planHooks(
     pass,
-    isOfRoll ? 'roll' : kind,
+    supervisor ?? kind,
     POINTS_OF[kind].filter((at) => !passedOver[at]),
     cluster,
   );

@@ -8,8 +8,9 @@ import { isCordoned } from '../../reconcile/cluster/claim.js';
 import { waitOnError } from '../../reconcile/loop.js';
 import { Recent } from '../../reconcile/memo.js';
 import type { Wait } from '../../reconcile/pass.js';
+import { REHEARSAL_AGE_MS } from '../rehearsal.js';
 import type { RollPass } from './pass.js';
-import { REHEARSAL_AGE_MS, rehearse } from './rehearsal.js';
+import { rehearse } from './rehearsal.js';
 import { isForeseen, serves, stayingIn } from './staying.js';
 
 const OUT_AT_ONCE = 'OutAtOnce';

@@ -14,6 +14,7 @@ import { utc } from '../../model/text.js';
 import { CLAIM, isCordoned } from '../../reconcile/cluster/claim.js';
 import { isDrained } from '../../reconcile/cluster/drained.js';
 import { callHooks, callsAt, hooksAt, interruptHooks, type Occasion, undoHooks } from '../../reconcile/hooks/calls.js';
+import { endOf } from '../child.js';
 import { mayDrainAgain } from './availability.js';
 import { runChild } from './children.js';
 import type { RollPass } from './pass.js';
@@ -48,10 +49,6 @@ function skipped(pass: RollPass, cluster: RollCluster): RollCluster | undefined 
 
 function withRun(cluster: RollCluster, { summary }: TeardownRecord): RollCluster {
   return { ...cluster, runs: [...cluster.runs, runOf(summary)].slice(-20) };
-}
-
-function endOf({ summary: { id, failure, calledOff, ended } }: TeardownRecord): string | undefined {
-  return ended?.as === 'completed' ? undefined : ((failure ?? calledOff)?.message ?? `${id} was cancelled`);
 }
 
 const draining: Step = async (pass, given) => {

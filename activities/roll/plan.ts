@@ -8,11 +8,12 @@ import { isPassing } from '../../model/severity.js';
 import { hookRisks, planHooks } from '../../reconcile/hooks/plan.js';
 import { Recent } from '../../reconcile/memo.js';
 import { planObstacles } from '../proceed.js';
+import { REHEARSAL_AGE_MS } from '../rehearsal.js';
 import { refusing, startPlan } from '../unjoin/plan.js';
 import { isLimitApproved, limitOf, tooManyOut } from './availability.js';
 import { shownInRoll } from './children.js';
 import type { RollPass } from './pass.js';
-import { REHEARSAL_AGE_MS, type Rehearsal, rehearse } from './rehearsal.js';
+import { type Rehearsal, rehearse } from './rehearsal.js';
 
 const AT_ONCE = 4;
 const rehearsals = new Recent<Rehearsal[]>();

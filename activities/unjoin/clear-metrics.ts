@@ -22,21 +22,22 @@ const NEXT_SCRAPE_MS = 30_000;
 export async function clearMetrics(pass: MemberPass): Promise<boolean> {
   const { ledger, facts, options, summary } = pass;
   const isBatch = kindOf(summary).scope === 'roster';
+  const isOneOfMany = summary.request.batch !== undefined && !summary.request.successor;
   const targets = isBatch ? ledger.sorted('items').map(({ target }) => target) : [pass.target];
   const [first = pass.target] = targets;
   // Its series are the new cluster's now.
-  const hasSuccessor = !isBatch && (await findNamesake(pass)) !== undefined;
+  const hasNamesake = !isBatch && (await findNamesake(pass)) !== undefined;
   const sources = await metricsSourcesOf(pass.session.deps.kubeconfigs, summary.request.hub.id, options);
   const controller = options.controller ? referenceToController(options.controller) : first;
-  if (facts.restart && !(await isRestartOver(pass, sources, facts.restart, controller, hasSuccessor))) return false;
+  if (facts.restart && !(await isRestartOver(pass, sources, facts.restart, controller, hasNamesake))) return false;
   if (!pass.isFresh()) return false;
 
   ledger.clear('receipt.staleSeries');
-  if (hasSuccessor) return facts.restart?.begun ?? pass.skip();
+  if (hasNamesake) return facts.restart?.begun ?? pass.skip();
   const { series, warnings, restartWouldHelp } = await findGoneSeries(sources, {
     labels: pass.hub.layout.seriesLabels,
     // One of a batch's teardowns would keep the next from its turn.
-    settleMs: summary.request.batch ? 0 : NEXT_SCRAPE_MS,
+    settleMs: isOneOfMany ? 0 : NEXT_SCRAPE_MS,
     signal: Context.current().cancellationSignal,
     among: targets.map(({ name }) => name),
     existing: async () => (await pass.hub.api.list(first, { metadataOnly: true })).map(({ metadata }) => metadata.name),
@@ -44,7 +45,7 @@ export async function clearMetrics(pass: MemberPass): Promise<boolean> {
   for (const stale of sum([...series.values()].flat())) ledger.put('receipt.staleSeries', stale);
 
   // A batch restarts it once, when all of its teardowns have ended.
-  if (options.restartController && restartWouldHelp && !facts.restart && !summary.request.batch) {
+  if (options.restartController && restartWouldHelp && !facts.restart && !isOneOfMany) {
     facts.restart = await retrying({}, () => decideRestart(sources)).catch((error: unknown) => {
       const message = `it was not restarted: ${messageOf(error)}`;
       return void ledger.put('receipt.warnings', { object: controller, reason: 'RestartFailed', message });
@@ -61,14 +62,14 @@ async function isRestartOver(
   sources: MetricsSources,
   decided: Restart,
   object: Reference,
-  hasSuccessor: boolean,
+  hasNamesake: boolean,
 ): Promise<boolean> {
   // A worker that was away for longer than the limit still gets to make the write.
   const inGrace = !decided.begun && pass.session.waitTracker.ageOf('restart') < WRITE_GRACE_MS;
   const limitMs = inGrace ? Infinity : pass.options.stuckAfterMs;
   const { restart, intent, waitingFor, outcome } = await watchRestart(sources, decided, limitMs);
   pass.facts.restart = restart;
-  if (intent && hasSuccessor) return true;
+  if (intent && hasNamesake) return true;
   if (outcome) {
     const refusal = !restart.begun && pass.ledger.items('blockers').find(({ reason }) => reason === 'WriteRefused');
     const message = refusal ? `${outcome.message} (${refusal.message})` : outcome.message;

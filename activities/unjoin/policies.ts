@@ -8,11 +8,12 @@ import type { Naming, Override } from '../../reconcile/adapter/facts.js';
 
 /** Adds to the plan what the users' policies will do, or go on doing, once the member has gone. It opens no gate. */
 export async function planPolicies(pass: MemberPass): Promise<void> {
-  const { ledger, hub, target } = pass;
+  const { ledger, hub, target, summary } = pass;
+  const successor = summary.request.successor?.name;
   try {
     const overrides = ledger.size('plan.move') > 0 ? await hub.overrides() : [];
     for (const risk of await lostOverrides(pass, overrides)) ledger.put('plan.risks', risk);
-    const namings = kindOf(pass.summary).removesMember ? await hub.namedIn(pass) : [];
+    const namings = kindOf(summary).removesMember && !successor ? await hub.namedIn(pass) : [];
     for (const naming of namings) ledger.put('plan.risks', stillNaming(naming, target.name));
   } catch (error) {
     if (!(error instanceof KubeError) || error.code !== 403) throw error;
@@ -36,13 +37,14 @@ async function lostOverrides(pass: MemberPass, overrides: Override[]): Promise<R
     .filter(startsAnew)
     .flatMap((move) => {
       const own = overrides.filter((it) => it.selects(move, labels.get(addressOf(move)) ?? {}));
-      return lostBy(move, own, pass.target.name);
+      return lostBy(move, own, pass.target.name, pass.summary.request.successor?.name);
     });
 }
 
-/** A cluster that has a setting of its own for the same field loses nothing. */
-export function lostBy(move: Entry, overrides: Override[], leaving: string): Risk[] {
+/** A cluster that has a setting of its own for the same field loses nothing. A replace sees to its successor itself. */
+export function lostBy(move: Entry, overrides: Override[], leaving: string, successor?: string): Risk[] {
   const targets = [...(move.to ?? []).map(({ cluster }) => cluster), ...(move.candidates ?? [])];
+  if (successor && targets.includes(successor)) return [];
   const losses = overrides
     .filter((it) => it.appliesIn(leaving))
     .flatMap(({ policy, fields }) =>

@@ -14,7 +14,7 @@ async function report(invocation: Invocation, request: Promise<Teardown>): Promi
   if (!teardown) return EXIT.ok;
   if (flags.dryRun)
     terminal.result(teardown, [...renderPlan(teardown, flags.full ?? false), 'Dry run: nothing was changed.']);
-  else if (!isOpen(teardown) && teardown.items?.length === 0)
+  else if (!isOpen(teardown) && teardown.items?.length === 0 && !teardown.successor)
     terminal.result(teardown, ['No cluster matches, so there is nothing to do.']);
   else return followToExit(invocation, teardown.id);
   return EXIT.ok;
@@ -38,6 +38,13 @@ const roll: Handler = (invocation) => {
   return report(invocation, unmoor[flags.dryRun ? 'planRoll' : 'roll'](input, { full: flags.full }));
 };
 
+const replace: Handler = (invocation) => {
+  const { unmoor, flags, args } = invocation;
+  const [cluster = '', successor = ''] = args;
+  const input = { ...inputOf(VERBS.replace, flags), cluster, successor };
+  return report(invocation, unmoor[flags.dryRun ? 'planReplace' : 'replace'](input, { full: flags.full }));
+};
+
 const uncordon: Handler = (invocation, cluster) => {
   const { unmoor, flags } = invocation;
   const input = { ...inputOf(VERBS.uncordon, flags), cluster };
@@ -55,6 +62,7 @@ export const commands = {
   unjoin: { run: unjoin, options: [...optionsOf(VERBS.unjoin), DRY_RUN, ...FOLLOW_OPTIONS] },
   drain: { run: drain, options: [...optionsOf(VERBS.drain), DRY_RUN, ...FOLLOW_OPTIONS] },
   roll: { run: roll, options: [...optionsOf(VERBS.roll), DRY_RUN, ...FOLLOW_OPTIONS] },
+  replace: { run: replace, options: [...optionsOf(VERBS.replace), DRY_RUN, ...FOLLOW_OPTIONS] },
   uncordon: { run: uncordon, options: [...optionsOf(VERBS.uncordon), ignoreNotFound, DRY_RUN, ...FOLLOW_OPTIONS] },
   verify: { run: verify, options: [...optionsOf(VERBS.verify), ...FOLLOW_OPTIONS] },
 } satisfies Record<string, Subcommand>;

@@ -25,6 +25,7 @@ export const COMMANDS: Listing[] = [
   clusters('drain', '[clusters...]', 'empty clusters, and leave them cordoned'),
   clusters('uncordon', '<cluster>', 'put a drained cluster back in service'),
   clusters('roll', '[clusters...]', 'take clusters through their maintenance, one after another'),
+  clusters('replace', '<old> <new>', "give a cluster's place to another, and unjoin it"),
   teardowns('skip', '<id> <cluster>', 'have a roll pass over one cluster'),
   teardowns('pause', '<id>', 'stop evictions and deletions, and undo nothing'),
   teardowns('unpause', '<id>', 'go on with a paused teardown'),

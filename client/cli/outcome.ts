@@ -24,7 +24,7 @@ export function exitCodeOf(teardown: Teardown, demands: Demands): number {
     const isShort = incomplete || teardown.clusters?.some(({ phase, notRestored }) => phase !== 'done' || notRestored);
     return (strict && isShort) || requireSafe ? EXIT.short : EXIT.ok;
   }
-  if (items && !isDeletion(teardown) && !kindOf(teardown).takesTurns) {
+  if (items && !isDeletion(teardown) && !kindOf(teardown).takesTurns && !kindOf(teardown).handsOver) {
     const own = state === 'completed' ? EXIT.ok : exitCodeOf({ ...teardown, items: undefined }, {});
     const codes = [own, ...items.map((item) => exitCodeOf(item, demands))];
     return WORST_FIRST.find((code) => codes.includes(code)) ?? EXIT.ok;
@@ -41,17 +41,18 @@ export function exitCodeOf(teardown: Teardown, demands: Demands): number {
 
 export function leftoverWarnings(teardown: Teardown): string[] {
   const { state, receipt, counts, target } = teardown;
-  const { scope, removesMember, drainsMember } = kindOf(teardown);
+  const { scope, removesMember, drainsMember, handsOver } = kindOf(teardown);
   if (state !== 'completed') return [];
+  const unjoin = (handsOver && teardown.items?.find((it) => kindOf(it).removesMember)) || teardown;
   const series = receipt.staleSeries.reduce((sum, { count }) => sum + count, 0);
   return [
-    (removesMember || drainsMember) &&
+    (removesMember || drainsMember || handsOver) &&
       receipt.verification !== 'verified' &&
       (receipt.verification === 'attested'
         ? `${target.name} was not seen: its cleanup is attested.`
         : `The cleanup of ${target.name} is unverified.`),
     counts['receipt.abandoned'] &&
-      `${counts['receipt.abandoned']} abandoned${isDeletion(teardown) || drainsMember ? ': the receipt lists each' : `. If the member comes back, unmoor verify ${teardown.id} --member-kubeconfig FILE checks it, and --delete cleans it`}.`,
+      `${counts['receipt.abandoned']} abandoned${isDeletion(teardown) || drainsMember || teardown.options.keepOld ? ': the receipt lists each' : `. If the member comes back, unmoor verify ${unjoin.id} --member-kubeconfig FILE checks it, and --delete cleans it`}.`,
     ...receipt.recreated.map((object) => `${describe(object)} has been made again, and is not touched.`),
     counts['receipt.kept'] && `${counts['receipt.kept']} kept: the receipt lists each, with the reason.`,
     counts['receipt.held'] &&

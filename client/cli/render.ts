@@ -52,10 +52,11 @@ function deletionOf({ kind, target, hub }: Teardown): string {
   return `${KINDS[kind].scope === 'roster' ? target.name : describe(target)} on ${hub}`;
 }
 
-function aimOf({ kind, each, target, hub }: Teardown): string {
-  const { scope, followsRemoval } = KINDS[kind];
+function aimOf({ kind, each, target, hub, successor }: Teardown): string {
+  const { scope, followsRemoval, handsOver } = KINDS[kind];
   if (scope === 'orphans') return `${kind} ${hub}`;
   if (followsRemoval) return `${kind} ${target.name}`;
+  if (handsOver) return `${kind} ${target.name} with ${successor?.name} on ${hub}`;
   const verb = verbOf({ kind, each });
   return `${verb} ${target.name} ${KINDS[verb].removesMember ? 'from' : 'on'} ${hub}`;
 }
@@ -132,8 +133,8 @@ export function renderGate(teardown: Teardown, full: boolean): string[] {
   const head = [...(gate.inPerson ? ['It is protected, so this gate is never answered in advance.'] : []), title];
   const lineOf = (object: GateObject): string => riskLine({ ...object, object });
   const lines = gate.objects.map(lineOf);
-  // A roll's plan is made once, so what a later drain adds to it shows only here.
-  const isLate = teardown.clusters !== undefined && teardown.steps[0]?.state === 'done';
+  // A roll's or replace's plan is made once, so what a later step adds to it shows only here.
+  const isLate = (teardown.clusters ?? teardown.successor) !== undefined && teardown.steps[0]?.state === 'done';
   const losses = section('It also approves these losses', gate.objects.filter(isPassing).map(lineOf), undefined, true);
   const unseen = teardown.clusters ? (counts['gate.objects'] ?? 0) - gate.objects.length : 0;
   const more = unseen > 0 ? [`It covers ${unseen} more objects, which may have losses too. --full lists them.`] : [];
@@ -194,12 +195,15 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
     ? `The ${cancel.rejectedGate} gate ${cancel.expired ? 'expired' : 'was rejected'}`
     : 'A cancel was requested';
   // A batch or sweep runs to its end whatever becomes of its teardowns.
-  const failed = failure?.code === 'ItemsFailed' && steps.findLast(({ name }) => name !== 'clear-metrics');
+  const failed =
+    failure?.code === 'ItemsFailed' && !teardown.successor && steps.findLast(({ name }) => name !== 'clear-metrics');
   const effect = cancel?.tooLate
     ? 'It came too late.'
     : isDeletion(teardown)
       ? 'unmoor deleted nothing.'
-      : 'What had already moved stays moved.';
+      : KINDS[teardown.kind].handsOver
+        ? 'What had moved goes back, as far as it can.'
+        : 'What had already moved stays moved.';
   return [
     `${id}: ${state}`,
     `${titleOf(teardown)}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,

@@ -79,6 +79,14 @@ export class RemoteUnmoor implements UnmoorClient {
     return this.start({ ...input, kind: 'roll' }, options);
   }
 
+  planReplace(input: verbs.ReplaceInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start({ ...input, kind: 'replace', dryRun: true }, options);
+  }
+
+  replace(input: verbs.ReplaceInput, options?: ReadOptions): Promise<Teardown> {
+    return this.start({ ...input, kind: 'replace' }, options);
+  }
+
   planUncordon(input: verbs.UncordonInput, options?: ReadOptions): Promise<Teardown> {
     return this.start({ ...input, kind: 'uncordon', dryRun: true }, options);
   }

@@ -126,6 +126,24 @@ export const VERBS = {
     },
     inMember,
   ),
+  replace: verb(
+    {
+      cluster: text.describe('The old cluster.'),
+      successor: text.describe('The cluster that takes its place. It has joined the hub.'),
+      ...moving,
+      requireApproval: field.requireApproval,
+      waive,
+      deadAfterMs: evicting.deadAfterMs,
+      stopFirst: evicting.stopFirst,
+      soakMs: flagged(stored.soakMs, [
+        '--soak <duration>',
+        'how long the new cluster must stay ready before the old one goes',
+      ]),
+      keepOld: flagged(stored.keepOld, ['--keep-old', 'leave the old cluster joined and drained']),
+      restartController: field.restartController,
+    },
+    { ...inMember, ...field.metricsSources },
+  ),
   uncordon: verb(
     {
       cluster: text,
@@ -208,6 +226,7 @@ export type InputOf<V extends Verb> = WithRuleFiles<z.input<V['body']> & Fields<
 export type UnjoinInput = InputOf<typeof VERBS.unjoin>;
 export type DrainInput = InputOf<typeof VERBS.drain>;
 export type RollInput = InputOf<typeof VERBS.roll>;
+export type ReplaceInput = InputOf<typeof VERBS.replace>;
 export type SkipInput = InputOf<typeof VERBS.skip>;
 export type UncordonInput = InputOf<typeof VERBS.uncordon>;
 export type VerifyInput = InputOf<typeof VERBS.verify>;

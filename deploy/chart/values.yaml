@@ -59,6 +59,8 @@ rbac:
   readAll: false
   # On a hub: read every kind, Secrets too, and delete orphaned bindings and any namespace.
   sweep: false
+  # Let `replace` edit the policies that name a cluster. Whoever may edit an override can change what any member runs.
+  replace: false
   # What `delete` and `guard` may hold and delete, such as [{ apiGroups: [apps], resources: ['*'] }].
   # With any entry, unmoor may also read every kind, and create Events.
   delete: []

@@ -8,6 +8,7 @@ import { Listeners, SnapshotCache } from '../../reconcile/adapter/watches.js';
 import { staysDrained } from '../../reconcile/cluster/drained.js';
 import { hasOwnWorks, leavingAmong } from '../../reconcile/cluster/target.js';
 import { wishesOf } from '../../reconcile/eviction/choice.js';
+import { asLabelled, asWidened } from '../../reconcile/succession/foresight.js';
 import { type Binding, includes, parseBinding, targetsOf } from './api/binding.js';
 import { type Cluster, parseCluster, usualCluster } from './api/cluster.js';
 import { marksFor } from './api/marks.js';
@@ -20,7 +21,7 @@ import {
   RESOURCE_BINDING,
   WORK,
 } from './api/names.js';
-import { policiesNaming, readOverrides } from './api/policies.js';
+import { NAME_LISTS, policiesNaming, readOverrides } from './api/policies.js';
 import { unsupportedIn } from './api/schema.js';
 import { hasLeft, HubSnapshot } from './api/snapshot.js';
 import { parseWork } from './api/work.js';
@@ -45,6 +46,7 @@ import { arrivalsIn } from './restore/arrivals.js';
 import { planRestore, restore, settleReturns } from './restore/restore.js';
 import { turnAllBack } from './restore/returning.js';
 import { rollBack } from './restore/roll-back.js';
+import { successionOf } from './succession/index.js';
 
 interface Shared {
   api: KubeClient;
@@ -98,8 +100,8 @@ function operationsFor(
   // Works before bindings: a Work that is listed then has its binding listed too, or is truly an orphan.
   const snapshots = new SnapshotCache([works, ...bindings, clusters], async (pass) => {
     const placed = (await hasOwnWorks(pass)) ? await works.items() : [];
-    const bound = (await Promise.all(bindings.map((informer) => informer.items()))).flat();
-    const all = await clusters.items();
+    const bound = asWidened(pass, (await Promise.all(bindings.map((informer) => informer.items()))).flat(), NAME_LISTS);
+    const all = asLabelled(pass, await clusters.items());
     return new HubSnapshot(
       name,
       all,
@@ -133,6 +135,7 @@ function operationsFor(
     cordon: CORDON,
     marks: marksFor(name),
     sharing: sharingOf((pass) => snapshots.of(pass)),
+    succession: successionOf((pass) => snapshots.of(pass)),
     clusterFinalizers: [CLUSTER_FINALIZER],
     sparesContainers: true,
     refresh: () => snapshots.refresh(),
@@ -141,6 +144,7 @@ function operationsFor(
       works.close();
     },
     cluster,
+    clusters: () => clusters.items(),
     downtime: async (pass) => downtime(pass, await snapshots.of(pass)),
     permissions: async () => hubPermissions(await own()),
     agentRights: async () => agentRightsOf(await own()),

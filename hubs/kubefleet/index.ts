@@ -8,6 +8,7 @@ import { namingIn } from '../../reconcile/adapter/naming.js';
 import { Listeners, SnapshotCache } from '../../reconcile/adapter/watches.js';
 import { hasOwnWorks, leavingAmong } from '../../reconcile/cluster/target.js';
 import { wishesOf } from '../../reconcile/eviction/choice.js';
+import { asLabelled, asWidened } from '../../reconcile/succession/foresight.js';
 import { marks } from './api/applied-works.js';
 import { type Cluster, Heartbeats, parseRecord } from './api/cluster.js';
 import * as names from './api/names.js';
@@ -30,6 +31,7 @@ import { signs } from './membership/signs.js';
 import { finalizeWorks, placedIn } from './membership/works.js';
 import { orphanRules } from './orphans/index.js';
 import { arrivalsIn } from './restore/arrivals.js';
+import { successionOf } from './succession/index.js';
 
 const { MEMBER_CLUSTER, INTERNAL_MEMBER_CLUSTER, memberNamespaceOf } = names;
 
@@ -64,10 +66,10 @@ function open(api: KubeClient): Hub {
       const contents = {
         works: own ? await works.items() : [],
         bindings: await all(bindings),
-        placements: await all(placements),
+        placements: asWidened(pass, await all(placements), names.NAME_LISTS),
         evictions: await evictions.items(),
         budgets: await budgets.items(),
-        clusters: await clusters(),
+        clusters: asLabelled(pass, await clusters()),
         internal: (await internals.items()).find(({ metadata }) => own && metadata.namespace === namespace),
         worksIn: otherWorks.readerFor(pass),
       };
@@ -81,6 +83,7 @@ function open(api: KubeClient): Hub {
       cordon: names.CORDON,
       marks,
       sharing: sharingOf(clusters),
+      succession: successionOf((pass) => snapshots.of(pass)),
       clusterFinalizers: [names.CLUSTER_FINALIZER, names.PROFILE_FINALIZER],
       sparesContainers: false,
       refresh: () => snapshots.refresh(),
@@ -90,6 +93,7 @@ function open(api: KubeClient): Hub {
         otherWorks.close();
       },
       cluster: async () => (await clusters()).find(({ metadata }) => metadata.name === name),
+      clusters,
       downtime: async (pass) => downtime(pass, await snapshots.of(pass), heartbeats),
       permissions: () => Promise.resolve(hubPermissions(name)),
       memberPermissions: () => Promise.resolve([{ ...names.APPLIED_WORK, verbs: ['list', 'delete'] }]),

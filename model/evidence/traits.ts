@@ -9,6 +9,8 @@ export interface Traits {
   claims: string[];
   /** What those ask for, for each replica, as far as its own spec says. */
   storage?: number;
+  /** The storage classes that those name. An empty string stands for the default one. */
+  storageClasses?: string[];
   replicas?: number;
   /** It has a Pod's spec or a number of replicas somewhere. */
   declaresPods?: boolean;
@@ -34,7 +36,8 @@ export const isOneOff = (restartPolicy: unknown): boolean => restartPolicy === '
 
 /** It looks at every depth, as a custom kind may embed a Pod's spec or a claim's anywhere. */
 export function traitsOf(reference: Reference, object: unknown): Traits {
-  if (holdsData(reference)) return { claims: [reference.name], storage: storageOf(object) };
+  if (holdsData(reference))
+    return { claims: [reference.name], storage: storageOf(object), storageClasses: classOf(object) };
   const traits: Traits = { claims: [] };
   const spec = isRecord(object) ? object.spec : undefined;
   // A CRD's schema only describes such fields.
@@ -56,6 +59,7 @@ export function traitsOf(reference: Reference, object: unknown): Traits {
       const named = typeof name === 'string' ? name : holder;
       if (/^(volumeClaimTemplates?|pvcTemplate)$/.test(key) && Object.keys(value).length > 0) {
         traits.claims.push(named);
+        traits.storageClasses = [...(traits.storageClasses ?? []), ...classOf(value)];
         traits.storage = (traits.storage ?? 0) + (storageOf(value) ?? 0) || undefined;
       }
       for (const [inner, content] of Object.entries(value)) if (inner !== 'metadata') visit(inner, content, named);
@@ -76,6 +80,13 @@ const requestsSchema = z.object({
 
 function storageOf(claim: unknown): number | undefined {
   return parseAmounts(requestsSchema.safeParse(claim).data?.spec.resources.requests ?? {}).storage;
+}
+
+/** A claim that names the empty class takes none. */
+function classOf(claim: unknown): string[] {
+  const name = isRecord(claim) && isRecord(claim.spec) ? claim.spec.storageClassName : undefined;
+  if (typeof name === 'string') return name ? [name] : [];
+  return storageOf(claim) === undefined ? [] : [''];
 }
 
 const recordsIn = (list: unknown): Record<string, unknown>[] => (Array.isArray(list) ? list.filter(isRecord) : []);

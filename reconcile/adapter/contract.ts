@@ -31,6 +31,7 @@ import type {
 import type { HubLayout } from './links.js';
 import type { Manifest } from './manifest.js';
 import type { Signs } from './signs.js';
+import type { Succession } from './succession.js';
 import type { Taint } from './taints.js';
 
 /** One member leaving one hub. A method that takes a pass notes its findings there, and says whether it is done. */
@@ -39,6 +40,7 @@ export interface MemberOperations {
   readonly layout: HubLayout;
   readonly marks: Marks;
   readonly sharing: Sharing;
+  readonly succession: Succession<MemberPass>;
   /** Where the hub keeps the member's Works. */
   readonly namespace: string;
   /** The taint that keeps new placements away, and leaves those that are there. */
@@ -53,6 +55,7 @@ export interface MemberOperations {
 
   /** Whichever cluster has the target's name now. */
   cluster(): Promise<MemberCluster | undefined>;
+  clusters(): Promise<MemberCluster[]>;
   downtime(pass: MemberPass): Promise<Downtime | undefined>;
   permissions(): Promise<Permission[]>;
   /** What joining granted the member's agent on the hub. An unjoin deletes it if it may, and else lists it as kept. */

@@ -21,9 +21,12 @@ export interface Wishes extends Partial<Pick<UnjoinOptions, 'keepWorkloads' | 'k
   keptBefore?: Entry[];
   /** What the approved plan moves. */
   moving?: Reference[];
+  /** The cluster that is to take the member's place. */
+  successor?: string;
 }
 
-export function wishesOf({ options, ledger, summary }: MemberPass): Wishes {
+export function wishesOf({ options: asked, ledger, summary }: MemberPass): Wishes {
+  const options = { ...asked, successor: summary.request.successor?.name };
   const named = kindOf(summary).removesMember
     ? (summary.left ?? []).map((it) => ({ ...it.object, reason: leftBy(it) }))
     : [];

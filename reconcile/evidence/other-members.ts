@@ -63,11 +63,15 @@ export class OtherMembers {
     if (!api) return `there is no way into ${name}; name its kubeconfig under the config's members`;
     this.clients.set(uid, api);
     const id = await api.identity();
+    // A successor that has been given nothing yet can show no trace, so it is taken at the config's word.
+    const { successor, hub } = pass.summary.request;
+    const isNewcomer = uid === successor?.uid && id !== hub.id;
     const isIt = await isTheMember(id, {
       memberId: cluster.memberId,
       byHubCredentials: !configured,
       showsTraces: async () =>
-        id !== pass.facts.memberId && (await pass.hub.layout.recognises({ hub: pass.hub.api, member: api, name })),
+        id !== pass.facts.memberId &&
+        ((await pass.hub.layout.recognises({ hub: pass.hub.api, member: api, name })) ?? isNewcomer),
     });
     return isIt ? api : `the credentials for ${name} reach another cluster`;
   }

@@ -1,5 +1,5 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
-import type { Blocker } from '../../model/lists.js';
+import type { Blocker, JsonPatch } from '../../model/lists.js';
 import type { Intent } from '../../model/report.js';
 import { revertedEditOf } from '../../model/stored-sentences.js';
 import { TIMINGS } from '../../model/timings.js';
@@ -40,7 +40,7 @@ export function makeEdit(
   pass: MemberPass,
   object: PartialObject,
   edit: Edit,
-  patch: NonNullable<Intent['patch']>,
+  patch: NonNullable<Intent['patch']> | JsonPatch,
 ): void {
   const contest = contestOver(pass, object, edit);
   // A quick reverter leaves nothing to see but the generation: one for this write, and one for its own.

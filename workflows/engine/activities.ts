@@ -63,7 +63,7 @@ export function write(summary: Summary, intents: Intent[]): Promise<RefusedWrite
 
 function summaryOfWrites([first, ...others]: Intent[]): string | undefined {
   if (!first) return undefined;
-  const verb = first.create ? 'Create' : first.patch ? 'Patch' : 'Delete';
+  const verb = first.create ? 'Create' : (first.patch ?? first.jsonPatch) ? 'Patch' : 'Delete';
   // Temporal limits a summary's bytes.
   const object = shortened(describe(first.object).replace(/[^ -~]|`/g, '?'), 150);
   return `${verb} ${literal(object)}${others.length > 0 ? `, and ${others.length} more` : ''}`;

@@ -59,6 +59,8 @@ async function begin(service: Service, caller: Caller, body: StartRequest, full?
       return unmoor[dryRun ? 'planDrain' : 'drain']({ ...input, ...location }, { full });
     case 'roll':
       return unmoor[dryRun ? 'planRoll' : 'roll']({ ...input, ...location }, { full });
+    case 'replace':
+      return unmoor[dryRun ? 'planReplace' : 'replace']({ ...input, ...location }, { full });
     case 'uncordon':
       return unmoor[dryRun ? 'planUncordon' : 'uncordon']({ ...input, ...location }, { full });
     case 'delete':

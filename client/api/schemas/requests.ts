@@ -14,6 +14,7 @@ export const startSchema = z.discriminatedUnion(
       .describe('Name one `cluster`, several `clusters`, or a label `selector`. The last two give a batch.'),
     VERBS.drain.body.extend({ kind: z.literal('drain'), dryRun }).describe('Its clusters are named as for an unjoin.'),
     VERBS.roll.body.extend({ kind: z.literal('roll'), dryRun }).describe('Its clusters are named as for an unjoin.'),
+    VERBS.replace.body.extend({ kind: z.literal('replace'), dryRun }),
     VERBS.uncordon.body.extend({ kind: z.literal('uncordon'), dryRun }),
     VERBS.delete.body
       .extend({ kind: z.literal('delete'), dryRun })
@@ -31,7 +32,7 @@ export const startSchema = z.discriminatedUnion(
       .extend({ kind: z.literal('guard') })
       .describe("Needs `approve` too, as a guard answers its cascades' plan gates in advance."),
   ],
-  { error: 'expected an object whose kind is unjoin, drain, roll, uncordon, delete, verify, sweep or guard' },
+  { error: 'expected an object whose kind is unjoin, drain, roll, replace, uncordon, delete, verify, sweep or guard' },
 );
 export type StartRequest = z.output<typeof startSchema>;
 

@@ -73,6 +73,7 @@ export const teardownSchema = z.object({
     .nullable(),
   protected: z.boolean().optional(),
   paused: summarySchema.shape.pause,
+  successor: referenceSchema.optional(),
   each: z.literal('drain').optional(),
   blockers: z.array(blockerSchema),
   counts: z.record(z.string(), z.number()).describe("Every list's true length, by the list's name."),

@@ -151,6 +151,30 @@
 {{- end }}
 {{- end }}
 
+{{- define "unmoor.rules.replace" }}
+{{- if eq .Values.rbac.hub "karmada" }}
+- apiGroups: [policy.karmada.io]
+  resources:
+    - propagationpolicies
+    - clusterpropagationpolicies
+    - overridepolicies
+    - clusteroverridepolicies
+    - federatedresourcequotas
+    - clustertaintpolicies
+  verbs: [list, patch]
+- apiGroups: [networking.karmada.io]
+  resources: [multiclusterservices]
+  verbs: [list, patch]
+- apiGroups: [remedy.karmada.io]
+  resources: [remedies]
+  verbs: [list, patch]
+{{- else }}
+- apiGroups: [placement.kubernetes-fleet.io]
+  resources: [clusterresourceplacements, resourceplacements, clusterresourceoverrides, resourceoverrides]
+  verbs: [list, patch]
+{{- end }}
+{{- end }}
+
 {{- define "unmoor.rules.delete" }}
 {{- include "unmoor.rules.readAll" . }}
 # A guard's blockers, for whoever deleted the object.

@@ -9,6 +9,9 @@ automountServiceAccountToken: false
 
 {{- if $rbac.hub }}
 {{- include "unmoor.grant" (dict "root" . "name" $name "rules" (include (print "unmoor.rules." $rbac.hub) .)) }}
+{{- if $rbac.replace }}
+{{- include "unmoor.grant" (dict "root" . "name" (print $name "-replace") "rules" (include "unmoor.rules.replace" .)) }}
+{{- end }}
 {{- if $rbac.sweep }}
 {{- include "unmoor.grant" (dict "root" . "name" (print $name "-sweep") "rules" (include "unmoor.rules.sweep" .)) }}
 {{- end }}

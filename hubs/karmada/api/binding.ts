@@ -20,7 +20,7 @@ export type Affinity = z.infer<typeof affinitySchema>;
 const optional = z.string().optional();
 const tolerationSchema = z.object({ key: optional, operator: optional, value: optional, effect: optional });
 
-const placementSchema = z.object({
+export const placementSchema = z.object({
   clusterAffinity: affinitySchema.nullish(),
   clusterAffinities: listOf(affinitySchema.extend({ overflowAffinities: listOf(affinitySchema) })),
   clusterTolerations: listOf(tolerationSchema),

@@ -98,7 +98,7 @@ export function admits(
   return cluster !== undefined && affinities.some((it) => !it || matches(cluster, it));
 }
 
-function valuesOf({ metadata, spec }: Cluster, field = ''): string[] {
+export function valuesOf({ metadata, spec }: Cluster, field = ''): string[] {
   const fields: Record<string, (string | undefined)[]> = {
     cluster: [metadata.name],
     provider: [spec.provider],

@@ -3,6 +3,7 @@ import type { KubeClient } from '../../../kube/client.js';
 import { type KubeObject, listOf, referenceTo } from '../../../kube/objects.js';
 import type { Kind, Reference } from '../../../model/reference.js';
 import { selectorSchema, selects } from '../../../model/selector.js';
+import type { NameLists } from '../../../model/succession/sites.js';
 import type { Naming, Override } from '../../../reconcile/adapter/facts.js';
 import { namingIn } from '../../../reconcile/adapter/naming.js';
 import { readPolicies } from '../../../reconcile/adapter/policies.js';
@@ -10,9 +11,16 @@ import { affinitySchema } from './binding.js';
 import type { Cluster } from './cluster.js';
 import { matches } from './placement.js';
 
-const kinds = (...names: string[]): Kind[] => names.map((kind) => ({ apiVersion: 'policy.karmada.io/v1alpha1', kind }));
-const OVERRIDES = kinds('OverridePolicy', 'ClusterOverridePolicy');
-const POLICIES = [...kinds('PropagationPolicy', 'ClusterPropagationPolicy'), ...OVERRIDES];
+export const policyKinds = (...names: string[]): Kind[] =>
+  names.map((kind) => ({ apiVersion: 'policy.karmada.io/v1alpha1', kind }));
+export const OVERRIDES = policyKinds('OverridePolicy', 'ClusterOverridePolicy');
+const POLICIES = [...policyKinds('PropagationPolicy', 'ClusterPropagationPolicy'), ...OVERRIDES];
+
+export const NAME_LISTS: NameLists = {
+  all: /\/(clusterNames|exclude|(provider|consumer|serviceProvision|serviceConsumption)Clusters|staticAssignments)$/,
+  // A quota's assignments may not exceed its total, and nothing would start where dispatch is suspended.
+  exclusive: /\/(staticAssignments|dispatchingOnClusters\/clusterNames)$/,
+};
 
 const keyed = listOf(z.object({ value: z.record(z.string(), z.unknown()).nullish() }));
 const ofContainers = listOf(z.object({ containerName: z.string() }));

@@ -9,6 +9,7 @@ import { type Binding, bindingIdOf, dependenciesAmong, includes, keyOf, type Tas
 import { type Cluster, isLiving } from './cluster.js';
 import { CORDON } from './names.js';
 import { candidatesFor, tolerates } from './placement.js';
+import { type Handing, handingOf } from './successor.js';
 import { keptByMark, type Work } from './work.js';
 
 /** A binding that names the leaving cluster, and so its copy there. */
@@ -42,6 +43,8 @@ export class HubSnapshot {
   readonly choice: Choice;
   /** The clusters in which a copy counts as a replacement. */
   readonly hosts: Cluster[];
+  readonly successor?: string;
+  private readonly handings = new Map<Binding, Handing | undefined>();
   private readonly sighted = new Map<string, Seen>();
   private readonly candidates = new Map<Binding, Cluster[]>();
   private readonly memos = new Memo<unknown>();
@@ -60,6 +63,7 @@ export class HubSnapshot {
     readonly leaving: ReadonlySet<string> = new Set([name]),
     placedBefore: Reference[] = [],
   ) {
+    this.successor = wishes.successor;
     this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
     this.hosts = clusters.filter(({ metadata }) => this.isHost(metadata.name));
     this.bindingsByKey = new Map(bindings.map((binding) => [keyOf(binding.metadata), binding]));
@@ -95,9 +99,19 @@ export class HubSnapshot {
 
   /** The hosts that pass the scheduler's filters. */
   candidatesFor(binding: Binding): Cluster[] {
-    const candidates = this.candidates.get(binding) ?? candidatesFor(binding, this.hosts, this.name);
+    const candidates =
+      this.candidates.get(binding) ??
+      this.handingOf(binding)?.candidates ??
+      candidatesFor(binding, this.hosts, this.name);
     this.candidates.set(binding, candidates);
     return candidates;
+  }
+
+  /** Set if the successor takes the leaving cluster's place in it. */
+  handingOf(binding: Binding): Handing | undefined {
+    if (this.successor !== undefined && !this.handings.has(binding))
+      this.handings.set(binding, handingOf(binding, this.clusters, this.hosts, this.name, this.successor));
+    return this.handings.get(binding);
   }
 
   /** What this pass has read of a copy in its member, if anything. */

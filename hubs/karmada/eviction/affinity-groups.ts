@@ -25,6 +25,7 @@ export function retryGroups(pass: MemberPass, snapshot: HubSnapshot, evicted: Co
   for (const { binding, hold } of refused.filter((copy) => !behind?.has(affinityGroupOf(copy)))) {
     const tries = hold?.retries ?? 0;
     const waited = pass.session.waitTracker.ageOf(`retry ${binding.metadata.uid} ${tries}`);
-    if (tries < RETRIES && waited >= RETRY_AFTER_MS) pass.patch(binding, retryPatch(binding, snapshot.name));
+    if (tries < RETRIES && waited >= RETRY_AFTER_MS)
+      pass.patch(binding, retryPatch(binding, snapshot.name, snapshot.handingOf(binding)?.shares));
   }
 }

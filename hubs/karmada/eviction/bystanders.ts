@@ -17,11 +17,12 @@ export function bystandersOf({ spec }: Binding, leaving: string[]): Share[] {
 const isWeighted = (binding: Binding): boolean => isDivided(binding) && hasStaticWeights(binding);
 
 /**
- * The shares to write, if the scheduler might shrink one. They add up, so it leaves them alone.
+ * The shares to write, if the scheduler might shrink one, or a successor takes this cluster's. They add up, so it leaves them alone.
  * `leaving` are the clusters that are evicted together.
  */
 export function divisionWithout(binding: Binding, snapshot: HubSnapshot, leaving: string[]): Share[] | undefined {
-  const bystanders = bystandersOf(binding, leaving);
+  const [bystanders, handing] = [bystandersOf(binding, leaving), snapshot.handingOf(binding)];
+  if (handing) return handing.shares;
   if (!isWeighted(binding) || bystanders.length === 0 || whyUnscheduled(binding)) return undefined;
   const candidates = snapshot.candidatesFor(binding);
   const weights = staticWeightsOf(binding, candidates);
@@ -65,7 +66,7 @@ export function fill(shares: Share[], weights: Map<string, number>, replicas: nu
 
 /** The bystanders that no longer fit, as far as that can be foreseen. */
 export function droppedFrom(binding: Binding, snapshot: HubSnapshot): Share[] {
-  if (whyUnscheduled(binding)) return [];
+  if (whyUnscheduled(binding) || (isDivided(binding) && snapshot.handingOf(binding))) return [];
   const candidates = snapshot.candidatesFor(binding);
   if (isWeighted(binding) && candidates.length > 0) return [];
   const fits = (name: string): boolean =>

@@ -75,8 +75,15 @@ export function noteFormerPlaces(pass: MemberPass, snapshot: HubSnapshot): void 
 function harmOfReturn({ now }: MemberPass, snapshot: HubSnapshot, copy: Copy): string | undefined {
   if (copy.keep) return 'its old copy was left running, outside the hub';
   if (mustFreeze(copy, snapshot)) return HAS_RUN;
-  const harm = startOf(copy, snapshot, now).asks.find(({ reason }) => reason !== 'NoPlacement');
+  const harm = startOf(copy, snapshot, now).asks.find(
+    (ask) => ask.reason !== 'NoPlacement' && barsReturn(ask, snapshot),
+  );
   return harm && harmOf(harm);
+}
+
+/** A replace that is cancelled has to empty the successor, so it asks about all but what cannot be stopped first. */
+export function barsReturn({ reason }: Cause, { successor }: HubSnapshot): boolean {
+  return successor === undefined || reason === 'StopFirst' || reason === 'RunsTwice';
 }
 
 export const HAS_RUN = 'it has run, and is not run again';

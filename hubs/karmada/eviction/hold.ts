@@ -148,8 +148,9 @@ export function replacedPatch(binding: Binding, cluster: string): Patch {
 }
 
 /** Any change of a binding's spec has the scheduler look at it again. */
-export function retryPatch(binding: Binding, cluster: string): Patch {
-  return { spec: amendHold(binding, cluster, { retries: (holdOn(binding, cluster)?.retries ?? 0) + 1 }) };
+export function retryPatch(binding: Binding, cluster: string, clusters?: Share[]): Patch {
+  const retries = (holdOn(binding, cluster)?.retries ?? 0) + 1;
+  return { spec: { ...amendHold(binding, cluster, { retries }), ...(clusters && { clusters }) } };
 }
 
 function amendHold(binding: Binding, cluster: string, change: Partial<Hold>): object {

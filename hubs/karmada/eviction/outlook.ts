@@ -35,7 +35,9 @@ export async function outlookOf({ ledger, hub }: MemberPass, snapshot: HubSnapsh
     const whole = spec.replicas || 1;
     const units = leaving.reduce((sum, { replicas }) => sum + (isDivided(binding) ? (replicas ?? 0) : whole), 0);
     freed.set(namespace, sumOf([freed.get(namespace) ?? {}, times(unit, units)]));
-    const candidates = snapshot.candidatesFor(binding);
+    const candidates = snapshot
+      .candidatesFor(binding)
+      .filter(({ metadata }) => !snapshot.handingOf(binding) || metadata.name === snapshot.successor);
     const arrivals = isDivided(binding) ? divide(binding, candidates, units) : duplicate(binding, candidates);
     for (const { size = 1, ...arrival } of arrivals)
       demands.push({ ...arrival, object: own ? template : undefined, requests: { [namespace]: times(unit, size) } });

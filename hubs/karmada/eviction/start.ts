@@ -48,7 +48,8 @@ export function evictFrom(pass: MemberPass, snapshot: HubSnapshot, copy: Copy, l
   const { binding, stopping } = copy;
   const freeze = !stopping && mustFreeze(copy, snapshot);
   const division = freeze ? undefined : divisionWithout(binding, snapshot, leaving);
-  const retain = [...neededByRetained(snapshot, copy), ...(freeze || division ? [] : endangeredBy(binding, snapshot))];
+  const isFinal = freeze || (division && isDivided(binding));
+  const retain = [...neededByRetained(snapshot, copy), ...(isFinal ? [] : endangeredBy(binding, snapshot))];
   const baselineOf = (cluster: string): ReturnType<typeof baselineFor> => baselineFor(copy, snapshot, cluster, leaving);
   pass.patch(binding, evictionPatch(binding, leaving, pass.summary.id, { freeze, division, retain, baselineOf }));
 }

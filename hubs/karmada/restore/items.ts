@@ -1,14 +1,16 @@
+import type { Cause } from '../../../model/evidence/facts.js';
 import { judgeStart } from '../../../model/evidence/judge.js';
 import type { FormerPlace } from '../../../model/former-place.js';
 import { describe } from '../../../model/reference.js';
 import type { Role } from '../../../model/roles.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
+import { RESERVATION_KEY } from '../../../reconcile/adapter/succession.js';
 import { type Binding, includes, isDivided, RETURNING, roleOfBinding, runs, templateOf } from '../api/binding.js';
 import { isLiving } from '../api/cluster.js';
 import { CORDON } from '../api/names.js';
 import { tolerates, whyUnscheduled } from '../api/placement.js';
 import type { HubSnapshot } from '../api/snapshot.js';
-import { harmOf, HAS_RUN, reportedGeneration } from '../eviction/drain.js';
+import { barsReturn, harmOf, HAS_RUN, reportedGeneration } from '../eviction/drain.js';
 import { moveAlong, type Route, sightRoutes } from './return-move.js';
 import { isSamePlace, isWithin, othersTasks, type Returning, returningOf } from './returning.js';
 
@@ -23,6 +25,8 @@ export interface RestoreItem {
   isHome: boolean;
   /** Why it is left where it is, if it is. */
   stays?: string;
+  /** What moving it back costs. */
+  asks?: Cause[];
 }
 
 export async function restoreItemsOf(pass: MemberPass, snapshot: HubSnapshot): Promise<RestoreItem[]> {
@@ -31,11 +35,11 @@ export async function restoreItemsOf(pass: MemberPass, snapshot: HubSnapshot): P
     const binding = found?.metadata.uid === noted.binding.uid && !found?.metadata.deletionTimestamp ? found : undefined;
     if (!binding) return { place: noted, role: 'support', isHome: false, stays: 'it has been deleted since the drain' };
     const mark = returningOf(binding, snapshot.name);
-    const place = withNewcomers(noted, binding, mark);
+    const place = withNewcomers(noted, binding, snapshot, mark);
     const isHome = !mark && isSamePlace(binding.spec.clusters, place.shares);
     const stays = isHome
       ? undefined
-      : (whyChanged(place, binding) ?? place.stays ?? whyBarred(place, binding, snapshot));
+      : (whyChanged(place, binding, snapshot) ?? place.stays ?? whyBarred(place, binding, snapshot));
     return { place, role: roleOfBinding(binding), binding, mark, isHome, stays };
   });
   await weighHarm(pass, snapshot, all);
@@ -61,26 +65,37 @@ async function weighHarm(pass: MemberPass, snapshot: HubSnapshot, all: RestoreIt
   );
   for (const { item, binding, route } of due) {
     const move = moveAlong(snapshot, binding, route);
-    const {
-      way,
-      asks: [harm],
-    } = move ? judgeStart(move) : { way: undefined, asks: [] };
+    const { way, asks } = move ? judgeStart(move) : { way: undefined, asks: [] };
+    const harm = asks.find((ask) => barsReturn(ask, snapshot));
     if (way === 'never-again') item.stays = HAS_RUN;
     else if (harm) item.stays = harmOf(harm);
+    else item.asks = asks;
   }
 }
 
 /** What runs on every cluster that fits keeps its copies on those that have joined, or come back, since the drain. */
-function withNewcomers(place: FormerPlace, binding: Binding, mark?: Returning): FormerPlace {
+function withNewcomers(
+  place: FormerPlace,
+  binding: Binding,
+  { successor }: HubSnapshot,
+  mark?: Returning,
+): FormerPlace {
   const affinity = mark ? mark.affinity : binding.status.schedulerObservingAffinityName;
   if (isDivided(binding) || binding.spec.placement?.spreadConstraints.length || affinity !== place.affinity)
     return place;
-  const newcomers = (mark?.from ?? binding.spec.clusters).filter(({ name }) => !includes(place.shares, name));
+  const newcomers = (mark?.from ?? binding.spec.clusters).filter(
+    ({ name }) => name !== successor && !includes(place.shares, name),
+  );
   return { ...place, shares: [...place.shares, ...newcomers] };
 }
 
-function whyChanged({ wish, generation = Infinity }: FormerPlace, binding: Binding): string | undefined {
-  const changed = binding.wish !== wish || reportedGeneration(binding) > generation;
+/** A replace that is cancelled has to empty the successor, also of what has been rolled out anew there. */
+function whyChanged(
+  { wish, generation = Infinity }: FormerPlace,
+  binding: Binding,
+  { successor }: HubSnapshot,
+): string | undefined {
+  const changed = binding.wish !== wish || (!successor && reportedGeneration(binding) > generation);
   return changed ? 'its owner has changed it since the drain' : undefined;
 }
 
@@ -100,7 +115,8 @@ function whyBarred({ shares }: FormerPlace, binding: Binding, snapshot: HubSnaps
       (it) =>
         it.effect !== 'PreferNoSchedule' &&
         !tolerates(binding, it) &&
-        !(name === snapshot.name && it.key === CORDON.key),
+        !(name === snapshot.name && it.key === CORDON.key) &&
+        !(snapshot.successor && it.key === RESERVATION_KEY),
     );
     const isNew = !includes(returningOf(binding, snapshot.name)?.from ?? binding.spec.clusters, name);
     if (taint && (isNew || taint.key === CORDON.key)) return `it ran on ${name}, which has the taint ${taint.key}`;

@@ -6,7 +6,7 @@ import { kubectl, remedyOf } from '../../../model/remedy.js';
 import { Occupancy, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
+import { accepts, clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
 import { SERVES_TRAFFIC } from '../../../reconcile/member/traffic.js';
 import { type Binding, includes, reportFrom, templateOf } from '../api/binding.js';
 import { isLiving } from '../api/cluster.js';
@@ -60,7 +60,8 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
     else if (item.isHome) {
       const proof = await proofOf(pass, snapshot, item, binding);
       if (proof) ledger.put('receipt.moved', { ...place.template, proof, to: asDestinations(binding.spec.clusters) });
-    } else if (!mark) {
+    } else if (!accepts(pass, place.template, item.asks ?? [])) continue;
+    else if (!mark) {
       if (item.role === 'workload' && trials-- <= 0) continue;
       if (isNeeded(item) || pass.mayBegin(slots-- > 0)) begin(pass, snapshot, item, binding);
     } else if (!isSurging(binding, mark)) surge(pass, binding, mark);

@@ -1,4 +1,5 @@
 import type { Kind } from '../../../model/reference.js';
+import type { NameLists } from '../../../model/succession/sites.js';
 import { CORDON_KEY } from '../../../reconcile/cluster/claim.js';
 
 const cluster = (kind: string): Kind => ({ apiVersion: 'cluster.kubernetes-fleet.io/v1beta1', kind });
@@ -14,6 +15,8 @@ export const UPDATE_RUNS = [placement('ClusterStagedUpdateRun'), placement('Stag
 export const OVERRIDES = [placement('ClusterResourceOverride'), placement('ResourceOverride')];
 export const WORK = placement('Work');
 export const APPLIED_WORK = placement('AppliedWork');
+
+export const NAME_LISTS: NameLists = { all: /\/clusterNames$/ };
 
 export const PREFIX = 'kubernetes-fleet.io/';
 export const MEMBER_NAME = `${PREFIX}member-name`;

@@ -52,6 +52,7 @@ export class HubSnapshot {
   /** Every binding that names the cluster, in any state. */
   readonly moves: Move[];
   readonly choice: Choice;
+  readonly successor?: string;
   private readonly staying: Set<string>;
   private readonly clustersByName: Map<string, Cluster>;
   private readonly worksByBinding: Map<string, Work[]>;
@@ -65,6 +66,7 @@ export class HubSnapshot {
     wishes: Wishes,
   ) {
     const { clusters, placements, bindings, works } = contents;
+    this.successor = wishes.successor;
     this.clustersByName = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
     for (const binding of bindings) {
       const siblings = this.bindingsByPlacement.get(placementKeyOf(binding)) ?? [];
@@ -113,6 +115,16 @@ export class HubSnapshot {
     return this.bindingsOf(placement).filter((binding) => isLive(binding) && this.isHost(binding.spec.targetCluster));
   }
 
+  bindingIn(placement: Placement, cluster?: string): Binding | undefined {
+    return this.bindingsOf(placement).find((binding) => isLive(binding) && binding.spec.targetCluster === cluster);
+  }
+
+  /** The successor, if the placement has it in the leaving cluster's place without any choice by the scheduler. */
+  successorIn(placement: Placement): string | undefined {
+    const { successor = '' } = this;
+    return this.isHost(successor) && picks(placement, this.cluster(successor)) ? successor : undefined;
+  }
+
   /** Those that the scheduler counts toward the placement. */
   counted(placement: Placement): Binding[] {
     return this.bindingsOf(placement).filter((binding) => {
@@ -159,6 +171,13 @@ export function admits(placement: Placement, { metadata, taints }: Cluster): boo
     taints.every((taint) => tolerates(placement.spec.policy.tolerations, taint)) &&
     (terms.length === 0 || terms.some(({ labelSelector }) => selects(labelSelector ?? {}, metadata.labels)))
   );
+}
+
+/** Whether it is sure to have a copy there. A PickN never is. */
+export function picks(placement: Placement, cluster?: Cluster): boolean {
+  const { placementType, clusterNames } = placement.spec.policy;
+  if (!cluster || placementType === 'PickN') return false;
+  return placementType === 'PickFixed' ? clusterNames.includes(cluster.metadata.name) : admits(placement, cluster);
 }
 
 export function byBinding(works: Work[]): Map<string, Work[]> {

@@ -5,7 +5,7 @@ import { alreadyElsewhere } from '../../../reconcile/eviction/stop-first.js';
 import { going, type HubSnapshot, isExternal, type Move } from '../api/snapshot.js';
 import { takesNothingOver } from './edits.js';
 import { onlyStays } from './keep.js';
-import { movesBySurge, needsAvoidance, shortfallOf } from './ways.js';
+import { isHandedOver, movesBySurge, needsAvoidance, shortfallOf } from './ways.js';
 
 /** What is worth knowing beforehand, but opens no gate. */
 export function cautionsOf(snapshot: HubSnapshot, move: Move, now: number): Risk[] {
@@ -39,12 +39,14 @@ export function cautionsOf(snapshot: HubSnapshot, move: Move, now: number): Risk
       reason: 'PlacementEdit',
       message: `its numberOfClusters is raised from ${numberOfClusters} to ${numberOfClusters + 1}${guard}, and put back afterwards`,
     },
-    needsAvoidance(snapshot, move, placement, now) && {
-      reason: 'ToleratesCordon',
-      message: `${edit}, and that is undone afterwards`,
-    },
+    needsAvoidance(snapshot, move, placement, now) &&
+      !isHandedOver(snapshot, placement) && {
+        reason: 'ToleratesCordon',
+        message: `${edit}, and that is undone afterwards`,
+      },
     placementType === 'PickAll' &&
-      replaced && {
+      replaced &&
+      !snapshot.successorIn(placement) && {
         reason: 'FewerCopies',
         message: 'it already runs on every cluster that fits, so one copy fewer will run',
       },

@@ -27,6 +27,12 @@ export async function comparisonOf(
   unreplaced = false,
 ): Promise<Comparison> {
   const going = await snapshot.copyOf(move.binding);
+  const successor = snapshot.successorIn(placement);
+  if (successor) {
+    const binding = snapshot.bindingIn(placement, successor);
+    if (binding) return { going, staying: [await snapshot.copyOf(binding)] };
+    return { going, staying: [], candidates: [successor], pending: UNSCHEDULED };
+  }
   const isPicked = placement.spec.policy.placementType === 'PickN' && move.binding.spec.state === 'Bound';
   if (unreplaced || !isPicked || shortfallOf(placement, snapshot, pass.now))
     return { going, ...(await amongOthers(pass, snapshot, going, placement)) };

@@ -15,6 +15,8 @@ export function placesOf(snapshot: HubSnapshot, placement?: Placement): Destinat
 /** Only a PickN gets a new copy, and the scheduler picks its cluster by scores that it alone knows. */
 export function forecastOf(snapshot: HubSnapshot, { placement }: Move): Pick<Entry, 'to' | 'candidates'> {
   const to = placesOf(snapshot, placement);
+  const successor = placement && snapshot.successorIn(placement);
+  if (successor) return { to: destinationsOf([...new Set([...to.map(({ cluster }) => cluster), successor])]) };
   if (placement?.spec.policy.placementType !== 'PickN' || replacementOf(placement, snapshot)) return { to };
   const candidates = snapshot.candidatesFor(placement).map(({ metadata }) => metadata.name);
   if (candidates.length > 1) return { to, candidates: candidates.sort().slice(0, CANDIDATES_SHOWN) };

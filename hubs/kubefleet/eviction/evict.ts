@@ -32,7 +32,7 @@ import { dropOld, hasCopyTooMany, moveOf, outlastsScheduler, protectServing, rai
 import { takeoverOf } from './takeovers.js';
 import { runInTheWay } from './update-runs.js';
 import { acceptsAll, type Ask, confirm, confirmForHook, outlasts, signAll, waitingSince, weigh } from './verdicts.js';
-import { movesByStopping, movesBySurge } from './ways.js';
+import { isHandedOver, movesByStopping, movesBySurge } from './ways.js';
 
 /** What the moves of one pass share. */
 interface Evicting {
@@ -143,7 +143,10 @@ async function advance(evicting: Evicting, move: Move): Promise<boolean> {
     return abandoned;
   }
   if (!isLive(binding)) {
-    const isOwnDoing = isDemoted(binding) || editsOf(placement).avoided.includes(snapshot.name);
+    const isOwnDoing =
+      isDemoted(binding) ||
+      editsOf(placement).avoided.includes(snapshot.name) ||
+      (isHandedOver(snapshot, placement) && evicting.released.has(binding.metadata.uid));
     if (isDemoted(binding)) deleteDropped(pass, binding);
     else if (isOwnDoing) pass.delete(binding);
     if (isOwnDoing || abandoned) return abandoned && !isDemoted(binding);

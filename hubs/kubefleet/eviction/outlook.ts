@@ -7,8 +7,9 @@ import type { Load } from '../../../reconcile/fit/requests.js';
 import { isLive, keyOf, type Placement } from '../api/objects.js';
 import { type HubSnapshot, ignoresCordon } from '../api/snapshot.js';
 import { surgeOf } from './surge.js';
+import { isHandedOver } from './ways.js';
 
-/** Only a PickN placement gets a new copy, and all of it lands on one cluster. */
+/** Only a PickN placement gets a new copy, or one that a successor takes, and all of it lands on one cluster. */
 export function outlookOf(pass: MemberPass, snapshot: HubSnapshot): Outlook {
   const { ledger, options } = pass;
   const loads = new Map<string, Load[]>();
@@ -18,17 +19,21 @@ export function outlookOf(pass: MemberPass, snapshot: HubSnapshot): Outlook {
   const demands: Demand[] = [];
   for (const { binding, placement } of options.keepWorkloads ? [] : snapshot.moves) {
     if (!placement || !isLive(binding) || pass.isLeft(referenceTo(placement))) continue;
-    const candidates = placement.spec.policy.placementType === 'PickN' ? snapshot.candidatesFor(placement) : [];
-    if (candidates.length > 0 || ignoresCordon(placement)) edited.push(placement);
+    const successor = snapshot.successorIn(placement);
+    const picked = placement.spec.policy.placementType === 'PickN' ? snapshot.candidatesFor(placement) : [];
+    if (picked.length > 0 || (ignoresCordon(placement) && !isHandedOver(snapshot, placement))) edited.push(placement);
+    const eligible =
+      successor && !snapshot.bindingIn(placement, successor)
+        ? [successor]
+        : picked.map(({ metadata }) => metadata.name);
     const moving = (loads.get(keyOf(binding.metadata)) ?? []).filter(({ object }) => ledger.find('plan.move', object));
-    if (candidates.length === 0 || moving.length === 0 || surgeOf(placement, snapshot)) continue;
+    if (eligible.length === 0 || moving.length === 0 || surgeOf(placement, snapshot)) continue;
 
     const requests = new Map<string, Amounts>();
     for (const load of moving) {
       const { namespace = '' } = load.object;
       requests.set(namespace, sumOf([requests.get(namespace) ?? {}, load.requests]));
     }
-    const eligible = candidates.map(({ metadata }) => metadata.name);
     demands.push({ object: referenceTo(placement), units: 1, requests: Object.fromEntries(requests), eligible });
   }
   return { edited, clusters: snapshot.contents.clusters, demands, quotas: [] };

@@ -19,7 +19,7 @@ import { entriesOf } from './releases.js';
 import { moveOf, raisePatch } from './surge.js';
 import { runInTheWay } from './update-runs.js';
 import { foreseen } from './verdicts.js';
-import { movesBySurge, needsAvoidance } from './ways.js';
+import { isHandedOver, movesBySurge, needsAvoidance } from './ways.js';
 
 /** Forecasts with the same decisions that the eviction makes. */
 export async function plan(pass: MemberPass, snapshot: HubSnapshot, member?: MemberView): Promise<void> {
@@ -62,6 +62,7 @@ export async function plan(pass: MemberPass, snapshot: HubSnapshot, member?: Mem
 }
 
 function planEdits(pass: MemberPass, snapshot: HubSnapshot, move: Move, placement: Placement): void {
+  if (isHandedOver(snapshot, placement)) return;
   if (needsAvoidance(snapshot, move, placement, pass.now))
     planEdit(
       pass,

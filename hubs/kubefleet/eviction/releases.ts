@@ -21,6 +21,7 @@ export function entriesOf(
     placement !== undefined &&
     !onlyCompares(move) &&
     (snapshot.elsewhere(placement).length > 0 ||
+      snapshot.successorIn(placement) !== undefined ||
       (placement.spec.policy.placementType === 'PickN' && snapshot.candidatesFor(placement).length > 0));
   const reason = onlyCompares(move) ? 'the placement that audited it had taken it over' : 'it runs nowhere else';
   // What is kept has its line when it is seen in the member. It also moves if something that moves needs it.

@@ -3,6 +3,7 @@ import { referenceTo } from '../../../kube/objects.js';
 import type { Risk } from '../../../model/lists.js';
 import { type Command, kubectl, remedyOf, shellLine } from '../../../model/remedy.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
+import { editOrAwait, patchOf } from '../../../reconcile/succession/edit.js';
 import { makeEdit } from '../../../reconcile/writers/reverts.js';
 import { MEMBER_CLUSTER, MEMBER_NAME } from '../api/names.js';
 import { type Binding, isLive, type Placement } from '../api/objects.js';
@@ -11,7 +12,7 @@ import { avoidPatch } from './edits.js';
 import { requestEviction } from './evictions.js';
 import { AVOIDANCE, avoids } from './reverts.js';
 import { acceptsAll, type Ask, outlasts } from './verdicts.js';
-import { needsAvoidance } from './ways.js';
+import { isHandedOver, needsAvoidance } from './ways.js';
 
 /** How long the rollout gets to delete a binding that unmoor had dropped. It may take a minute, or never do so. */
 const ROLLOUT_ANSWERS_WITHIN_MS = 2000;
@@ -36,7 +37,11 @@ export function avoid(pass: MemberPass, snapshot: HubSnapshot, placement: Placem
   const unlabelled = unlabelledOf(snapshot, placement);
   if (unlabelled)
     return pass.wait({ ...unlabelled, ...remedyOf('Cancel, or add that label', labelling(snapshot)), atOnce: true });
-  if (!avoids(placement, snapshot.name))
+  const { clusterNames } = placement.spec.policy;
+  if (isHandedOver(snapshot, placement)) {
+    const site = { path: '/spec/policy/clusterNames', value: clusterNames.filter((name) => name !== snapshot.name) };
+    if (clusterNames.includes(snapshot.name)) return editOrAwait(pass, placement, patchOf(placement, [site]));
+  } else if (!avoids(placement, snapshot.name))
     return makeEdit(pass, placement, AVOIDANCE, avoidPatch(placement, snapshot.name));
   const ask = {
     object: referenceTo(placement),

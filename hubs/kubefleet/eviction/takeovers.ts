@@ -26,10 +26,19 @@ export async function takeoversBy(
   placement: Placement,
 ): Promise<Ask[]> {
   const objects = manifests.map(({ object }) => object).filter(({ kind }) => kind !== NAMESPACE.kind);
-  if (placement.spec.policy.placementType !== 'PickN' || takesNothingOver(placement) || objects.length === 0) return [];
+  if (placement.spec.policy.placementType !== 'PickN' || takesNothingOver(placement)) return [];
+  return takeoversIn(pass, snapshot.candidatesFor(placement), objects, placement);
+}
+
+export async function takeoversIn(
+  pass: MemberPass,
+  clusters: Cluster[],
+  objects: Reference[],
+  placement: Placement,
+): Promise<Ask[]> {
   const asks: Ask[] = [];
   const unseen: string[] = [];
-  for (const cluster of snapshot.candidatesFor(placement)) {
+  for (const cluster of objects.length > 0 ? clusters : []) {
     const own = await ownAmong(pass, cluster, objects);
     if (typeof own === 'string') unseen.push(cluster.metadata.name);
     else asks.push(...own.map((object) => takeoverOf(object, cluster.metadata.name)));

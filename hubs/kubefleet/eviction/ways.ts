@@ -21,6 +21,7 @@ export function lossOf(snapshot: HubSnapshot, placement: Placement, why: string)
 /** Why the placement would be left short, if it would. */
 export function shortfallOf(placement: Placement, snapshot: HubSnapshot, now: number): Cause | undefined {
   const { placementType } = placement.spec.policy;
+  if (snapshot.successorIn(placement)) return undefined;
   if (placementType === 'PickFixed') return lossOf(snapshot, placement, 'its clusters are fixed by name');
   const surge = moveOf(placement, snapshot);
   // The forecast may be wrong, so the scheduler gets only so long.
@@ -57,4 +58,9 @@ export function needsAvoidance(snapshot: HubSnapshot, move: Move, placement: Pla
     !snapshot.stays(move) &&
     !movesBySurge(snapshot, move, placement, now)
   );
+}
+
+/** The leaving cluster's name is taken out of it for good. */
+export function isHandedOver(snapshot: HubSnapshot, placement: Placement): boolean {
+  return placement.spec.policy.placementType === 'PickFixed' && snapshot.successorIn(placement) !== undefined;
 }
