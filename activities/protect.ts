@@ -39,7 +39,7 @@ export async function protectedCluster(pass: MemberPass): Promise<Protected[]> {
 function heedMark(pass: MemberPass, mark: string): void {
   const { request, steps } = pass.summary;
   const { drainsMember, gatesInPerson } = kindOf(pass.summary);
-  if (drainsMember) takeInPerson(pass, gatesInPerson);
+  if (drainsMember || request.options.keepOld) takeInPerson(pass, gatesInPerson);
   else if (steps[0]?.state === 'done')
     throw new CallOff(
       request.swept || request.bySelector ? PASSED_OVER : PROTECTED,

@@ -316,10 +316,13 @@ export function callOffIfOnlyUndoing(summary: Summary): void {
 export function beginRollBack(summary: Summary): void {
   summary.gate = null;
   summary.idle = false;
+  // They were given for the way there. Going back loses what has been written since.
+  if (kindOf(summary).handsOver)
+    summary.approvedInAdvance = summary.approvedInAdvance.filter(({ gate }) => !isParted(gate));
 }
 
 /** The steps that a rollback undoes even once they are done. */
-const MARKING_STEPS: string[] = ['cordon', 'uncordon', 'hold', 'widen'] satisfies StepOf<TeardownKind>[];
+const MARKING_STEPS: string[] = ['cordon', 'uncordon', 'hold'] satisfies StepOf<TeardownKind>[];
 
 /** One that `ranToEnd` keeps its steps. */
 export function endRollBack(summary: Summary, ranToEnd: boolean): void {
@@ -328,7 +331,8 @@ export function endRollBack(summary: Summary, ranToEnd: boolean): void {
   for (const step of later) {
     if (step.state === 'pending') step.state = 'skipped';
     else if (ranToEnd) step.state = 'done';
-    else if (step.state === 'running' || MARKING_STEPS.includes(step.name)) step.state = 'undone';
+    else if (step.state === 'running' || MARKING_STEPS.includes(step.name) || kindOf(summary).handsOver)
+      step.state = 'undone';
   }
 }
 

@@ -61,6 +61,8 @@ async function readFormerPlaces({ session, ledger, summary }: MemberPass, cluste
     const lists = await teardowns?.listsOf(drained.teardown, runId);
     if (!lists) throw refuse("which Temporal's retention has deleted");
     for (const place of lists.items('formerPlaces')) ledger.put('formerPlaces', place);
+    // It is this uncordon that sends the traffic back, if a replace is cancelled.
+    for (const call of summary.request.successor ? lists.items('receipt.hooks') : []) ledger.put('receipt.hooks', call);
   }
 }
 
@@ -78,6 +80,8 @@ export async function planUncordon(pass: MemberPass): Promise<boolean> {
   ledger.clear('receipt.warnings');
   for (const { key, effect } of cluster.taints.filter((taint) => ![CORDON_KEY, RESERVATION_KEY].includes(taint.key)))
     warn('ForeignCordon', `the taint ${key}:${effect} is not unmoor's, and stays`);
+  if (!pass.summary.request.successor && cluster.taints.some(({ key }) => key === RESERVATION_KEY))
+    warn('EditsKept', `it keeps the taint ${RESERVATION_KEY} of a replace, and so takes nothing new`);
   if (!isMarked(pass, cluster)) {
     warn('NotCordoned', 'unmoor has not cordoned it, so there is nothing to lift');
     return true;

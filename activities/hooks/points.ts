@@ -16,7 +16,8 @@ import {
   undoHooks,
 } from '../../reconcile/hooks/calls.js';
 import { planHooks } from '../../reconcile/hooks/plan.js';
-import { SERVES_TRAFFIC, standingManifests } from '../../reconcile/member/traffic.js';
+import { standingAddresses } from '../../reconcile/hooks/shifts.js';
+import { SERVES_TRAFFIC } from '../../reconcile/member/traffic.js';
 
 /** Of all addresses together, as they go into one item of a page. Past that, none counts as still serving. */
 const MOST_BACKENDS = 3000;
@@ -113,7 +114,6 @@ export function afterUnjoin(step: Reconciler): Reconciler {
 /** Traffic must not be sent back to a member that is down, nor to an address that has gone or has lost a backend. */
 export async function undoOwnHooks(pass: MemberPass): Promise<boolean> {
   if (pass.ledger.size('receipt.hooks') === 0) return true;
-  const manifests = (await findTarget(pass))?.ready ? await standingManifests(pass) : [];
-  const standing = new Set(manifests.map(({ object }) => addressOf(pass.inMember(object))));
-  return undoHooks(pass, pass.target.name, (needs = []) => needs.length > 0 && needs.every((it) => standing.has(it)));
+  const serves = (await findTarget(pass))?.ready ? await standingAddresses(pass) : (): boolean => false;
+  return undoHooks(pass, pass.target.name, serves);
 }

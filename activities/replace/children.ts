@@ -65,7 +65,10 @@ function approvalsFor(pass: ReplacePass, kind: ChildKind, teardown: string): App
     // What was approved before the edits holds for the drain. Giving the cluster up, or going back, is asked anew.
     shown: (gate, damage) =>
       gate === 'plan' || (gate === 'outage' && kind === 'drain') ? damage : { ...damage, teardown },
-    implied: (gate, { reason }) =>
-      IMPLIED[kind][gate]?.includes(reason) ? signatureOf(pass.summary, gate) : undefined,
+    implied(gate, damage) {
+      if (!IMPLIED[kind][gate]?.includes(damage.reason)) return undefined;
+      // A protected cluster's drain has a final gate too, and that answer is none for the unjoin.
+      return gate === 'final' ? pass.damage.signerOf(gate, damage) : signatureOf(pass.summary, gate);
+    },
   });
 }

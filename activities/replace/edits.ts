@@ -2,13 +2,14 @@
 import { type KubeObject, referenceTo } from '../../kube/objects.js';
 import type { JsonPatch } from '../../model/lists.js';
 import { changesIn, isSame, narrow, type Site, wide, widening, withSites } from '../../model/succession/sites.js';
+import { isStopping } from '../../model/summary.js';
 import type { MemberCluster } from '../../reconcile/adapter/facts.js';
 import { RESERVATION_KEY, type Revision } from '../../reconcile/adapter/succession.js';
 import type { Taint } from '../../reconcile/adapter/taints.js';
 import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
 import { editOrAwait, patchOf } from '../../reconcile/succession/edit.js';
 import { managerOf } from '../../reconcile/writers/managers.js';
-import { type Edit, isContested, makeEdit } from '../../reconcile/writers/reverts.js';
+import { isContested, makeEdit } from '../../reconcile/writers/reverts.js';
 import type { ReplacePass } from './pass.js';
 
 export interface PolicyEdit {
@@ -19,7 +20,6 @@ export interface PolicyEdit {
 export type LabelEdits = Record<string, string | null>;
 
 const POLL_MS = 1000;
-const RESERVATION: Edit = { code: 'Reservation', name: 'the taint that reserves it', field: 'taints' };
 
 export function editsAmong(policies: KubeObject[], sitesOf: (policy: KubeObject) => Site[]): PolicyEdit[] {
   return policies.map((policy) => ({ policy, sites: sitesOf(policy) })).filter(({ sites }) => sites.length > 0);
@@ -95,12 +95,13 @@ export const reservationOf = ({ target }: ReplacePass): Taint => ({
 export async function reserve(pass: ReplacePass, wanted: { old: boolean; successor: boolean }): Promise<boolean> {
   if (!pass.hub.succession.reserves) return true;
   const [own, old] = [reservationOf(pass), await findTarget(pass)];
+  // It is lifted for the soak, which is no revert.
+  const edit = { code: `Reservation ${isStopping(pass.summary)}`, name: 'the taint that reserves it', field: 'taints' };
   const isAsWanted = (cluster: MemberCluster | undefined, isWanted: boolean): boolean => {
     const others = cluster?.taints.filter(({ key, value }) => key !== own.key || value !== own.value) ?? [];
     if (!cluster || !isIntact(cluster) || others.length < cluster.taints.length === isWanted) return true;
     if (!isWanted) pass.patch(cluster, { spec: { taints: others.length > 0 ? others : null } });
-    else if (!isContested(pass, cluster, RESERVATION))
-      makeEdit(pass, cluster, RESERVATION, { spec: { taints: [...others, own] } });
+    else if (!isContested(pass, cluster, edit)) makeEdit(pass, cluster, edit, { spec: { taints: [...others, own] } });
     return false;
   };
   return [isAsWanted(old, wanted.old), isAsWanted(await pass.findSuccessor(), wanted.successor)].every(Boolean);

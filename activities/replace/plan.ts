@@ -88,7 +88,11 @@ async function prepare(pass: ReplacePass): Promise<{ old: MemberCluster; success
     others.map(({ metadata }) => metadata),
     selectors,
   );
-  pass.facts.succession = { ...handover, wasCordoned: isCordoned(old) };
+  pass.facts.succession = {
+    ...handover,
+    wasCordoned: isCordoned(old),
+    wasReserved: old.taints.some(({ key }) => key === RESERVATION_KEY),
+  };
 
   // An unjoin does all that a drain does.
   const kind = options.keepOld ? 'drain' : 'unjoin';
@@ -147,7 +151,16 @@ async function planEdits(pass: ReplacePass, old: MemberCluster, successor: Membe
   await demand(hub.api, 'the hub', [...kinds.values()]);
   for (const risk of await hub.succession.risksOf(pass, revisionOf(first, successor, record.labels)))
     ledger.put('plan.risks', risk);
+  for (const risk of await leftContainers(pass)) ledger.put('plan.risks', risk);
   return [...edited.values()];
+}
+
+/** Under --keep-old, the last edits have the hub delete the CRDs and Namespaces that the drain has left. */
+export async function leftContainers(pass: ReplacePass): Promise<Risk[]> {
+  if (!pass.options.keepOld) return [];
+  const revision = revisionOf(narrowings(pass, await pass.policies()), await pass.findSuccessor(), {});
+  const risks = await pass.hub.succession.risksOf(pass, revision);
+  return risks.filter(({ reason, object }) => reason === 'Collateral' && object.cluster === pass.target.name);
 }
 
 async function notInherited(pass: ReplacePass, old: MemberCluster, successor: MemberCluster): Promise<Risk[]> {

@@ -1,12 +1,11 @@
 /*
  * The way back is made before break too:
  *
- *   reserve both clusters → end the drain → uncordon and restore → undo the edits → lift the reservation
+ *   end the drain → reserve both clusters → uncordon and restore → undo the edits → lift the reservation
  */
 import { type KubeObject, referenceTo } from '../../kube/objects.js';
-import type { Reason } from '../../model/reasons.js';
-import { addressOf, describe, type Reference } from '../../model/reference.js';
-import { changesIn, isSame, narrow, valueAt, wide } from '../../model/succession/sites.js';
+import { addressOf, describe } from '../../model/reference.js';
+import { changesIn, isSame, narrow, sitesIn, valueAt, wide } from '../../model/succession/sites.js';
 import { RESERVATION_KEY } from '../../reconcile/adapter/succession.js';
 import { isCordoned } from '../../reconcile/cluster/claim.js';
 import { findTarget, isIntact } from '../../reconcile/cluster/target.js';
@@ -17,41 +16,50 @@ import type { ReplacePass } from './pass.js';
 import { takeLastWord } from './steps.js';
 
 export async function rollBackReplace(pass: ReplacePass): Promise<boolean> {
-  const { ledger, summary, facts } = pass;
+  const { ledger, summary, facts, successor } = pass;
   if (!facts.proceeded) return true;
-  const successor = await pass.findSuccessor();
-  if (!pass.record.returned) {
-    // A reverter of the taint must not keep the drain from being called off.
-    const isReserved = await reserve(pass, BOTH);
-    const hasBegun = ledger.find('items', itemOf(summary, 'drain')) !== undefined;
-    if (
-      pass.intents.length > 0 ||
-      (hasBegun && !endedRunOf(pass, 'drain') && (await runChild(pass, 'drain', true)) === 'open')
-    )
-      return false;
-    const isBack = !endedRunOf(pass, 'drain') || (isReserved && (await putBack(pass)));
+  if (!pass.record.returned && ledger.find('items', itemOf(summary, 'drain'))) {
+    if (!endedRunOf(pass, 'drain') && (await runChild(pass, 'drain', true)) === 'open') return false;
+    const isBack = !endedRunOf(pass, 'drain') || (await putBack(pass));
     if (isBack !== true) return isBack !== false && keepEdits(pass, isBack);
     pass.note({ returned: true });
   }
 
-  const policies = await pass.policies();
-  const moves = policies.filter((policy) => pass.hub.succession.movesByEdit(policy));
+  const [policies, moves] = [await pass.policies(), [] as KubeObject[]];
+  for (const policy of policies) if (await pass.hub.succession.movesByEdit?.(pass, policy)) moves.push(policy);
   const rewidened = undoings(pass, moves, { from: narrow, to: wide });
   const movesBack = rewidened.length > 0 ? rewidened : undoings(pass, moves);
   if (movesBack.length > 0) return revise(pass, movesBack);
+  const obstacle = await whyEditsStay(pass, policies);
+  if (obstacle) return keepEdits(pass, obstacle);
 
-  const moved = new Set(ledger.items('receipt.moved').map(addressOf));
-  const staying = (await pass.hub.succession.onlyInSuccessor(pass)).filter((it) => moved.has(addressOf(it)));
-  const [first] = staying;
-  const more = staying.length > 1 ? ` and ${staying.length - 1} more` : '';
-  if (first) return keepEdits(pass, `${describe(first)}${more} did not move back`);
-
-  // Its overrides outlast its copies.
-  const [edits, labels] = [undoings(pass, policies), givenLabels(pass, successor?.metadata.labels)];
+  // Its overrides and labels outlast its copies.
+  const [edits, labels] = [undoings(pass, policies), givenLabels(pass, (await pass.findSuccessor())?.metadata.labels)];
   const placing = edits.filter(({ policy }) => !pass.isOverride(policy));
-  if (!(await revise(pass, placing, labels)) || (edits.length > 0 && !(await revise(pass, edits)))) return false;
-  warnOfChanged(pass, policies);
+  if (!(await revise(pass, placing))) return false;
+  if (Object.keys(labels).length > 0) return revise(pass, [], labels);
+  if (edits.length > 0) return revise(pass, edits);
+  for (const entry of ledger.items('receipt.moved'))
+    if (entry.to?.some(({ cluster }) => cluster === successor.name)) ledger.drop('receipt.moved', entry);
   return reserve(pass, NEITHER);
+}
+
+async function whyEditsStay(pass: ReplacePass, policies: KubeObject[]): Promise<string | undefined> {
+  const { ledger, record, hub } = pass;
+  if (record.wasReserved) return 'an earlier replace had left its edits';
+  const moved = new Set(ledger.items('receipt.moved').map(addressOf));
+  const staying = (await hub.succession.onlyInSuccessor(pass)).filter((it) => moved.has(addressOf(it)));
+  if (staying[0])
+    return `${describe(staying[0])}${staying.length > 1 ? ` and ${staying.length - 1} more` : ''} did not move back`;
+
+  const byUid = new Map(policies.map((policy) => [policy.metadata.uid, policy]));
+  const changed = ledger.items('sites').find(({ object, path, before }) => {
+    const policy = byUid.get(object.uid ?? '');
+    const isKnown = [before, wide(before, record)].some((form) => isSame(valueAt(policy, path), form));
+    const sites = policy && !isKnown ? sitesIn(policy.spec, hub.succession.lists) : [];
+    return JSON.stringify(sites).includes(JSON.stringify(record.successor));
+  });
+  return changed && `${describe(changed.object)} is no longer as it was edited`;
 }
 
 /** True once the old cluster has taken back what it can. A string says why it will not. */
@@ -69,6 +77,7 @@ async function putBack(pass: ReplacePass): Promise<boolean | string> {
     pass.wait({ object: target, reason: 'MemberDown', message: downtime.why, remedy, since, atOnce: true });
     return false;
   }
+  if (!(await reserve(pass, BOTH))) return false;
   if (!hasBegun && !pass.hub.restoring && !isCordoned(old)) return true;
   const child = await runChild(pass, 'uncordon');
   if (typeof child === 'string') return false;
@@ -102,28 +111,16 @@ function givenLabels({ ledger, record, successor }: ReplacePass, labels: Record<
   );
 }
 
-function warn({ ledger }: ReplacePass, object: Reference, reason: Reason, message: string): void {
-  ledger.put('receipt.warnings', { object, reason, message });
-}
-
-function warnOfChanged(pass: ReplacePass, policies: KubeObject[]): void {
-  const byUid = new Map(policies.map((policy) => [policy.metadata.uid, policy]));
-  for (const { object, path, before } of pass.ledger.items('sites')) {
-    const policy = byUid.get(object.uid ?? '');
-    if (policy && !isSame(valueAt(policy, path), before))
-      warn(
-        pass,
-        referenceTo(policy),
-        'EditNotUndone',
-        `somebody has changed its ${path} meanwhile, so that is left as it is`,
-      );
-  }
-}
-
-/** Undoing them would take from the successor what runs only there. The taints keep it from starting in both. */
+/** Undoing them would take from the successor what runs only there. The taints keep that from starting in both. */
 async function keepEdits(pass: ReplacePass, why: string): Promise<boolean> {
-  if (!(await revise(pass, []))) return false;
-  const taint = pass.hub.succession.reserves ? `, and both clusters keep the taint ${RESERVATION_KEY}` : '';
-  warn(pass, pass.successor, 'EditsKept', `${why}, so policies go on naming it${taint}`);
+  const { ledger, hub, successor } = pass;
+  const canDouble = (await findTarget(pass))?.ready === true;
+  if (!(await revise(pass, [])) || !(await reserve(pass, { old: true, successor: canDouble }))) return false;
+  const taints =
+    hub.succession.reserves && canDouble
+      ? `. Both take nothing new until you repeat the replace, or lift the taint ${RESERVATION_KEY}`
+      : '';
+  const message = `${why}, so policies go on naming it${taints}`;
+  ledger.put('receipt.warnings', { object: successor, reason: 'EditsKept', message });
   return true;
 }

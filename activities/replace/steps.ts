@@ -8,6 +8,7 @@ import { shellLine, unmoor } from '../../model/remedy.js';
 import { valueAt } from '../../model/succession/sites.js';
 import { asksAtTheEnd } from '../../model/summary.js';
 import { utc } from '../../model/text.js';
+import { findTarget } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { endOf } from '../child.js';
 import { mayProceed } from '../proceed.js';
@@ -15,17 +16,21 @@ import { gather } from '../supervisor.js';
 import { runChild } from './children.js';
 import { BOTH, labelPath, lackedLabels, narrowings, NEITHER, reserve, revise, widenings } from './edits.js';
 import type { ReplacePass } from './pass.js';
-import { areEditsApproved } from './plan.js';
+import { areEditsApproved, leftContainers } from './plan.js';
 
 const POLL_MS = 1000;
 
 export async function widen(pass: ReplacePass): Promise<boolean> {
-  const { ledger, facts } = pass;
-  const successor = await pass.readySuccessor();
-  if (!successor || (!facts.proceeded && !(await mayProceed(pass)))) return false;
+  const { facts } = pass;
+  if (!(await pass.readySuccessor()) || (!facts.proceeded && !(await mayProceed(pass)))) return false;
   facts.proceeded = true;
-  const policies = await pass.policies();
-  const [edits, labels] = [widenings(pass, policies), lackedLabels(pass, successor)];
+  return (await reserve(pass, BOTH)) && nameBoth(pass);
+}
+
+/** Later steps repeat it, and so catch a policy that has come to name the old cluster. */
+async function nameBoth(pass: ReplacePass): Promise<boolean> {
+  const [{ ledger }, policies, successor] = [pass, await pass.policies(), await pass.findSuccessor()];
+  const [edits, labels] = [widenings(pass, policies), successor ? lackedLabels(pass, successor) : {}];
   const naming = narrowings(pass, policies);
   if (
     !areEditsApproved(
@@ -44,10 +49,10 @@ export async function widen(pass: ReplacePass): Promise<boolean> {
   }
   for (const key of Object.keys(labels))
     ledger.put('sites', { object: pass.successor, path: labelPath(key), before: null });
-  if (!(await reserve(pass, BOTH))) return false;
-  // Nothing may start there without its overrides.
+  // Nothing may start there without its overrides, some of which go by its labels.
   const overrides = edits.filter(({ policy }) => pass.isOverride(policy));
-  return overrides.length > 0 ? revise(pass, overrides) : revise(pass, edits, labels);
+  if (overrides.length > 0) return revise(pass, overrides);
+  return Object.keys(labels).length > 0 ? revise(pass, [], labels) : revise(pass, edits);
 }
 
 export async function drainOld(pass: ReplacePass): Promise<boolean> {
@@ -97,6 +102,7 @@ export async function confirmReplace(pass: ReplacePass): Promise<boolean> {
   const { options, successor, summary } = pass;
   const fate = options.keepOld ? 'it stays drained' : 'it is unjoined';
   const message = `${fate}, and policies name ${successor.name} in its place`;
+  if (!(await nameBoth(pass)) || !pass.acceptsOutage(await leftContainers(pass), 'Cancel')) return false;
   return (await soak(pass)) && (!asksAtTheEnd(summary) || pass.mayPassPointOfNoReturn(message));
 }
 
@@ -124,7 +130,10 @@ export async function unjoinOld(pass: ReplacePass): Promise<boolean> {
 }
 
 export async function narrow(pass: ReplacePass): Promise<boolean> {
-  const edits = narrowings(pass, await pass.policies());
+  const policies = await pass.policies();
+  // While the old cluster is joined, a policy that is new may have a copy there.
+  if ((await findTarget(pass)) && widenings(pass, policies).length > 0) return nameBoth(pass);
+  const edits = narrowings(pass, policies);
   const isApproved = areEditsApproved(
     pass,
     edits.map(({ policy }) => policy),

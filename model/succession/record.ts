@@ -20,6 +20,8 @@ export const siteSchema = z.object({ object: referenceSchema, path: z.string(), 
 export const successionSchema = handoverSchema.extend({
   /** Somebody had drained the old cluster already, so a cancel leaves it so. */
   wasCordoned: z.boolean(),
+  /** An earlier replace has left its edits and taints, which a cancel of this one cannot undo. */
+  wasReserved: z.boolean(),
   soakSince: z.string().optional(),
   /** How often the unjoin has been begun, and how often the command had been repeated when it last failed. */
   tries: z.number().optional(),

@@ -60,9 +60,12 @@ function inList(items: unknown[], old: string, name: string, keepsOld: boolean):
   });
 }
 
+/** A drain may exclude its cluster by a requirement of its own, which has such a value too. */
+const isOwnMark = (value: unknown): boolean => String(value).startsWith('unmoor-nowhere-');
+
 function inSelector(selector: Selector, { old, aliases }: Handover, keepsOld: boolean): Selector {
   const aliasOf = (key: string, values: unknown[]): string | undefined =>
-    values.includes(old) && Object.hasOwn(aliases, key) ? aliases[key] : undefined;
+    values.includes(old) && Object.hasOwn(aliases, key) && !values.some(isOwnMark) ? aliases[key] : undefined;
   const labels = Object.entries(selector.matchLabels ?? {});
   const expressions = selector.matchExpressions ?? [];
   const named = labels.filter(([key, value]) => aliasOf(key, [value]) !== undefined);
@@ -89,6 +92,15 @@ function rewritten(value: unknown, handover: Handover, keepsOld: boolean): unkno
 
 export const wide = (value: unknown, handover: Handover): unknown => rewritten(value, handover, true);
 export const narrow = (value: unknown, handover: Handover): unknown => rewritten(value, handover, false);
+
+/** The same for a site's first, wide and narrow form. */
+export function essenceOf(value: unknown, handover: Handover): unknown {
+  const narrowed = narrow(value, handover);
+  const selector = Array.isArray(narrowed) ? undefined : selectorSchema.safeParse(narrowed).data;
+  if (!selector) return narrowed;
+  const labels = Object.entries(selector.matchLabels ?? {}).map(([key, it]) => ({ key, operator: 'In', values: [it] }));
+  return [...labels, ...(selector.matchExpressions ?? [])].map(canonical).sort();
+}
 
 export const isSame = (a: unknown, b: unknown): boolean => canonical(a) === canonical(b);
 

@@ -24,7 +24,7 @@ export interface Succession<P extends Pass> {
   /** Done when the hub goes by these policies, none of which awaits an edit. */
   settle(pass: P, policies: KubeObject[]): Promise<boolean>;
   /** Whether undoing its edit is what moves its copy back, on a hub that cannot restore. */
-  movesByEdit(policy: KubeObject): boolean;
+  movesByEdit?(pass: P, policy: KubeObject): Promise<boolean>;
   /** What runs in the successor and not in the old cluster, other than by such a policy. */
   onlyInSuccessor(pass: P): Promise<Reference[]>;
 }

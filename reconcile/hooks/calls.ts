@@ -107,11 +107,28 @@ export function interruptHooks(pass: Pass, cluster: string): HookCall[] {
 
 /** One that failed or was interrupted may have done part of its work, so it is undone too. */
 export function undoHooks(pass: Pass, cluster: string, serves: (needs?: string[]) => boolean = () => true): boolean {
-  return interruptHooks(pass, cluster).every(({ name, at, teardown, key, object, objects, needs, timeoutMs }) => {
-    const undo = { name, at, cluster, teardown, object, timeoutMs, key: `${key}-undo`, undo: true } as const;
-    const told = objects.filter((_, index) => at !== 'before-release' || serves(needs?.[index]));
-    return follow(pass, { ...undo, objects: told }, () => true);
-  });
+  return interruptHooks(pass, cluster).every((call) => undoCall(pass, call, serves, () => true));
+}
+
+export function undoCall(
+  pass: Pass,
+  call: HookCall,
+  serves: (needs?: string[]) => boolean,
+  isDue: () => boolean,
+): boolean {
+  const { name, at, cluster, key, object, objects, needs, timeoutMs } = call;
+  const undo = {
+    name,
+    at,
+    cluster,
+    teardown: pass.summary.id,
+    object,
+    timeoutMs,
+    key: `${key}-undo`,
+    undo: true,
+  } as const;
+  const told = objects.filter((_, index) => at !== 'before-release' || serves(needs?.[index]));
+  return follow(pass, { ...undo, objects: told }, isDue);
 }
 
 function begun({ summary, ledger, now }: Pass, wanted: Wanted, earlier?: HookCall): HookCall {

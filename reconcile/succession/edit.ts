@@ -1,6 +1,7 @@
 import { type PartialObject, referenceTo } from '../../kube/objects.js';
 import type { JsonPatch } from '../../model/lists.js';
 import { type Site, valueAt } from '../../model/succession/sites.js';
+import { isStopping } from '../../model/summary.js';
 import type { MemberPass } from '../adapter/contract.js';
 import { managerOf } from '../writers/managers.js';
 import { isContested, makeEdit } from '../writers/reverts.js';
@@ -25,6 +26,10 @@ export function editOrAwait(pass: MemberPass, object: PartialObject, patch: Json
       atOnce: true,
     });
   const field = patch[0]?.path.split('/')[2] ?? '';
-  const edit = { code: JSON.stringify(patch.at(-1)?.value), name: 'the edit that hands it over', field };
+  const edit = {
+    code: JSON.stringify([isStopping(pass.summary), patch.at(-1)?.value]),
+    name: 'the edit that hands it over',
+    field,
+  };
   if (!isContested(pass, object, edit)) makeEdit(pass, object, edit, patch);
 }

@@ -1,5 +1,6 @@
-// A roll makes the same write more than once, so these runs are struck at every write and hook call, not at named points.
+// A roll or a replace makes the same write more than once, so these runs are struck at every write and hook call, not at named points.
 import pLimit from 'p-limit';
+import * as make from '../../sandbox/manifests.js';
 import { configWithHooks } from '../support/hooks.js';
 import { Scenario } from '../support/scenario.js';
 import { LONG_MS } from './campaign.js';
@@ -25,6 +26,7 @@ function killingAfterEachWrite(): Fault {
 test.each([
   ['roll', ['before-release', 'stopped', 'drained', 'restored']],
   ['unjoin', ['after-unjoin']],
+  ['replace', ['before-release', 'stopped', 'after-unjoin']],
 ] as const)(
   '%s, killed after each write and in each hook, ends as a clean one, and repeats each call under its key',
   async (verb, points) => {
@@ -35,11 +37,12 @@ test.each([
       name: verb,
       async arrange() {
         await Promise.all([s.propagate([s.app('web')]), s.propagateMovable(s.app('db', { replicas: 1 }))]);
+        if (verb === 'replace') await s.propagate([s.app('pinned')], { placement: make.divided('member1') });
         await s.capacity({ db: 1 }).then((stop) => stop());
-        return s.capacity({ web: 2 });
+        return s.capacity({ web: 2, ...(verb === 'replace' && { pinned: 2 }) });
       },
       async act() {
-        const input = { config: hooks.config, cluster: 'member1', stopFirst: 'app=db' };
+        const input = { config: hooks.config, cluster: 'member1', successor: 'member2', stopFirst: 'app=db' };
         return [await rig.ended(s.unmoor[verb]({ ...input, approve: ['plan', 'outage:StopFirst'] }))];
       },
       expect: ([{ state }]) => expect(state).toBe('completed'),

@@ -31,6 +31,7 @@ const EVERY_OPTION = {
     readAll: true,
     guardPolicy: true,
     sweep: true,
+    replace: true,
     delete: [{ apiGroups: ['apps'], resources: ['*'] }],
     controller: { namespace: 'default', deployment: 'hub', restart: true },
     tokenReview: true,

@@ -5,7 +5,7 @@ import { startCli } from '../support/cli.js';
 import { forgetSettingsAfterTest } from '../support/hooks.js';
 import { claim, database, loadBalancer } from '../support/infrastructure.js';
 import { openShell, recipesIn } from '../support/recipes.js';
-import { eventually, names, Scenario } from '../support/scenario.js';
+import { eventually, names, Scenario, stepOf } from '../support/scenario.js';
 import { scratchFolders, writeScript } from '../worker/support.js';
 
 const s = new Scenario();
@@ -186,6 +186,23 @@ testPage('guides/retire-a-cluster.md', async ({ run, latest }) => {
   await latest('unjoin');
   expect(await run('approve')).toContain('Safe to destroy: yes');
   expect(await s.cluster()).toBeUndefined();
+});
+
+testPage('guides/replace-a-cluster.md', async ({ run, latest, env }) => {
+  const web = s.app('web');
+  await s.propagate([web], { placement: make.divided('member1') });
+  await s.capacity({ web: 2 });
+
+  expect(await run('--dry-run')).toContain('in the end it names member2 in place of member1');
+  await run('--soak');
+  await latest('replace');
+  await s.when(env.ID, 'the soak', (it) => stepOf(it) === 'soak');
+  expect([await run('status'), await replicasOf(web)]).toEqual([expect.stringContaining('▸ soak'), { member2: 2 }]);
+  await run('cancel');
+  expect([await replicasOf(web), await s.marksOfUnmoor()]).toEqual([{ member1: 2 }, []]);
+  await run('--require-approval', { exit: 3 });
+  expect(await run('unmoor approve')).toContain('Safe to destroy: yes');
+  expect([await replicasOf(web), await s.cluster()]).toEqual([{ member2: 2 }, undefined]);
 });
 
 testPage('guides/remove-a-dead-cluster.md', async ({ run, latest }) => {

@@ -90,6 +90,7 @@ try {
       // The state folder would give them to a request that names only the kubeconfig.
       await worker.work({ config });
     },
+    rejoin: async ({ name, api }) => (await load('sandbox/stand-ins/karmada/join.js')).join(sandbox.hub.api, name, api),
     request: { kubeconfig, ...who },
     atGate: (id, name) => when(id, ({ gate }) => gate?.name === name),
     ended: (id) => when(id, ({ endedAt }) => endedAt),

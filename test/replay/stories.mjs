@@ -224,6 +224,37 @@ export const STORIES = {
     );
   },
 
+  async replace({ unmoor, sandbox, make, request, who, eventually, atGate, when, ended, save, rejoin }) {
+    const pinned = make.deployment('default', 'pinned');
+    const policy = make.propagationPolicy('default', 'pinned', [pinned], { placement: make.divided('member1') });
+    for (const object of [policy, pinned]) await sandbox.hub.api.create(object);
+    const copy = () => sandbox.members[0].api.get({ ...pinned, ...pinned.metadata });
+    await eventually('it to run', async () => (await copy())?.status?.readyReplicas === 2);
+    const input = { ...request, cluster: 'member1', successor: 'member2', approve: ['plan'] };
+    const { id } = await unmoor.replace({ ...input, soakMs: 3_600_000 });
+    await when(id, ({ steps }) => steps[3].state === 'running');
+    await save('replace-soaking', id);
+    await unmoor.cancel(id, who);
+    await ended(id);
+    await save('replace-cancelled', id);
+    await unmoor.replace({ ...input, requireApproval: ['final'] });
+    await atGate(id, 'final');
+    await unmoor.approve(id, who);
+    await ended(id);
+    await save('replace-completed', id);
+
+    await rejoin(sandbox.members[0]);
+    // A divided workload would stay in member2, so the next story makes its own anew.
+    for (const it of await sandbox.hub.api.list(pinned, { namespace: 'default' }))
+      await sandbox.hub.api.delete({ ...it, ...it.metadata }, { uid: it.metadata.uid });
+    for (const it of await sandbox.hub.api.list(policy, { namespace: 'default' }))
+      await sandbox.hub.api.delete({ ...it, ...it.metadata }, { uid: it.metadata.uid });
+    await eventually(
+      'them to go',
+      async () => (await sandbox.members[1].api.list(pinned, { namespace: 'default' })).length === 0,
+    );
+  },
+
   async unjoin(stage) {
     const { unmoor, temporal, request, who, eventually, atGate, ended, save } = stage;
     await placeWeb(stage);

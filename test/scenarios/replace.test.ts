@@ -5,8 +5,9 @@ import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { isTrue } from '../../sandbox/stand-ins/runtime/objects.js';
 import { openFleetOfThree } from '../support/fleet-of-three.js';
 import { configWithHooks } from '../support/hooks.js';
-import { causes, editCluster, sharesOf } from '../support/moves.js';
-import { eventually, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
+import { loadBalancer } from '../support/infrastructure.js';
+import { causes, editCluster, reported, sharesOf } from '../support/moves.js';
+import { eventually, names, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
 import { podUidsOf } from '../support/singleton.js';
 
 const s = new Scenario({ open: openFleetOfThree });
@@ -150,7 +151,7 @@ test('a policy that a GitOps tool manages is never written, nothing starts befor
   await expect(replace({ successor: 'member2' })).rejects.toThrow(
     'gives the place of member1 to member3, not to member2',
   );
-  await s.unmoor.approve(id);
+  await s.unmoor.resume(id, { approve: ['outage:DataLoss'] });
   await soaking(id);
   await s.unmoor.cancel(id);
   expect(causes((await s.atGate(id, 'outage')).gate.objects)).toEqual(['db DataLoss']);
@@ -168,6 +169,36 @@ test('a policy that a GitOps tool manages is never written, nothing starts befor
     make.duplicated('member3'),
   ]);
   expect([(await s.cluster()).spec.taints.length, (await member3()).spec.taints ?? []]).toEqual([1, []]);
+});
+
+test('a cancel sends the traffic back once the old cluster runs all again, also what was scaled meanwhile', async () => {
+  const web = s.app('web');
+  await s.propagate([web, loadBalancer(s.ns, 'web-lb', 'web')], { placement: make.divided('member1') });
+  const shortfalls = await capacityOf({ web: 2 });
+  const hooks = await configWithHooks(s, { 'before-release': { covers: ['ServesTraffic'] } }, { kubeconfig });
+  const seen = [];
+  hooks.handlers['before-release'] = async ({ undo, objects }) => {
+    const copies = await Promise.all([s.member1, s.fleet.member3].map((member) => s.read(member, web)));
+    seen.push([!!undo, names(objects), copies.map((copy) => copy?.status.readyReplicas)]);
+  };
+
+  const id = await replace({ config: hooks.config, kubeconfig: undefined, soakMs: NEVER_MS });
+  await soaking(id);
+  await s.patch(s.hub, web, { spec: { replicas: 3 } });
+  await reported(s, s.fleet.member3, web, ({ readyReplicas }) => readyReplicas === 3);
+  await s.unmoor.cancel(id);
+
+  const { state, receipt } = await s.ended(id);
+  expect([state, receipt.warnings, await sharesOf(s, web), await shortfalls()]).toEqual([
+    'cancelled',
+    [],
+    { member1: 3 },
+    [],
+  ]);
+  expect(seen).toEqual([
+    [false, ['Service/web-lb'], [2, 2]],
+    [true, ['Service/web-lb'], [3, 3]],
+  ]);
 });
 
 test('a cancel in mid-drain moves back what had moved already', async () => {

@@ -2,7 +2,7 @@ import { groupOf } from '../../../model/reference.js';
 import { meets, selects } from '../../../model/selector.js';
 import { tolerates as toleratedBy } from '../../../reconcile/adapter/taints.js';
 import { stoppingFrom } from '../eviction/hold.js';
-import { type Affinity, type Binding, includes } from './binding.js';
+import { type Affinity, type Binding, includes, isDivided } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
 import { NO_SCHEDULER } from './names.js';
 
@@ -96,6 +96,13 @@ export function admits(
   const term = terms.find(({ affinityName }) => affinityName === affinity) ?? terms[0];
   const affinities = term ? [term, ...(overflow ? term.overflowAffinities : [])] : [placement?.clusterAffinity];
   return cluster !== undefined && affinities.some((it) => !it || matches(cluster, it));
+}
+
+/** The names of those in which its policy lets it run. */
+export function allowedBy(binding: Binding, clusters: Cluster[]): Set<string> {
+  const fitting = clusters.filter((it) => admits(binding, it, binding.status.schedulerObservingAffinityName));
+  const isWeighted = isDivided(binding) && hasStaticWeights(binding);
+  return new Set(isWeighted ? staticWeightsOf(binding, fitting).keys() : fitting.map(({ metadata }) => metadata.name));
 }
 
 export function valuesOf({ metadata, spec }: Cluster, field = ''): string[] {

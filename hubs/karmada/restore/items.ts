@@ -8,7 +8,7 @@ import { RESERVATION_KEY } from '../../../reconcile/adapter/succession.js';
 import { type Binding, includes, isDivided, RETURNING, roleOfBinding, runs, templateOf } from '../api/binding.js';
 import { isLiving } from '../api/cluster.js';
 import { CORDON } from '../api/names.js';
-import { tolerates, whyUnscheduled } from '../api/placement.js';
+import { allowedBy, tolerates, whyUnscheduled } from '../api/placement.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import { barsReturn, harmOf, HAS_RUN, reportedGeneration } from '../eviction/drain.js';
 import { moveAlong, type Route, sightRoutes } from './return-move.js';
@@ -35,11 +35,11 @@ export async function restoreItemsOf(pass: MemberPass, snapshot: HubSnapshot): P
     const binding = found?.metadata.uid === noted.binding.uid && !found?.metadata.deletionTimestamp ? found : undefined;
     if (!binding) return { place: noted, role: 'support', isHome: false, stays: 'it has been deleted since the drain' };
     const mark = returningOf(binding, snapshot.name);
-    const place = withNewcomers(noted, binding, snapshot, mark);
+    const place = asRescaled(withNewcomers(noted, binding, snapshot, mark), binding, snapshot, mark);
     const isHome = !mark && isSamePlace(binding.spec.clusters, place.shares);
     const stays = isHome
       ? undefined
-      : (whyChanged(place, binding, snapshot) ?? place.stays ?? whyBarred(place, binding, snapshot));
+      : (whyChanged(place, binding) ?? place.stays ?? whyBarred(place, binding, snapshot));
     return { place, role: roleOfBinding(binding), binding, mark, isHome, stays };
   });
   await weighHarm(pass, snapshot, all);
@@ -89,13 +89,25 @@ function withNewcomers(
   return { ...place, shares: [...place.shares, ...newcomers] };
 }
 
-/** A replace that is cancelled has to empty the successor, also of what has been rolled out anew there. */
-function whyChanged(
-  { wish, generation = Infinity }: FormerPlace,
-  binding: Binding,
-  { successor }: HubSnapshot,
-): string | undefined {
-  const changed = binding.wish !== wish || (!successor && reportedGeneration(binding) > generation);
+/** A replace that is cancelled has to empty the successor, also of what has been scaled or rolled out anew there. */
+function asRescaled(place: FormerPlace, binding: Binding, snapshot: HubSnapshot, mark?: Returning): FormerPlace {
+  const { name, successor, clusters } = snapshot;
+  if (!successor) return place;
+  const current = { ...place, generation: undefined };
+  if (binding.wish === place.wish || !allowedBy(binding, clusters).has(name)) return current;
+  const now = mark?.to ?? binding.spec.clusters;
+  const [had, has] = [place.shares, now].map((shares) => shares.find((it) => it.name === successor));
+  if (includes(now, name)) return { ...current, wish: binding.wish ?? '', shares: now };
+  if (!has) return current;
+  // What the successor had before is its own.
+  const own = had && (isDivided(binding) ? Math.min(had.replicas ?? 0, has.replicas ?? 0) : has.replicas);
+  const back = { name, replicas: isDivided(binding) ? (has.replicas ?? 0) - (own ?? 0) : has.replicas };
+  const shares = [...now.filter((it) => it !== has), ...(had ? [{ ...has, replicas: own }] : []), back];
+  return { ...current, wish: binding.wish ?? '', shares: shares.filter(({ replicas }) => replicas !== 0) };
+}
+
+function whyChanged({ wish, generation = Infinity }: FormerPlace, binding: Binding): string | undefined {
+  const changed = binding.wish !== wish || reportedGeneration(binding) > generation;
   return changed ? 'its owner has changed it since the drain' : undefined;
 }
 

@@ -7,6 +7,7 @@ import { Occupancy, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { accepts, clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
+import { awaitsShiftBack, isShiftedByHook, shiftBack } from '../../../reconcile/hooks/shifts.js';
 import { SERVES_TRAFFIC } from '../../../reconcile/member/traffic.js';
 import { type Binding, includes, reportFrom, templateOf } from '../api/binding.js';
 import { isLiving } from '../api/cluster.js';
@@ -49,9 +50,12 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
   // What workloads need arrives before them and leaves after them, so it takes no place in the wave.
   const isNeeded = ({ role, place }: RestoreItem): boolean => occupancy.needs(role, place.template.namespace);
   const ages = open.flatMap((it) => (it.mark && !isNeeded(it) ? [pass.now - Date.parse(it.mark.since)] : []));
-  const mayRelease = pass.acceptsOutage(open.flatMap(trafficRiskOf), 'Send its traffic to its former place');
-  let slots = freeSlots(waveSize(pass.options.wave, all.length), ages);
-  let trials = trialsLeft(pass, all);
+  const traffic = isShiftedByHook(pass) ? [] : open.flatMap(trafficRiskOf);
+  // A hook sends all traffic back at once, so everything runs in both places until then.
+  const awaitsHook = awaitsShiftBack(pass);
+  const mayRelease = pass.acceptsOutage(traffic, 'Send its traffic to its former place') && !awaitsHook;
+  let slots = awaitsHook ? Infinity : freeSlots(waveSize(pass.options.wave, all.length), ages);
+  let trials = awaitsHook ? Infinity : trialsLeft(pass, all);
 
   for (const item of open.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))) {
     const { place, binding, mark } = item;
@@ -73,7 +77,8 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
     }
   }
   pass.progress = { done: all.length - open.length, total: all.length };
-  return open.length === 0 && hasShrunk(pass, all);
+  const isShifted = await shiftBack(pass, pass.intents.length + pass.waits.length === 0);
+  return isShifted && open.length === 0 && hasShrunk(pass, all);
 }
 
 /** A roll's next drain would count the Pods that are being given up, and wait for as many elsewhere. */

@@ -3,20 +3,29 @@
  *
  *   suspend scheduling → edit the policy → the binding has the edit → note it as applied, and resume, in one write
  */
+import { z } from 'zod';
 import { type KubeObject, referenceTo } from '../../../kube/objects.js';
-import { isSame, narrow, type Site, sitesIn, valueAt, wide, withSites } from '../../../model/succession/sites.js';
+import {
+  changesIn,
+  essenceOf,
+  isSame,
+  type Site,
+  sitesIn,
+  valueAt,
+  withSites,
+} from '../../../model/succession/sites.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { patchOf } from '../../../reconcile/succession/edit.js';
 import { managerOf } from '../../../reconcile/writers/managers.js';
-import { type Binding, includes, isDivided, parseBinding } from '../api/binding.js';
+import { type Binding, includes, isDivided, parseBinding, readMark, templateOf } from '../api/binding.js';
 import { CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING } from '../api/names.js';
-import { candidatesFor, hasStaticWeights, staticWeightsOf, whyUnscheduled } from '../api/placement.js';
+import { allowedBy, candidatesFor, hasStaticWeights, staticWeightsOf, whyUnscheduled } from '../api/placement.js';
 import { NAME_LISTS } from '../api/policies.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 import { keepsShare } from '../eviction/bystanders.js';
 import { resumePatch } from '../eviction/hold.js';
 import { hasBeenScheduled } from '../eviction/scheduling.js';
-import { allowedBy, EDITING, policyFinder, type Revised } from './revised.js';
+import { EDITING, policyFinder, type Revised } from './revised.js';
 
 const APPLIED_PLACEMENT = 'policy.karmada.io/applied-placement';
 
@@ -33,6 +42,10 @@ export function suspendAll(pass: MemberPass, revised: Revised): boolean {
       metadata: { labels: { [EDITING]: snapshot.name } },
       spec: { suspension: { scheduling: true } },
     });
+  for (const binding of snapshot.bindings.filter((it) => revised.isSuspended(it) && revised.policyOf(it))) {
+    const message = 'it is not scaled or rescheduled until its policy has been edited, so that no share of it shrinks';
+    pass.wait({ object: templateOf(binding), reason: 'SchedulingSuspended', message, remedy: 'See to that edit.' });
+  }
   return exposed.length === 0;
 }
 
@@ -69,10 +82,9 @@ export function awaitBindings(pass: MemberPass, snapshot: HubSnapshot, policies:
 /** Where the two differ only in which of the two clusters they name. */
 function lackedBy({ facts: { succession } }: MemberPass, binding: Binding, policy: KubeObject): Site[] {
   if (!succession) return [];
-  const handedOver = (value: unknown): unknown => narrow(wide(value, succession), succession);
   return sitesIn(valueAt(policy, '/spec/placement'), NAME_LISTS, '/spec/placement').filter(({ path, value }) => {
     const own = valueAt(binding, path);
-    return !isSame(own, value) && isSame(handedOver(own), handedOver(value));
+    return !isSame(own, value) && isSame(essenceOf(own, succession), essenceOf(value, succession));
   });
 }
 
@@ -104,10 +116,24 @@ export async function resumeAll(
     const fits = snapshot.clusters.every(
       ({ metadata: { name } }) => allowed.has(name) || !includes(binding.spec.clusters, name),
     );
-    const annotations = fits ? { [APPLIED_PLACEMENT]: JSON.stringify(valueAt(whole, '/spec/placement')) } : {};
+    const [applied, placement] = [
+      readMark(z.unknown(), whole.metadata.annotations[APPLIED_PLACEMENT]),
+      valueAt(whole, '/spec/placement'),
+    ];
+    // Whatever else its owner has changed meanwhile is the scheduler's to act on.
+    const isOnlyRenamed = isSame(essenceOfPlacement(pass, applied), essenceOfPlacement(pass, placement));
+    const annotations = fits && isOnlyRenamed ? { [APPLIED_PLACEMENT]: JSON.stringify(placement) } : {};
     pass.patch(binding, { metadata: { labels: { [EDITING]: null }, annotations }, spec: resumePatch(binding).spec });
   }
   return false;
+}
+
+function essenceOfPlacement({ facts: { succession } }: MemberPass, placement: unknown): unknown {
+  const object = { spec: { placement } };
+  return withSites(
+    object,
+    succession ? changesIn(object, NAME_LISTS, ({ value }) => essenceOf(value, succession)) : [],
+  );
 }
 
 /** Karmada carries an edit of such a policy to a binding only when the workload is next changed. */

@@ -3,7 +3,7 @@ import type { Risk } from '../../../model/lists.js';
 import { isStopping } from '../../../model/summary.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { RESERVATION_KEY, type Revision, type Succession } from '../../../reconcile/adapter/succession.js';
-import { includes, isDivided, roleOfBinding, runs, templateOf } from '../api/binding.js';
+import { type Binding, includes, isDivided, roleOfBinding, runs, templateOf } from '../api/binding.js';
 import { MULTI_CLUSTER_SERVICE } from '../api/names.js';
 import { admits, tolerates, whyUnscheduled } from '../api/placement.js';
 import { NAME_LISTS, OVERRIDES, policyKinds } from '../api/policies.js';
@@ -26,7 +26,6 @@ export function successionOf(snapshotOf: (pass: MemberPass) => Promise<HubSnapsh
     risksOf: async (pass, revision) => risksOf(pass, await snapshotOf(pass), revision),
     prepare: async (pass, revision) => suspendAll(pass, new Revised(await snapshotOf(pass), revision)),
     settle: async (pass, policies) => settle(pass, await snapshotOf(pass), policies),
-    movesByEdit: () => false,
     async onlyInSuccessor(pass) {
       const { bindings, name, successor = '' } = await snapshotOf(pass);
       return bindings
@@ -46,7 +45,23 @@ function risksOf(pass: MemberPass, snapshot: HubSnapshot, revision: Revision): R
         : { object, reason: 'PolicyEdit', message: 'the edit has the hub take it from there at once' };
     }),
   );
-  return [...drops, ...snapshot.copies.flatMap((copy) => earlyStartOf(pass, revised, copy))];
+  return [...drops, ...snapshot.copies.flatMap((copy) => earlyStartOf(pass, revised, copy)), ...strangersIn(revised)];
+}
+
+/** An inherited label and one of the successor's own may together match what never ran in the old cluster. */
+function strangersIn(revised: Revised): Risk[] {
+  const { snapshot, successor } = revised;
+  const [old, before] = [snapshot.cluster(snapshot.name), snapshot.cluster(snapshot.successor ?? '')];
+  const starts = (binding: Binding): boolean => {
+    const affinity = binding.status.schedulerObservingAffinityName;
+    const isOpen = runs(roleOfBinding(binding)) && !isDivided(binding) && !whyUnscheduled(binding);
+    const wasAdmitted = [old, before].some((cluster) => admits(binding, cluster, affinity));
+    return isOpen && !wasAdmitted && admits(revised.bindingOf(binding), successor, affinity);
+  };
+  const message = `it has no place in ${snapshot.name}, but the new labels of ${snapshot.successor} may have it start there`;
+  return old
+    ? snapshot.bindings.filter(starts).map((it) => ({ object: templateOf(it), reason: 'StartsAtOnce', message }))
+    : [];
 }
 
 /** What tolerates every taint does not wait for its move. */

@@ -2,9 +2,9 @@ import type { PartialObject } from '../../../kube/objects.js';
 import { valueAt } from '../../../model/succession/sites.js';
 import type { Revision } from '../../../reconcile/adapter/succession.js';
 import { withLabels } from '../../../reconcile/succession/foresight.js';
-import { type Binding, isDivided, placementSchema } from '../api/binding.js';
+import { type Binding, placementSchema } from '../api/binding.js';
 import type { Cluster } from '../api/cluster.js';
-import { admits, hasStaticWeights, staticWeightsOf } from '../api/placement.js';
+import { allowedBy } from '../api/placement.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 
 /** On a binding whose scheduling unmoor has suspended while it edits the binding's policy. */
@@ -50,10 +50,4 @@ export class Revised {
     const [now, then] = [allowedBy(binding, clusters), allowedBy(this.bindingOf(binding), after)];
     return binding.spec.clusters.map(({ name }) => name).filter((name) => now.has(name) && !then.has(name));
   }
-}
-
-export function allowedBy(binding: Binding, clusters: Cluster[]): Set<string> {
-  const fitting = clusters.filter((it) => admits(binding, it, binding.status.schedulerObservingAffinityName));
-  const isWeighted = isDivided(binding) && hasStaticWeights(binding);
-  return new Set(isWeighted ? staticWeightsOf(binding, fitting).keys() : fitting.map(({ metadata }) => metadata.name));
 }

@@ -1,27 +1,23 @@
 // KubeFleet acts on an edit at once, so what that would start or drop is weighed beforehand.
-import { NAMESPACE, referenceTo } from '../../../kube/objects.js';
+import { NAMESPACE } from '../../../kube/objects.js';
 import { judgeStart } from '../../../model/evidence/judge.js';
 import { isStopping } from '../../../model/summary.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import type { Revision, Succession } from '../../../reconcile/adapter/succession.js';
-import { isEntrance } from '../../../reconcile/eviction/backends.js';
 import { riskOf } from '../../../reconcile/evidence/verdicts.js';
-import { SERVES_TRAFFIC } from '../../../reconcile/member/traffic.js';
 import { withLabels } from '../../../reconcile/succession/foresight.js';
 import type { Cluster } from '../api/cluster.js';
 import { NAME_LISTS, OVERRIDES, PLACEMENTS } from '../api/names.js';
-import { type Binding, isLive, parsePlacement, type Placement } from '../api/objects.js';
+import { type Binding, parsePlacement, type Placement } from '../api/objects.js';
 import { type HubSnapshot, picks } from '../api/snapshot.js';
 import { UNSCHEDULED } from '../eviction/comparison.js';
+import { dependentsOf } from '../eviction/dependents.js';
 import { takesNothingOver } from '../eviction/edits.js';
 import { casesOf, itemsOf } from '../eviction/facts.js';
-import { takenOverBy } from '../eviction/ownership.js';
 import { policyEditOf } from '../eviction/removal.js';
-import { clusterOf } from '../eviction/surge.js';
 import { takeoversIn } from '../eviction/takeovers.js';
-import { acceptsAll, type Ask, asksBeforeStart, confirm, waitingSince, weigh } from '../eviction/verdicts.js';
-
-const isPicked = ({ spec }: Placement): boolean => spec.policy.placementType === 'PickN';
+import { type Ask, asksBeforeStart } from '../eviction/verdicts.js';
+import { dropUnwanted, isPicked, mayDropAll, otherOf } from './drops.js';
 
 export function successionOf(snapshotOf: (pass: MemberPass) => Promise<HubSnapshot>): Succession<MemberPass> {
   return {
@@ -36,13 +32,20 @@ export function successionOf(snapshotOf: (pass: MemberPass) => Promise<HubSnapsh
     },
     async prepare(pass, revision) {
       const snapshot = await snapshotOf(pass);
-      let isProven = true;
-      for (const { before, loses } of changesOf(snapshot, revision))
-        for (const binding of loses) isProven = (await mayDrop(pass, snapshot, before, binding)) && isProven;
-      return isProven;
+      const drops = changesOf(snapshot, revision).flatMap(({ before, loses }) =>
+        loses.map((binding) => ({ placement: before, binding })),
+      );
+      return mayDropAll(pass, snapshot, drops);
     },
     settle: async (pass) => !isStopping(pass.summary) || dropUnwanted(pass, await snapshotOf(pass)),
-    movesByEdit: (policy) => PLACEMENTS.some(({ kind }) => kind === policy.kind) && !isPicked(parsePlacement(policy)),
+    async movesByEdit(pass, { metadata }) {
+      const snapshot = await snapshotOf(pass);
+      const placement = snapshot.contents.placements.find((it) => it.metadata.uid === metadata.uid);
+      const binding = placement && snapshot.bindingIn(placement, snapshot.successor);
+      // What the scheduler has picked the successor for stays there, with all that it relies on.
+      const dependents = binding ? await dependentsOf(snapshot, await snapshot.copyOf(binding)) : [];
+      return placement !== undefined && ![placement, ...dependents].some(isPicked);
+    },
     async onlyInSuccessor(pass) {
       const snapshot = await snapshotOf(pass);
       const bindings = snapshot.contents.placements
@@ -81,9 +84,6 @@ function changesOf(snapshot: HubSnapshot, { policies, labels }: Revision): Chang
   });
 }
 
-const otherOf = ({ name, successor }: HubSnapshot, cluster: string): string | undefined =>
-  cluster === name ? successor : name;
-
 async function asksOf(pass: MemberPass, snapshot: HubSnapshot, { before, isEdited, gains }: Change): Promise<Ask[]> {
   const message = 'any edit of its policy has the scheduler pick anew, which may drop its copies in other clusters';
   const asks = (isEdited ? policyEditOf(snapshot, before) : []).map((ask): Ask => ({ ...ask, message }));
@@ -101,9 +101,12 @@ async function asksOf(pass: MemberPass, snapshot: HubSnapshot, { before, isEdite
       ...manifests.filter((it) => snapshot.choice.stopsFirst(it)).map((it) => [it, 'it matches --stop-first'] as const),
     ];
     const objects = manifests.map(({ object }) => object).filter(({ kind }) => kind !== NAMESPACE.kind);
+    // On the way back, the other costs are asked about when the successor's copy is to go.
+    const rerunning = asksBeforeStart(cases)
+      .filter(({ reason }) => reason === 'JobRunning' || reason === 'MayHaveRun')
+      .map((ask) => ({ ...ask, object: { ...ask.object, cluster: going.cluster } }));
     asks.push(
-      // On the way back, what the move costs is asked when the successor's copy is to go.
-      ...(isStopping(pass.summary) ? [] : asksBeforeStart(cases)),
+      ...(isStopping(pass.summary) ? rerunning : asksBeforeStart(cases)),
       ...twice.map(([{ object }, why]): Ask => ({
         object: { ...object, cluster: name },
         reason: 'StartsAtOnce',
@@ -116,67 +119,4 @@ async function asksOf(pass: MemberPass, snapshot: HubSnapshot, { before, isEdite
     );
   }
   return asks;
-}
-
-/** True once the other of the two clusters is proven to run what this copy does. */
-async function mayDrop(
-  pass: MemberPass,
-  snapshot: HubSnapshot,
-  placement: Placement,
-  binding: Binding,
-): Promise<boolean> {
-  const going = await snapshot.copyOf(binding);
-  const other = snapshot.bindingIn(placement, otherOf(snapshot, going.cluster));
-  const rest = snapshot.elsewhere(placement).filter((it) => it !== binding);
-  const isAwaited = !other && picks(placement, snapshot.cluster(otherOf(snapshot, going.cluster) ?? ''));
-  const staying = await Promise.all((other ? [other] : isAwaited ? [] : rest).map((it) => snapshot.copyOf(it)));
-  const pending = isAwaited ? UNSCHEDULED : undefined;
-  const cases = await casesOf(pass, snapshot, { going, staying, everywhere: true, restores: !!other, pending });
-  const weighing = weigh(pass, cases, waitingSince(pass, `drop ${binding.metadata.uid}`));
-  if (!weighing.proofs) return false;
-  const entrances = [...itemsOf(going).values()].filter(({ manifest }) => isEntrance(manifest));
-  const asks = [
-    ...asksBeforeStart(cases),
-    ...entrances.map(({ manifest }): Ask => ({
-      object: manifest.object,
-      reason: SERVES_TRAFFIC,
-      message: 'it may serve from there, which it leaves',
-      remedy: 'Send its traffic elsewhere',
-    })),
-  ].map((ask) => ({ ...ask, object: { ...ask.object, cluster: going.cluster } }));
-  const accepted = acceptsAll(pass, [...asks, ...(await takenOverBy(pass, snapshot, going))]);
-  return accepted && confirm(pass, snapshot, weighing) !== undefined;
-}
-
-/** After a cancel: sees the successor's copies go that nothing picks it for any more. */
-async function dropUnwanted(pass: MemberPass, snapshot: HubSnapshot): Promise<boolean> {
-  const successor = snapshot.cluster(snapshot.successor ?? '');
-  if (!successor?.ready) return true;
-  // To the second, as Kubernetes has it.
-  const began = pass.summary.startedAt.replace(/\.\d+/, '');
-  let isDone = true;
-  for (const placement of snapshot.contents.placements.filter((it) => !isPicked(it) && !picks(it, successor))) {
-    const binding = snapshot.bindingsOf(placement).find((it) => clusterOf(it) === snapshot.successor);
-    if (!binding || (binding.metadata.creationTimestamp ?? '') < began) continue;
-    if (isLive(binding) && placement.spec.policy.placementType === 'PickAll') {
-      // A taint keeps new copies away, and is no wish to lose this one.
-      if (picks(placement, { ...successor, taints: [] })) continue;
-      if ((await mayDrop(pass, snapshot, placement, binding)) && pass.isFresh()) pass.delete(binding);
-    } else if (
-      !isLive(binding) &&
-      !binding.metadata.deletionTimestamp &&
-      snapshot.bindingIn(placement, snapshot.name)
-    ) {
-      if (await mayDrop(pass, snapshot, placement, binding)) pass.delete(binding);
-    }
-    const message = `its copy in ${snapshot.successor} has yet to go`;
-    pass.wait({
-      object: referenceTo(placement),
-      reason: 'EditPending',
-      message,
-      remedy: "Check KubeFleet's hub agent.",
-    });
-    isDone = false;
-  }
-  return isDone;
 }
