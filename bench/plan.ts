@@ -8,12 +8,12 @@ export const USAGE = `npm run bench -- [ROW...] [--wave N] [--results FILE] [--p
     [--hub KUBECONFIG --member NAME=KUBECONFIG --member NAME=KUBECONFIG --unjoin-real-members]
 
 ROW  FLEET:BINDINGS[:CONTENDER,...]  fleets: ${FLEETS.join(', ')}; contenders: ${CONTENDERS.join(', ')}
-     delete, sweep                   the benchmarks of those commands
+     delete, sweep, roll             the benchmarks of those commands
      startup                         the CPU time of unmoor --help
      table                           only print what --results holds`;
 
 const DEFAULT_ROWS = ['sandbox:100', 'lean:100', 'lean:1000', 'lean:10000'];
-const SCRIPTS = ['delete', 'sweep', 'startup'];
+const SCRIPTS = ['delete', 'sweep', 'roll', 'startup'];
 
 export interface Row {
   fleet: Fleet;

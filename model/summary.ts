@@ -140,6 +140,8 @@ export const summarySchema = z.object({
       rejection: signatureSchema.optional(),
     })
     .optional(),
+  /** Who rejected a gate on a cancelled replace's way back. What has moved then stays where it is. */
+  wayBackRejectedBy: z.string().optional(),
   pause: z
     .object({
       at: z.string(),

@@ -196,6 +196,8 @@ export function reject(summary: Summary, answer: Answer, now: string): string | 
   const { gate, by, authenticatedBy, reason } = answer;
   if (answer.only) return 'a gate is rejected as a whole';
   const objection = summary.pastPointOfNoReturn ? 'past the point of no return' : objectionTo(summary, answer);
+  if (!objection && isStopping(summary) && kindOf(summary).handsOver)
+    return void Object.assign(summary, { wayBackRejectedBy: by, gate: null, idle: false });
   if (!objection && summary.cancel) return 'it is being rolled back already';
   return objection ?? cancel(summary, now, { gate, by, authenticatedBy, reason: reason ?? null });
 }

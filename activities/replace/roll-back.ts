@@ -18,6 +18,11 @@ import { takeLastWord } from './steps.js';
 export async function rollBackReplace(pass: ReplacePass): Promise<boolean> {
   const { ledger, summary, facts, successor } = pass;
   if (!facts.proceeded) return true;
+  if (summary.wayBackRejectedBy) {
+    for (const kind of ['drain', 'uncordon'] as const)
+      if (!endedRunOf(pass, kind) && (await runChild(pass, kind, true)) === 'open') return false;
+    return keepEdits(pass, `${summary.wayBackRejectedBy} rejected the way back`);
+  }
   if (!pass.record.returned && ledger.find('items', itemOf(summary, 'drain'))) {
     if (!endedRunOf(pass, 'drain') && (await runChild(pass, 'drain', true)) === 'open') return false;
     const isBack = !endedRunOf(pass, 'drain') || (await putBack(pass));

@@ -93,7 +93,9 @@ export function nextSteps(
           ? [`  One:     ${command(`approve ${id} --only TYPE/NAME -n NAMESPACE`)}`]
           : []),
         ...(mayLeave(teardown) ? [`  Leave:   ${command(`leave ${id} TYPE/NAME -n NAMESPACE`)}`] : []),
-        ...(teardown.pastPointOfNoReturn || teardown.cancel ? [] : [`  Reject:  ${command(`reject ${id}`)}`]),
+        ...(teardown.pastPointOfNoReturn || (teardown.cancel && !kindOf(teardown).handsOver)
+          ? []
+          : [`  Reject:  ${command(`reject ${id}`)}`]),
       ]
     : [];
   return [

@@ -6,7 +6,7 @@ import { isTrue } from '../../sandbox/stand-ins/runtime/objects.js';
 import { openFleetOfThree } from '../support/fleet-of-three.js';
 import { configWithHooks } from '../support/hooks.js';
 import { loadBalancer } from '../support/infrastructure.js';
-import { causes, editCluster, reported, sharesOf } from '../support/moves.js';
+import { causes, editCluster, readyPods, reported, sharesOf } from '../support/moves.js';
 import { eventually, names, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
 import { podUidsOf } from '../support/singleton.js';
 
@@ -29,8 +29,10 @@ const soaking = (id: string) => s.when(id, 'the soak', (it) => stepOf(it) === 's
 async function capacityOf(desired: Record<string, number>) {
   const apis = [s.member1, s.member2, s.fleet.member3].map(({ api }) => api);
   const watch = await watchCapacity(apis, s.ns, desired);
-  s.afterTest(() => watch.stop());
-  return () => watch.stop();
+  let result;
+  const stop = () => (result ??= watch.stop());
+  s.afterTest(stop);
+  return stop;
 }
 
 test('pins, weights, overrides and labels pass to the new cluster, a cancel in the soak gives all back, and the end names the old one nowhere', async () => {
@@ -60,6 +62,7 @@ test('pins, weights, overrides and labels pass to the new cluster, a cancel in t
     await s.propagate([pinned], { placement: make.duplicated('member1'), propagateDeps: true }),
     await s.propagate([labelled], { placement: byLabel }),
   ];
+  await readyPods(s, s.member2, 'weighted', 3);
   await eventually('the drift', async () => (await podUidsOf(s, s.member1, 'weighted')).length === 1);
   const shortfalls = await capacityOf({ weighted: 4, pinned: 2, labelled: 4 });
   const state = async () => ({
@@ -156,9 +159,10 @@ test('a policy that a GitOps tool manages is never written, nothing starts befor
   await s.unmoor.cancel(id);
   expect(causes((await s.atGate(id, 'outage')).gate.objects)).toEqual(['db DataLoss']);
 
-  // Whoever will not lose the new data cancels the way back, and the policies go on allowing both.
+  // Whoever will not lose the new data rejects that, and the policies go on allowing both.
   await eventually('web to be back', async () => !(await sharesOf(s, web)).member3);
-  await s.unmoor.cancel((await s.unmoor.status(id)).items.find(({ kind }) => kind === 'uncordon').id);
+  await s.atGate(id, 'outage');
+  await s.unmoor.reject(id);
   const kept = await s.ended(id);
   expect([causes(kept.receipt.warnings), await sharesOf(s, db)]).toEqual([['member3 EditsKept'], { member3: 2 }]);
 

@@ -97,6 +97,10 @@ function asRescaled(place: FormerPlace, binding: Binding, snapshot: HubSnapshot,
   if (binding.wish === place.wish || !allowedBy(binding, clusters).has(name)) return current;
   const now = mark?.to ?? binding.spec.clusters;
   const [had, has] = [place.shares, now].map((shares) => shares.find((it) => it.name === successor));
+  const sizes = now.map(({ replicas = 0 }) => replicas);
+  // One that is scaled on its way back is the scheduler's again.
+  if (mark && (isDivided(binding) ? sizes.reduce((sum, it) => sum + it, 0) : sizes[0]) !== binding.spec.replicas)
+    return current;
   if (includes(now, name)) return { ...current, wish: binding.wish ?? '', shares: now };
   if (!has) return current;
   // What the successor had before is its own.

@@ -50,7 +50,7 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
   // What workloads need arrives before them and leaves after them, so it takes no place in the wave.
   const isNeeded = ({ role, place }: RestoreItem): boolean => occupancy.needs(role, place.template.namespace);
   const ages = open.flatMap((it) => (it.mark && !isNeeded(it) ? [pass.now - Date.parse(it.mark.since)] : []));
-  const traffic = isShiftedByHook(pass) ? [] : open.flatMap(trafficRiskOf);
+  const traffic = open.flatMap(trafficRiskOf).filter(({ object }) => !isShiftedByHook(pass, object));
   // A hook sends all traffic back at once, so everything runs in both places until then.
   const awaitsHook = awaitsShiftBack(pass);
   const mayRelease = pass.acceptsOutage(traffic, 'Send its traffic to its former place') && !awaitsHook;

@@ -3,6 +3,7 @@ import { baselineSchema, type MoveFacts } from '../../../model/evidence/facts.js
 import { isReturnProven, judgeRelease } from '../../../model/evidence/judge.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
+import { hasShiftedBack } from '../../../reconcile/hooks/shifts.js';
 import {
   type Binding,
   includes,
@@ -145,7 +146,9 @@ export async function turnBack(
   await sightRoutes(pass, snapshot, [[binding, mark]], true);
   const forward = moveAlong(snapshot, binding, mark);
   const move = forward && (await confirmLife(pass, snapshot, forward));
-  if (!move || (await canTurnBack(pass, snapshot, move, mark))) return settleIn(pass, binding, mark, from, affinity);
+  // Traffic that a hook has sent back stays there.
+  if (!move || (!hasShiftedBack(pass) && (await canTurnBack(pass, snapshot, move, mark))))
+    return settleIn(pass, binding, mark, from, affinity);
   if (clear(pass, templateOf(binding), judgeRelease(move, clockOf(pass, since)), [], since))
     settleIn(pass, binding, mark, to, mark.toAffinity);
 }

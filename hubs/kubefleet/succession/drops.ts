@@ -73,10 +73,12 @@ async function mayDrop(
   const weighing = weigh(pass, cases, waitingSince(pass, `drop ${binding.metadata.uid}`));
   if (!weighing.proofs) return false;
 
-  const entrances = [...itemsOf(going).values()].filter(({ manifest }) => isEntrance(manifest));
+  const entrances = [...itemsOf(going).values()].filter(
+    ({ manifest }) => isEntrance(manifest) && !isShiftedByHook(pass, manifest.object),
+  );
   const asks = [
     ...asksBeforeStart(cases),
-    ...(isShiftedByHook(pass) ? [] : entrances).map(({ manifest }): Ask => ({
+    ...entrances.map(({ manifest }): Ask => ({
       object: { ...manifest.object, cluster },
       reason: SERVES_TRAFFIC,
       message: 'it may serve from there, which it leaves',

@@ -37,7 +37,8 @@ export function successionOf(snapshotOf: (pass: MemberPass) => Promise<HubSnapsh
       );
       return mayDropAll(pass, snapshot, drops);
     },
-    settle: async (pass) => !isStopping(pass.summary) || dropUnwanted(pass, await snapshotOf(pass)),
+    settle: async (pass) =>
+      !isStopping(pass.summary) || !!pass.summary.wayBackRejectedBy || dropUnwanted(pass, await snapshotOf(pass)),
     async movesByEdit(pass, { metadata }) {
       const snapshot = await snapshotOf(pass);
       const placement = snapshot.contents.placements.find((it) => it.metadata.uid === metadata.uid);
