@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-type Pending = false | undefined;
+type Pending = false | null | undefined;
 
 /** Polls until `check` returns a value. An error counts as "not yet", and the last one explains a time-out. */
 export async function until<T>(
@@ -14,7 +14,7 @@ export async function until<T>(
     let cause: unknown;
     try {
       const result = await check();
-      if (result !== false && result !== undefined) return result;
+      if (result !== false && result !== null && result !== undefined) return result;
     } catch (error) {
       cause = error;
     }
