@@ -21,7 +21,13 @@ async function turnedBack(workloadOn: string, { member2Ready = 'True', spec = {}
   );
   const patches = [];
   const session = { cache: () => ({ read() {}, of: () => ({}), enter: () => ({ api: {} }) }) };
-  const pass = { target: {}, hub: {}, session, patch: (_binding, body) => patches.push(body.spec) };
+  const pass = {
+    summary: { request: {} },
+    target: {},
+    hub: {},
+    session,
+    patch: (_binding, body) => patches.push(body.spec),
+  };
   await turnBack(pass as any, snapshot, settings, { ...MARK, ...mark });
   return { ...patches[0], clusters: patches[0].clusters.map(({ name }) => name).sort() };
 }
