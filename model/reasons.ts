@@ -1,6 +1,7 @@
 // Every code that a user can meet: the `reason` of a risk, blocker or gate, and the `code` of a refusal or failure.
 // The types admit no other, and the troubleshooting page is generated from it. A finding's own message has the particulars.
 // Both are in the CLI's terms, which wording.ts turns into those of the library and the HTTP API.
+// After a change, `npm run docs` rewrites that page.
 type Explanation = readonly [meaning: string, remedy?: string];
 type Group = Record<string, Explanation>;
 
@@ -200,7 +201,7 @@ const ROLLS = {
   OutAtOnce: ['--max-unavailable lets more than one cluster be out. Raising it asks again.'],
   RollStopped: ['A cluster of the roll has failed, so no other begins.', 'Run unmoor resume to have it tried again, or unmoor skip.'],
   Soaking: ['A cluster has to stay ready for --soak.', 'Wait.'],
-  StaysDrained: ['The roll has drained the cluster, and has not put it back.', 'Run unmoor uncordon with --restore.'],
+  StaysDrained: ['The roll has drained the cluster, and has not put it back.', 'Run unmoor uncordon, on Karmada with --restore.'],
   TooManyOut: ['With the next cluster, more would be down or drained than --max-unavailable allows.', 'Bring one back, or repeat the command with a higher --max-unavailable.'],
 } satisfies Group;
 
