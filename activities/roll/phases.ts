@@ -30,7 +30,7 @@ const skipOf = ({ summary }: RollPass, { target }: RollCluster): { by: string } 
 export function enter(pass: RollPass, cluster: RollCluster, phase: Phase, why?: string): RollCluster {
   const ended = hasEnded({ phase }) ? pass.clusters.filter(hasEnded).length + 1 : undefined;
   if (ended && cluster.drained && !cluster.wasCordoned) {
-    const message = `it stays drained. To put it back, uncordon it${pass.hub.restoring ? ' with --restore' : ''}`;
+    const message = `it stays drained. To put it back, uncordon it${cluster.restores ? ' with --restore' : ''}`;
     pass.ledger.put('receipt.warnings', { object: cluster.target, reason: 'StaysDrained', message });
   }
   return { ...cluster, phase, why, ended, since: new Date(pass.now).toISOString() };
