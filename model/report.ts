@@ -22,6 +22,10 @@ export interface Intent {
   inHost?: boolean;
 }
 
+export function verbOfWrite({ create, patch, jsonPatch }: Intent): 'Create' | 'Patch' | 'Delete' {
+  return create ? 'Create' : (patch ?? jsonPatch) ? 'Patch' : 'Delete';
+}
+
 /** What a teardown tells another. `start` takes a `Launch`. */
 export interface Order {
   id: string;

@@ -2,7 +2,7 @@ import type { Context } from '@temporalio/activity';
 import type { ActivityInterceptors } from '@temporalio/worker';
 import { describe } from '../model/reference.js';
 import { messageOf } from '../model/refusal.js';
-import type { Intent, RefusedWrite } from '../model/report.js';
+import { type Intent, type RefusedWrite, verbOfWrite } from '../model/report.js';
 import type { Summary } from '../model/summary.js';
 import { type LogFields, logEvent } from './log.js';
 
@@ -43,9 +43,10 @@ export function activityLog(): (context: Context) => ActivityInterceptors {
 
 /** A write to an object that has changed meanwhile is sent, but has no effect. */
 function logWrites(intents: Intent[], refused: RefusedWrite[], fields: LogFields): void {
-  for (const { object, patch, jsonPatch, create } of intents) {
+  for (const intent of intents) {
+    const { object } = intent;
     const error = refused.find(({ uid }) => uid === object.uid)?.message;
-    const verb = create ? 'create' : (patch ?? jsonPatch) ? 'patch' : 'delete';
+    const verb = verbOfWrite(intent).toLowerCase();
     const write = { ...fields, verb, object: describe(object), error };
     logEvent(error ? 'warn' : 'info', error ? 'A write was refused' : 'Sent a write', write);
   }

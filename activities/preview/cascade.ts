@@ -16,7 +16,7 @@ import { lossesIn, protectionsIn } from '../cascade/risks.js';
 import { pageOf } from '../cascade/rule-book.js';
 import { trace } from '../cascade/trace.js';
 import { selectorsOf } from '../protect.js';
-import { checkTaking, type Draft, lookupOf, planned, refusalFor } from './draft.js';
+import { checkTaking, type Draft, lookupOf, planned, previewing } from './draft.js';
 
 export interface CascadeDraft extends Draft {
   brief: Brief;
@@ -32,13 +32,7 @@ export async function rehearseCascade<T>(
   const session = new CascadeSession(new HubPool(adapters), { kubeconfigs: lookupOf(draft), serverId }, draft.summary);
   const ledger = new Ledger();
   ledger.apply(pageOf(draft.brief).changes);
-  try {
-    return await check(await session.beginPass(ledger));
-  } catch (error) {
-    throw refusalFor(error);
-  } finally {
-    session.close();
-  }
+  return previewing(session, async () => check(await session.beginPass(ledger)));
 }
 
 export async function dryRunCascade(adapters: Adapters, draft: CascadeDraft, limit: number): Promise<Teardown> {

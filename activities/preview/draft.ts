@@ -38,3 +38,14 @@ export function refusalFor(error: unknown): unknown {
   if (hasCode(error, 400) || error.reason === 'BadName') return new Refusal('BadUsage', error.message);
   return new Refusal('HubUnreachable', `Cannot reach the hub: ${error.message}`);
 }
+
+/** Closes the session afterwards, and gives what `work` throws as a refusal. */
+export async function previewing<T>(session: { close(): void }, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw refusalFor(error);
+  } finally {
+    session.close();
+  }
+}

@@ -6,7 +6,7 @@ import { runPass } from '../../reconcile/loop.js';
 import { protectedCluster } from '../protect.js';
 import { type ReplacePass, ReplaceSession } from '../replace/pass.js';
 import { planReplace } from '../replace/plan.js';
-import { checkTaking, type Draft, lookupOf, refusalFor } from './draft.js';
+import { checkTaking, type Draft, lookupOf, previewing } from './draft.js';
 import type { OwnServer } from './members.js';
 
 /** The lists of its plan. Given the server, it refuses all that a start would. */
@@ -19,11 +19,6 @@ export async function previewReplace(adapters: Adapters, draft: Draft, server?: 
     for (const protection of protections) pass.ledger.put('plan.risks', riskOf(protection));
     return false;
   }
-  try {
-    return (await runPass<ReplacePass>(session, step, new Ledger(), true)).pass.ledger;
-  } catch (error) {
-    throw refusalFor(error);
-  } finally {
-    session.close();
-  }
+  const { pass } = await previewing(session, () => runPass<ReplacePass>(session, step, new Ledger(), true));
+  return pass.ledger;
 }

@@ -10,7 +10,7 @@ import { runPass } from '../../reconcile/loop.js';
 import { enlist } from '../batch.js';
 import { RollSession } from '../roll/pass.js';
 import { planRoll } from '../roll/plan.js';
-import { type Draft, planned, refusalFor } from './draft.js';
+import { type Draft, planned, previewing } from './draft.js';
 
 export async function dryRunRoll(
   adapters: Adapters,
@@ -25,12 +25,6 @@ export async function dryRunRoll(
   };
   const [session, lists] = [new RollSession(new HubPool(adapters), { kubeconfigs }, summary), new Ledger()];
   lists.apply(enlist(roster).changes);
-  try {
-    const { ledger } = (await runPass(session, planRoll, lists, true)).pass;
-    return { ...planned(summary, ledger, limit), items: itemsOfRoll(summary, ledger, [], limit) };
-  } catch (error) {
-    throw refusalFor(error);
-  } finally {
-    session.close();
-  }
+  const { ledger } = (await previewing(session, () => runPass(session, planRoll, lists, true))).pass;
+  return { ...planned(summary, ledger, limit), items: itemsOfRoll(summary, ledger, [], limit) };
 }

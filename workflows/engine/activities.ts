@@ -3,7 +3,7 @@ import type { Activities, ReconcileReport } from '../../activities/index.js';
 import { ACTIVITIES, type ActivityName, type ReconcileName, RECONCILES } from '../../model/activity-names.js';
 import { type HookAnswer, type HookCall, POLL_FOR_MS } from '../../model/hooks.js';
 import { describe } from '../../model/reference.js';
-import { type Intent, type ReconcileInput, type RefusedWrite, RESTING } from '../../model/report.js';
+import { type Intent, type ReconcileInput, type RefusedWrite, RESTING, verbOfWrite } from '../../model/report.js';
 import type { Summary } from '../../model/summary.js';
 import { literal, shortened } from '../../model/text.js';
 
@@ -63,10 +63,9 @@ export function write(summary: Summary, intents: Intent[]): Promise<RefusedWrite
 
 function summaryOfWrites([first, ...others]: Intent[]): string | undefined {
   if (!first) return undefined;
-  const verb = first.create ? 'Create' : (first.patch ?? first.jsonPatch) ? 'Patch' : 'Delete';
   // Temporal limits a summary's bytes.
   const object = shortened(describe(first.object).replace(/[^ -~]|`/g, '?'), 150);
-  return `${verb} ${literal(object)}${others.length > 0 ? `, and ${others.length} more` : ''}`;
+  return `${verbOfWrite(first)} ${literal(object)}${others.length > 0 ? `, and ${others.length} more` : ''}`;
 }
 
 /** A repeat has the same key. A worker that stalls for a few seconds must not cost a command its work. */

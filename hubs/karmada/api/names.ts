@@ -17,6 +17,10 @@ export const BINDING_IDS = [
   'resourcebinding.karmada.io/permanent-id',
   'clusterresourcebinding.karmada.io/permanent-id',
 ];
+export const POLICY_IDS = [
+  'propagationpolicy.karmada.io/permanent-id',
+  'clusterpropagationpolicy.karmada.io/permanent-id',
+];
 export const PROTECTED = 'resourcetemplate.karmada.io/deletion-protected';
 export const TEMPLATE_GENERATION = 'resourcetemplate.karmada.io/generation';
 /** With this label, the number of replicas is the member's to set. */

@@ -4,11 +4,10 @@ import { tolerates as toleratedBy } from '../../../reconcile/adapter/taints.js';
 import { stoppingFrom } from '../eviction/hold.js';
 import { type Affinity, type Binding, includes, isDivided } from './binding.js';
 import { type Cluster, isLiving } from './cluster.js';
-import { NO_SCHEDULER } from './names.js';
+import { NO_SCHEDULER, POLICY_IDS } from './names.js';
 
 const POLICY_LABELS = [
-  'propagationpolicy.karmada.io/permanent-id',
-  'clusterpropagationpolicy.karmada.io/permanent-id',
+  ...POLICY_IDS,
   'propagationpolicy.karmada.io/name',
   'clusterpropagationpolicy.karmada.io/name',
   'binding.karmada.io/managed-by',
@@ -65,6 +64,8 @@ function spreadsOf({ spec }: Binding): NonNullable<Binding['spec']['placement']>
   return spec.placement?.spreadConstraints.filter(({ spreadByField }) => spreadByField) ?? [];
 }
 
+export const isWeighted = (binding: Binding): boolean => isDivided(binding) && hasStaticWeights(binding);
+
 /** Under these, Karmada does not count groups. */
 export function hasStaticWeights({ spec }: Binding): boolean {
   const { replicaSchedulingType, replicaDivisionPreference, weightPreference } =
@@ -101,8 +102,9 @@ export function admits(
 /** The names of those in which its policy lets it run. */
 export function allowedBy(binding: Binding, clusters: Cluster[]): Set<string> {
   const fitting = clusters.filter((it) => admits(binding, it, binding.status.schedulerObservingAffinityName));
-  const isWeighted = isDivided(binding) && hasStaticWeights(binding);
-  return new Set(isWeighted ? staticWeightsOf(binding, fitting).keys() : fitting.map(({ metadata }) => metadata.name));
+  return new Set(
+    isWeighted(binding) ? staticWeightsOf(binding, fitting).keys() : fitting.map(({ metadata }) => metadata.name),
+  );
 }
 
 export function valuesOf({ metadata, spec }: Cluster, field = ''): string[] {

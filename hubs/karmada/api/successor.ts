@@ -3,7 +3,7 @@ import { RESERVATION_KEY } from '../../../reconcile/adapter/succession.js';
 import { holdOn } from '../eviction/hold.js';
 import { type Binding, includes, isDivided, type Share } from './binding.js';
 import type { Cluster } from './cluster.js';
-import { admits, candidatesFor, hasStaticWeights, staticWeightsOf, valuesOf, whyUnscheduled } from './placement.js';
+import { admits, candidatesFor, isWeighted, staticWeightsOf, valuesOf, whyUnscheduled } from './placement.js';
 
 export interface Handing {
   /** The hosts that pass the scheduler's filters, the successor among them. */
@@ -30,15 +30,14 @@ export function handingOf(
     hosts.map((it) => (it === found ? successor : it)),
     old,
   );
-  const isWeighted = isDivided(binding) && hasStaticWeights(binding);
   const fits =
     candidates.includes(successor) &&
     admits(binding, successor, binding.status.schedulerObservingAffinityName) &&
-    (!isWeighted || staticWeightsOf(binding, candidates).has(name));
+    (!isWeighted(binding) || staticWeightsOf(binding, candidates).has(name));
   const shares = renamed(binding, former, old, name);
   const groupsOf = (among: Share[], field?: string): number =>
     new Set(clusters.filter((it) => includes(among, it.metadata.name)).flatMap((it) => valuesOf(it, field))).size;
-  const staysSpread = (isWeighted ? [] : (binding.spec.placement?.spreadConstraints ?? [])).every(
+  const staysSpread = (isWeighted(binding) ? [] : (binding.spec.placement?.spreadConstraints ?? [])).every(
     ({ spreadByField, minGroups = 1, maxGroups }) => {
       const [before, after] = [groupsOf(former, spreadByField), groupsOf(shares, spreadByField)];
       return after >= Math.min(before, minGroups) && after <= Math.max(before, maxGroups || Infinity);

@@ -5,7 +5,7 @@
  */
 import type { Cause } from '../../../model/evidence/facts.js';
 import { type Binding, includes, isDivided, type Share } from '../api/binding.js';
-import { admits, candidatesFor, hasStaticWeights, staticWeightsOf, whyUnscheduled } from '../api/placement.js';
+import { admits, candidatesFor, isWeighted, staticWeightsOf, whyUnscheduled } from '../api/placement.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 
 const total = (shares: Share[]): number => shares.reduce((sum, { replicas = 0 }) => sum + replicas, 0);
@@ -13,8 +13,6 @@ const total = (shares: Share[]): number => shares.reduce((sum, { replicas = 0 })
 export function bystandersOf({ spec }: Binding, leaving: string[]): Share[] {
   return spec.clusters.filter(({ name }) => !leaving.includes(name));
 }
-
-const isWeighted = (binding: Binding): boolean => isDivided(binding) && hasStaticWeights(binding);
 
 /**
  * The shares to write, if the scheduler might shrink one, or a successor takes this cluster's. They add up, so it leaves them alone.

@@ -5,7 +5,7 @@ import { isReturnProven } from '../../../model/evidence/judge.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { accepts } from '../../../reconcile/evidence/verdicts.js';
 import { includes, isDivided, type Share } from '../api/binding.js';
-import { admits, hasStaticWeights, staticWeightsOf } from '../api/placement.js';
+import { admits, isWeighted, staticWeightsOf } from '../api/placement.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
 import { Budgets } from '../eviction/budgets.js';
 import { hasLostEntrance } from '../eviction/entrances.js';
@@ -79,7 +79,7 @@ function allows({ binding }: Copy, snapshot: HubSnapshot, { wish, affinity }: Ho
   const cluster = snapshot.cluster(name);
   if (wish === binding.wish) return true;
   const fitting = snapshot.clusters.filter((it) => admits(binding, it, affinity));
-  const weighed = !isDivided(binding) || !hasStaticWeights(binding) || staticWeightsOf(binding, fitting).has(name);
+  const weighed = !isWeighted(binding) || staticWeightsOf(binding, fitting).has(name);
   return admits(binding, cluster, affinity) && weighed;
 }
 

@@ -18,7 +18,7 @@ import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { patchOf } from '../../../reconcile/succession/edit.js';
 import { managerOf } from '../../../reconcile/writers/managers.js';
 import { type Binding, includes, isDivided, parseBinding, readMark, templateOf } from '../api/binding.js';
-import { CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING } from '../api/names.js';
+import { CLUSTER_RESOURCE_BINDING, POLICY_IDS, RESOURCE_BINDING } from '../api/names.js';
 import { allowedBy, candidatesFor, hasStaticWeights, staticWeightsOf, whyUnscheduled } from '../api/placement.js';
 import { NAME_LISTS } from '../api/policies.js';
 import type { HubSnapshot } from '../api/snapshot.js';
@@ -104,7 +104,7 @@ export async function resumeAll(
   for (const whole of (await Promise.all(list)).flat()) {
     const binding = parseBinding(whole);
     const { uid, labels } = binding.metadata;
-    const isClaimed = Object.keys(labels).some((label) => label.endsWith('propagationpolicy.karmada.io/permanent-id'));
+    const isClaimed = POLICY_IDS.some((label) => label in labels);
     const policy = policyOf(binding);
     if (
       behind.has(uid) ||

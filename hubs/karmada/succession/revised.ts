@@ -4,12 +4,12 @@ import type { Revision } from '../../../reconcile/adapter/succession.js';
 import { withLabels } from '../../../reconcile/succession/foresight.js';
 import { type Binding, placementSchema } from '../api/binding.js';
 import type { Cluster } from '../api/cluster.js';
+import { POLICY_IDS } from '../api/names.js';
 import { allowedBy } from '../api/placement.js';
 import type { HubSnapshot } from '../api/snapshot.js';
 
 /** On a binding whose scheduling unmoor has suspended while it edits the binding's policy. */
 export const EDITING = 'unmoor.io/editing';
-const POLICY_IDS = ['propagationpolicy.karmada.io/permanent-id', 'clusterpropagationpolicy.karmada.io/permanent-id'];
 
 /** Finds the policy that has claimed a binding. */
 export function policyFinder<P extends PartialObject>(policies: P[]): (binding: PartialObject) => P | undefined {

@@ -25,20 +25,21 @@ export async function takeoversBy(
   { manifests }: Move,
   placement: Placement,
 ): Promise<Ask[]> {
-  const objects = manifests.map(({ object }) => object).filter(({ kind }) => kind !== NAMESPACE.kind);
-  if (placement.spec.policy.placementType !== 'PickN' || takesNothingOver(placement)) return [];
-  return takeoversIn(pass, snapshot.candidatesFor(placement), objects, placement);
+  if (placement.spec.policy.placementType !== 'PickN') return [];
+  return takeoversIn(pass, snapshot.candidatesFor(placement), manifests, placement);
 }
 
 export async function takeoversIn(
   pass: MemberPass,
   clusters: Cluster[],
-  objects: Reference[],
+  manifests: { object: Reference }[],
   placement: Placement,
 ): Promise<Ask[]> {
+  const objects = manifests.map(({ object }) => object).filter(({ kind }) => kind !== NAMESPACE.kind);
+  if (takesNothingOver(placement) || objects.length === 0) return [];
   const asks: Ask[] = [];
   const unseen: string[] = [];
-  for (const cluster of objects.length > 0 ? clusters : []) {
+  for (const cluster of clusters) {
     const own = await ownAmong(pass, cluster, objects);
     if (typeof own === 'string') unseen.push(cluster.metadata.name);
     else asks.push(...own.map((object) => takeoverOf(object, cluster.metadata.name)));

@@ -1,5 +1,4 @@
 // KubeFleet acts on an edit at once, so what that would start or drop is weighed beforehand.
-import { NAMESPACE } from '../../../kube/objects.js';
 import { judgeStart } from '../../../model/evidence/judge.js';
 import { isStopping } from '../../../model/summary.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
@@ -12,7 +11,6 @@ import { type Binding, parsePlacement, type Placement } from '../api/objects.js'
 import { type HubSnapshot, picks } from '../api/snapshot.js';
 import { UNSCHEDULED } from '../eviction/comparison.js';
 import { dependentsOf } from '../eviction/dependents.js';
-import { takesNothingOver } from '../eviction/edits.js';
 import { casesOf, itemsOf } from '../eviction/facts.js';
 import { policyEditOf } from '../eviction/removal.js';
 import { takeoversIn } from '../eviction/takeovers.js';
@@ -101,7 +99,6 @@ async function asksOf(pass: MemberPass, snapshot: HubSnapshot, { before, isEdite
         .map((it) => [it, 'it has run already'] as const),
       ...manifests.filter((it) => snapshot.choice.stopsFirst(it)).map((it) => [it, 'it matches --stop-first'] as const),
     ];
-    const objects = manifests.map(({ object }) => object).filter(({ kind }) => kind !== NAMESPACE.kind);
     // On the way back, the other costs are asked about when the successor's copy is to go.
     const rerunning = asksBeforeStart(cases)
       .filter(({ reason }) => reason === 'JobRunning' || reason === 'MayHaveRun')
@@ -114,9 +111,7 @@ async function asksOf(pass: MemberPass, snapshot: HubSnapshot, { before, isEdite
         message: `the edit starts it there at once, and ${why}`,
         remedy: 'Take it out of its placement',
       })),
-      ...(takesNothingOver(before) || isStopping(pass.summary)
-        ? []
-        : await takeoversIn(pass, [cluster], objects, before)),
+      ...(isStopping(pass.summary) ? [] : await takeoversIn(pass, [cluster], manifests, before)),
     );
   }
   return asks;
