@@ -56,6 +56,7 @@ export function locateHub({ kubeconfig, context, config: file, hub }: HubLocatio
     webhook,
     expireAfter: approvals.expireAfter,
     receipts: all.receipts,
+    publicUrl: all.api.publicUrl,
     hooks,
     proceed,
   };

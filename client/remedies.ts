@@ -6,6 +6,8 @@ import { Refusal } from '../model/refusal.js';
 import { type Command, type Remedy, shellLine } from '../model/remedy.js';
 import type { Teardown } from '../model/teardown.js';
 
+const ON_A_HUB = ['unjoin', 'drain', 'uncordon', 'roll', 'replace', 'sweep'];
+
 /** Words to put before a command, and flags to add to it. */
 interface Addition {
   before?: string[];
@@ -54,7 +56,7 @@ export function locally({ hub, config, stateDir, member, members }: LocalAccess)
 }
 
 /** A mistake in it must not keep a teardown from being shown. */
-function readableConfig(file?: string): Config | undefined {
+export function readableConfig(file?: string): Config | undefined {
   try {
     return findConfig(file);
   } catch (error) {
@@ -87,7 +89,7 @@ function locate({ argv }: Command, { hub, state, members, kubeconfigOf }: Wherea
     if (source) return add(argv.slice(argv.indexOf('kubectl')), additionFor(source));
     return isExec && members ? add(argv, { ...hub, flags: [...hub.flags, ...members] }) : argv;
   }
-  if (verb === 'unjoin') return add(argv, { ...hub, flags: [...hub.flags, ...state] });
+  if (ON_A_HUB.includes(verb)) return add(argv, { ...hub, flags: [...hub.flags, ...state] });
   if (verb === 'delete' || verb === 'why')
     return add(argv, { ...hub, flags: [...hub.flags, ...(members ?? []), ...state] });
   return add(argv, { flags: state });

@@ -15,7 +15,7 @@ import { liftGuards, startGuard, type Unguarded } from './guards.js';
 import { type HubLocation, locateHub, locateMember, namesHub, type ReachedHub, reachHub } from './hub-access.js';
 import { amendmentOf, withWaiversOf } from './inputs.js';
 import { type ReadOptions, TeardownReader, type Update } from './reader.js';
-import { locally, located, locatedIn } from './remedies.js';
+import { locally, located, locatedIn, readableConfig } from './remedies.js';
 import { planReplace, startReplace } from './replace.js';
 import { planRoll, startRoll } from './roll.js';
 import { Schedules } from './schedules.js';
@@ -52,6 +52,8 @@ export interface Location {
   namespace: string;
   /** The Temporal UI's list of teardowns. */
   uiUrl?: string;
+  /** The config's `api.publicUrl`. */
+  consoleUrl?: string;
 }
 
 /** Starts, follows and answers teardowns. It connects on first use; close it when done. */
@@ -284,7 +286,8 @@ export class Unmoor {
     const { stateDir, server } = await this.backend();
     const { embedded, address, namespace } = server;
     const uiUrl = server.uiUrl && `${server.uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows`;
-    return { embedded, stateDir, address, namespace, uiUrl };
+    const consoleUrl = readableConfig(this.options.config)?.api.publicUrl;
+    return { embedded, stateDir, address, namespace, uiUrl, consoleUrl };
   }
 
   async close(): Promise<void> {

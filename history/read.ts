@@ -33,6 +33,9 @@ export interface RunRecord {
   notSigned?: string;
 }
 
+/** A run without its lists. */
+export type RunOutline = Pick<RunRecord, 'summaries' | 'previousRunId' | 'cancelRequest'>;
+
 type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 /** Bounds what is in memory at once, as an event may be half a megabyte. */
@@ -159,12 +162,23 @@ export function readRun(client: Client, id: string, runId?: string): Promise<Run
 export class Follower {
   private current?: RunReader;
   private previous?: RunReader;
+  private readonly outlines = new Map<string, RunOutline | undefined>();
 
   /** To its end, unless it is open. */
   readRun(client: Client, id: string, runId: string, openLength?: number): Promise<RunRecord> {
     let reader = [this.current, this.previous].find((it) => it?.runId === runId);
     if (!reader) [this.previous, this.current] = [this.current, (reader = new RunReader(client, id, runId))];
     return reader.read({ openLength });
+  }
+
+  /** Of a run that has ended. Undefined if retention has deleted it. */
+  async outlineOf(client: Client, id: string, runId: string): Promise<RunOutline | undefined> {
+    if (!this.outlines.has(runId)) {
+      const run = await readRun(client, id, runId).catch(ifMissing);
+      const { summaries = [], previousRunId, cancelRequest } = run ?? {};
+      this.outlines.set(runId, run && { summaries, previousRunId, cancelRequest });
+    }
+    return this.outlines.get(runId);
   }
 }
 
@@ -181,22 +195,27 @@ export async function readTeardown(
   description: WorkflowExecutionDescription,
   follower?: Follower,
 ): Promise<TeardownRecord> {
-  const { workflowId, runId, status, closeTime, historyLength } = description;
+  const { workflowId, runId, closeTime, historyLength } = description;
   const read = (run: string, openLength?: number): Promise<RunRecord> =>
     follower?.readRun(client, workflowId, run, openLength) ?? readRun(client, workflowId, run);
   const run = await read(runId, closeTime ? undefined : historyLength);
   const summary = run.summaries.at(-1)?.summary;
   if (!summary) throw new Error(`The workflow ${workflowId} has recorded no state. See it in the Temporal UI.`);
-  if (!summary.ended && closeTime && status.name !== 'CONTINUED_AS_NEW') {
-    const message = `The workflow ended as ${status.name} without a rollback. Repeat the command to adopt what it left.`;
-    Object.assign(summary, {
-      ended: { as: 'failed', at: closeTime.toISOString() },
-      failure: run.notSigned ? { code: NOT_SIGNED, message: run.notSigned } : { code: 'Interrupted', message },
-      gate: null,
-    });
-  }
+  Object.assign(summary, asClosed(summary, description, run.notSigned));
   const holder = summary.listsIn ? await read(summary.listsIn).catch(ifMissing) : undefined;
   return { ...run, ledger: (holder ?? run).ledger, summary, runId, events: historyLength };
+}
+
+/** A workflow that was terminated never said that it ended. */
+export function asClosed(
+  summary: Summary,
+  { closeTime, status }: Pick<WorkflowExecutionDescription, 'closeTime' | 'status'>,
+  notSigned?: string,
+): Summary {
+  if (summary.ended || !closeTime || status.name === 'CONTINUED_AS_NEW') return summary;
+  const message = `The workflow ended as ${status.name} without a rollback. Repeat the command to adopt what it left.`;
+  const failure = notSigned ? { code: NOT_SIGNED, message: notSigned } : { code: 'Interrupted', message };
+  return { ...summary, ended: { as: 'failed', at: closeTime.toISOString() }, failure, gate: null };
 }
 
 export function ifMissing(error: unknown): undefined {

@@ -9,7 +9,7 @@ import { runOf, splitRun, stampOf } from '../model/runs.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
-import { type Follower, ifMissing, readRun, readTeardown, type RunRecord } from './read.js';
+import { asClosed, Follower, ifMissing, readRun, readTeardown, type RunOutline, type RunRecord } from './read.js';
 import { isSignedRun, lastRunSince, lastSignedRun, listRuns } from './signed-runs.js';
 
 const TYPES: string[] = workflowTypes();
@@ -24,6 +24,14 @@ export interface Snapshot {
   summary: Summary;
   ledger: Ledger;
   runId: string;
+}
+
+/** A teardown as Temporal's listing has it, which may be a second behind. */
+export interface Listed {
+  id: string;
+  startedAt: string;
+  runId?: string;
+  summary: Summary;
 }
 
 interface ReadOptions {
@@ -80,17 +88,17 @@ export class Records {
     return description && this.read(description);
   }
 
-  /** A batch's teardowns are many histories to read, so while it is open they come only `withItems`. */
+  /** A batch's teardowns are many histories to read, so by default they come only once it has ended. */
   async read(
     description: WorkflowExecutionDescription,
-    { full = false, withItems = false, follower }: ReadOptions = {},
+    { full = false, withItems, follower }: ReadOptions = {},
   ): Promise<Snapshot> {
     const run = await readTeardown(this.client, description, follower);
     const { summary, ledger, runId, hasUnseenRequest, mayHideRequest } = run;
     const teardown = presentBatch(present(summary, ledger, listLimit(full)), ledger, listLimit(full));
     if (teardown.cancel && !teardown.cancel.by)
-      Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run));
-    if (kindOf(summary).supervises && (withItems || summary.ended)) {
+      Object.assign(teardown.cancel, await this.cancelRequestOf(summary.id, run, follower));
+    if (kindOf(summary).supervises && (withItems ?? summary.ended)) {
       const found = await pLimit(4).map(ledger.sorted('items'), async (item) => {
         const child = await this.describe(item.id, item.runId);
         return child ? [await this.read(child, { full })] : [];
@@ -128,16 +136,18 @@ export class Records {
   }
 
   /**
-   * Every teardown, the latest to start first. Of a schedule's sweeps that had nothing to do, only the last.
+   * Every teardown, or every open one, the latest to start first. Of a schedule's sweeps that had nothing to do, only the last.
    * `runId` is set for one whose id a later one has.
    */
-  async runs(prefix = ''): Promise<{ id: string; startedAt: string; runId?: string }[]> {
+  async runs(prefix = '', { open = false } = {}): Promise<Listed[]> {
     const byPrefix = /^[\w.-]+$/.test(prefix) ? ` AND WorkflowId STARTS_WITH '${prefix}'` : '';
     const types = workflowTypes(({ standsGuard }) => !standsGuard).join("', '");
-    const found = new Map<string, { id: string; startedAt: string; runId: string; since: Date; schedule?: string }>();
-    for await (const { info, summary } of listRuns(this.client, `WorkflowType IN ('${types}')${byPrefix}`)) {
+    const byState = open ? " AND ExecutionStatus = 'Running'" : '';
+    const found = new Map<string, Listed & { since: Date; schedule?: string }>();
+    for await (const { info, summary } of listRuns(this.client, `WorkflowType IN ('${types}')${byPrefix}${byState}`)) {
       const { workflowId: id, runId, startTime: since } = info;
-      const run = { id, startedAt: summary.startedAt, runId, since, schedule: idleTurnOf(summary) };
+      const { startedAt } = summary;
+      const run = { id, startedAt, runId, since, summary: asClosed(summary, info), schedule: idleTurnOf(summary) };
       // A teardown that continued as new, or was reset, has several Temporal runs.
       if (since >= (found.get(runOf(run))?.since ?? since)) found.set(runOf(run), run);
     }
@@ -146,31 +156,31 @@ export class Records {
     return [...found.values()]
       .sort((a, b) => b.startedAt.localeCompare(a.startedAt))
       .filter(({ schedule }) => !schedule || isFirst(schedules, schedule))
-      .map(({ id, startedAt, runId }) => ({ id, startedAt, runId: isFirst(ids, id) ? undefined : runId }));
+      .map(({ id, startedAt, runId, summary }) => ({ id, startedAt, summary, runId: isFirst(ids, id) ? undefined : runId }));
   }
 
-  async events({
-    workflowId,
-    runId,
-  }: Pick<WorkflowExecutionDescription, 'workflowId' | 'runId'>): Promise<TeardownEvent[]> {
+  /** With the follower that has just read that run, nothing is read twice. */
+  async events(
+    { workflowId, runId }: Pick<WorkflowExecutionDescription, 'workflowId' | 'runId'>,
+    follower?: Follower,
+  ): Promise<TeardownEvent[]> {
     const states: RunRecord['summaries'] = [];
-    for await (const run of this.runsBack(workflowId, await readRun(this.client, workflowId, runId))) {
-      states.unshift(...run.summaries);
-    }
+    const last = await (follower?.readRun(this.client, workflowId, runId, 0) ?? readRun(this.client, workflowId, runId));
+    for await (const run of this.runsBack(workflowId, last, follower)) states.unshift(...run.summaries);
     return states.flatMap(({ at, summary }, index) => eventsBetween(states[index - 1]?.summary, summary, at));
   }
 
-  private async cancelRequestOf(id: string, last: RunRecord): Promise<Partial<Person> | undefined> {
-    for await (const { cancelRequest: request } of this.runsBack(id, last))
+  private async cancelRequestOf(id: string, last: RunRecord, follower?: Follower): Promise<Partial<Person> | undefined> {
+    for await (const { cancelRequest: request } of this.runsBack(id, last, follower))
       if (request) return { ...request, ...(request.by && personIn(request.by)) };
     return undefined;
   }
 
   /** As far as retention has left them. */
-  private async *runsBack(id: string, last: RunRecord): AsyncGenerator<RunRecord> {
-    for (let run: RunRecord | undefined = last; run;) {
+  private async *runsBack(id: string, last: RunRecord, follower = new Follower()): AsyncGenerator<RunOutline> {
+    for (let run: RunOutline | undefined = last; run;) {
       yield run;
-      run = run.previousRunId ? await readRun(this.client, id, run.previousRunId).catch(ifMissing) : undefined;
+      run = run.previousRunId ? await follower.outlineOf(this.client, id, run.previousRunId) : undefined;
     }
   }
 }

@@ -102,6 +102,13 @@ export class KubeClient {
     }
   }
 
+  /** One page, for showing. `next` is set unless it is the last, and expires after some minutes. */
+  async page(kind: Kind, options: ListOptions, limit: number, from = ''): Promise<{ items: KubeObject[]; next?: string }> {
+    const path = await this.collectionPath(kind, options, { limit: String(limit), continue: from });
+    const { items, metadata } = pageSchema.parse(await this.transport.json({ method: 'GET', path }));
+    return { items: items.map((item) => typed(item, kind)), next: metadata.continue || undefined };
+  }
+
   /** Changes after `since`, for some minutes. Throws code 410 once `since` is too old. */
   async *watch(kind: Kind, since: string, options: ListOptions = {}): AsyncGenerator<WatchEvent> {
     const query = { watch: '1', resourceVersion: since, allowWatchBookmarks: '1', timeoutSeconds: `${WATCH_SECONDS}` };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { keys, name, section, text } from './config-parts.js';
+import { keys, name, section, text, wait, webhookUrlSchema } from './config-parts.js';
 
 export const API_ROLES = ['view', 'request', 'approve'] as const;
 export type ApiRole = (typeof API_ROLES)[number];
@@ -12,6 +12,17 @@ const limitsSchema = keys({
 });
 export type ApiLimits = z.output<typeof limitsSchema>;
 export const DEFAULT_LIMITS: ApiLimits = limitsSchema.parse({});
+
+export const DEFAULT_SESSION_MS = 8 * 3_600_000;
+
+/** Without a slash at its end. */
+const origin = webhookUrlSchema
+  .refine((url) => new URL(url).href === `${new URL(url).origin}/`, 'expected no path, as the console is served at /')
+  .transform((url) => new URL(url).origin);
+const issuer = webhookUrlSchema.refine(
+  (url) => url.startsWith('https:') || /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname),
+  'expected an https URL',
+);
 
 /** The config's `api` section. `file` reads a path and makes it absolute. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the type's definition
@@ -26,22 +37,39 @@ export function apiSchemaFor(file: z.ZodType<string>) {
     ({ user, group }) => (user === undefined) !== (group === undefined),
     'expected either user or group',
   );
+  const subjects = z.array(subject).min(1, 'expected at least one user or group');
   const tokenReview = keys({
     kubeconfig: file.optional(),
     context: name.optional(),
     audience: text.optional(),
-    subjects: z.array(subject).min(1, 'expected at least one user or group'),
+    subjects,
   }).refine(({ kubeconfig, context }) => kubeconfig !== undefined || context === undefined, {
     path: ['context'],
     error: 'a context needs a kubeconfig; leave out both to use the in-cluster account',
   });
+  const oidc = keys({
+    issuer,
+    clientId: name,
+    clientSecretFile: file.optional(),
+    scopes: z.array(text).default(['email', 'profile', 'groups']),
+    nameClaim: text.default('email'),
+    groupsClaim: text.default('groups'),
+    subjects,
+  });
   return section(
     keys({
+      publicUrl: origin.optional(),
       tokens: section(tokens, []),
       tokenReview: tokenReview.optional(),
+      oidc: oidc.optional(),
+      /** In milliseconds. */
+      sessionLifetime: wait.default(DEFAULT_SESSION_MS),
       // Not a `section`: lines lost by mistake must not turn TLS off.
       tls: keys({ certFile: file, keyFile: file }).optional(),
       limits: section(limitsSchema),
+    }).refine(({ oidc, publicUrl }) => !oidc || publicUrl, {
+      path: ['oidc'],
+      error: 'it needs api.publicUrl, to which the provider sends people back',
     }),
   );
 }
@@ -49,4 +77,6 @@ export function apiSchemaFor(file: z.ZodType<string>) {
 export type ApiConfig = z.output<ReturnType<typeof apiSchemaFor>>;
 export type ApiToken = ApiConfig['tokens'][number];
 export type TokenReviewConfig = NonNullable<ApiConfig['tokenReview']>;
+export type OidcConfig = NonNullable<ApiConfig['oidc']>;
+export type Subject = OidcConfig['subjects'][number];
 export type TlsConfig = NonNullable<ApiConfig['tls']>;

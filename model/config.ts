@@ -113,6 +113,8 @@ function schemasFor(locate: (path: string) => string) {
     expireAfter: z.int().optional(),
     webhook: z.object({ ...receiver, blockedAfter: z.int() }).optional(),
     receipts: receipts.optional(),
+    /** For links to the console. */
+    publicUrl: z.string().optional(),
     hooks: z.array(storedHookSchema).optional(),
     proceed: storedProceedSchema.optional(),
   });

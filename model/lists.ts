@@ -42,8 +42,13 @@ const leftSchema = referenceSchema.extend({
   shared: z.boolean().optional(),
 });
 const keptSchema = entrySchema.extend({ code: keptCodeSchema.optional() });
-/** For what costs replicas: how many are ready over all clusters, and how many would be. */
-export const costShape = { ready: z.number().optional(), readyAfter: z.number().optional() };
+export const costShape = {
+  /** For what costs replicas: how many are ready over all clusters, and how many would be. */
+  ready: z.number().optional(),
+  readyAfter: z.number().optional(),
+  /** For what costs data: the size of its claims, as far as its own spec says. */
+  bytes: z.number().optional(),
+};
 /** A stored list may have a code that has since been retired, so only the type is narrow. */
 const reasonSchema = z.string() as z.ZodType<string> as z.ZodType<Reason>;
 const riskSchema = z.object({

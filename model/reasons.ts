@@ -296,7 +296,6 @@ const REFUSALS = {
   NotTemporal: ['The program is not the Temporal CLI.', 'Point UNMOOR_TEMPORAL_BIN at it.'],
   NotUnmoor: ["The server at that URL is not unmoor's API.", 'Check --server.'],
   NotVerifiable: ['Only a completed unjoin can be verified.', 'To look at a drained member again, repeat the drain.'],
-  NoUi: ["unmoor does not know where the external Temporal's UI is.", 'Set UNMOOR_TEMPORAL_UI.'],
   PortTaken: ["Another program has the embedded Temporal server's port.", 'Free it, or stop every unmoor process on the state folder.'],
   ProgramNotFound: ['A program that unmoor needs was not found.', 'Install it, or fix the variable that names it.'],
   ServerUnreachable: ["unmoor's API does not answer.", 'Check --server and the network.'],
@@ -327,15 +326,20 @@ const REFUSALS = {
 /** What only the HTTP API answers. */
 // prettier-ignore
 const HTTP = {
+  BadLink: ['The sign-in link has been used, or the command that printed it has ended.', 'Run unmoor ui again.'],
   BadRequest: ['The request is not valid HTTP, is too large, or is too slow.'],
   BadToken: ['The bearer token is not known.'],
   BodyTooLarge: ['The body is over the limit.'],
+  CrossSite: ['A write came with a session cookie, but not from the console.', 'Send a bearer token instead.'],
   Failed: ['The request failed.', "See the server's log."],
   MissingRole: ['The token lacks the role, or that hub.', 'Grant it in the config.'],
   NoMetrics: ["The hub's config names no metrics endpoint.", 'Set metrics.urls.'],
   NoSuchRoute: ['There is no such route.', 'See /openapi.json.'],
   NotJson: ['The body was not sent as application/json.'],
   NoToken: ['No bearer token was sent.'],
+  ProviderUnreachable: ['The OpenID provider cannot be used now.', "See the server's log."],
+  SessionEnded: ["The console's session has expired, or is another server's.", 'Sign in again.'],
+  SignInFailed: ['The OpenID provider did not confirm who it is, or the sign-in took too long.', "Try again. The server's log has the cause."],
   Stopping: ['The server is stopping.', 'Repeat the request.'],
   TokenReviewFailed: ['The token cannot be checked now.', "See the server's log."],
   TooManyRequests: ['The caller is over its rate limit.', 'Wait for as long as Retry-After says.'],

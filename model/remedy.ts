@@ -22,7 +22,7 @@ export function shellLine({ argv, stdin }: Command): string {
 }
 
 /** With its group, as a kind's name alone may be another group's too. */
-function wordsFor(object: Reference): string[] {
+export function wordsFor(object: Reference): string[] {
   const type = [object.kind.toLowerCase(), groupOf(object)].filter(Boolean).join('.');
   return [`${type}/${object.name}`, ...(object.namespace ? ['-n', object.namespace] : [])];
 }

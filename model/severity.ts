@@ -1,8 +1,7 @@
 import type { Reason } from './reasons.js';
 
-/** What the outage or abandon gate asks about if it stays as the plan foresees it, the worst first. */
-const ASKED: Reason[] = [
-  // What cannot be had back.
+/** What cannot be had back. */
+const PERMANENT: Reason[] = [
   'DataLoss',
   'StaleData',
   'DataUnknown',
@@ -17,6 +16,10 @@ const ASKED: Reason[] = [
   'RunsAgain',
   'MayHaveRun',
   'JobRunning',
+];
+/** What the outage or abandon gate asks about if it stays as the plan foresees it, the worst first. */
+const ASKED: Reason[] = [
+  ...PERMANENT,
   // An outage.
   'MemberDown',
   'NoPlacement',
@@ -58,6 +61,10 @@ const RANKS = new Map<string, number>(['Protected', ...ASKED, ...BLOCKING, ...LI
 
 export function needsAnswer({ reason }: { reason: Reason }): boolean {
   return ASKED.includes(reason);
+}
+
+export function isPermanent({ reason }: { reason: Reason }): boolean {
+  return PERMANENT.includes(reason);
 }
 
 /** A loss that lasts only while the cluster is out, and whose approval does not say that something has been done by hand. */

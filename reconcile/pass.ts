@@ -111,8 +111,8 @@ export class Pass {
   }
 
   /** Puts damage before a gate, and says whether it is approved. */
-  isApproved(gate: GateName, { object, reason, message, ready, readyAfter }: Risk): boolean {
-    const cost = readyAfter === undefined ? {} : { ready, readyAfter };
+  isApproved(gate: GateName, { object, reason, message, ready, readyAfter, bytes }: Risk): boolean {
+    const cost = { ...(readyAfter !== undefined && { ready, readyAfter }), ...(bytes && { bytes }) };
     return this.damage.isApproved(gate, { ...object, reason, message, ...cost });
   }
 

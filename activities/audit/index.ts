@@ -4,6 +4,7 @@ import type { KubeconfigLookup } from '../../config/known-clusters.js';
 import { storeReceipt } from '../../history/receipt-files.js';
 import { idleTurnOf, Records, type Snapshot } from '../../history/records.js';
 import type { HubSettings } from '../../model/config.js';
+import { withLink } from '../../model/console-links.js';
 import { ITEMS_PER_NOTICE, type Notice, noticeOf } from '../../model/notice.js';
 import type { Policy, RunAddress } from '../../model/policy.js';
 import { speaksForItself } from '../../model/summary.js';
@@ -31,9 +32,9 @@ export function createAuditActivities(known: KubeconfigLookup): AuditActivities 
   };
 
   async function announce(hubId: string, notice: Notice): Promise<void> {
-    const { webhook } = (await settingsOf(hubId)) ?? {};
+    const { webhook, publicUrl } = (await settingsOf(hubId)) ?? {};
     // A program that reads the teardown answers over HTTP. The text is for people, who have the CLI.
-    if (webhook) await deliver(webhook, resultFor({ wording: 'http', remote: true }, notice));
+    if (webhook) await deliver(webhook, withLink(resultFor({ wording: 'http', remote: true }, notice), publicUrl));
   }
 
   return {

@@ -17,6 +17,6 @@ export function parseListenAddress(text: string, hasTokens: boolean): ListenAddr
   if (hasTokens || isLoopback(address.host)) return address;
   throw new Refusal(
     'BadUsage',
-    `Others can reach ${text}, so it needs api.tokens or api.tokenReview in the config file.`,
+    `Others can reach ${text}, so it needs api.tokens, api.tokenReview or api.oidc in the config file.`,
   );
 }

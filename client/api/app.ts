@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { fastifyCookie } from '@fastify/cookie';
 import {
   fastify,
   type FastifyBaseLogger,
@@ -32,6 +33,8 @@ declare module 'fastify' {
     hubIn?: 'body' | 'path' | 'teardown' | 'schedule' | 'list';
     /** It is outside the rate limit. */
     probe?: boolean;
+    /** An open console asks again every few seconds, which would drown the log. */
+    polled?: boolean;
   }
   interface FastifyRequest {
     /** Unset on a public route. */
@@ -81,6 +84,7 @@ export function createApp(authenticator: Authenticator, log: Log, options: AppOp
   }).withTypeProvider<ZodTypeProvider>();
 
   takeOnlyJson(app);
+  void app.register(fastifyCookie);
   app.decorateRequest('caller');
   app.setErrorHandler((error, _, reply) => fail(error, reply));
   app.setNotFoundHandler((_, reply) => sendProblem(reply, new Problem(404, 'NoSuchRoute', 'There is no such route.')));
@@ -91,7 +95,7 @@ export function createApp(authenticator: Authenticator, log: Log, options: AppOp
     const { access = 'public', probe } = request.routeOptions.config;
     if (draining) throw stopping();
     if (probe) return;
-    const known = access === 'public' ? undefined : authenticator.recognize(request);
+    const known = access === 'public' ? undefined : await authenticator.recognize(request);
     // Strangers count by address, so that they use up neither a caller's share nor the cluster that reviews tokens.
     await rate.admit(known ? `caller ${known.name}` : `${access === 'public' ? 'public' : 'stranger'} ${request.ip}`);
     if (access === 'public') return;
@@ -103,7 +107,7 @@ export function createApp(authenticator: Authenticator, log: Log, options: AppOp
     // Neither the path nor the query: someone may have put a token there. Probes and scrapes would drown the rest.
     const { statusCode: status, elapsedTime } = reply;
     const id = status < 400 ? (params as { id?: string }).id : undefined;
-    if (status >= 400 || (config.access !== 'public' && !route?.endsWith('/metrics'))) {
+    if (status >= 400 || (config.access !== 'public' && !config.polled && !route?.endsWith('/metrics'))) {
       const fields = { method, route, id, status, caller: caller?.name, address: ip, ms: Math.round(elapsedTime) };
       logEvent(status < 500 ? 'info' : 'warn', 'request', fields);
     }

@@ -34,13 +34,24 @@ export class ApprovalPolicy {
   /** For an answer to a teardown that exists. */
   async checkAnswer(caller: Caller, teardown: Teardown, when: 'now' | 'inAdvance'): Promise<void> {
     demandRole(caller, ['approve'], ', which it takes to answer a gate in advance');
-    if (!this.hubs.needsTwoPersons(await this.hubOf(teardown))) return;
-    // A batch passes its answers on, also to teardowns that others had asked for before it.
-    const own = [teardown, ...(teardown.items ?? [])].find(({ requestedBy }) => requestedBy === caller.name);
-    if (own) throw twoPersons(teardown.hub, `"${caller.name}" requested ${own.id}, and so answers none of its gates`);
+    const hub = await this.hubOf(teardown);
+    const objection = this.objectionToRequester(caller, hub, [teardown, ...(teardown.items ?? [])]);
+    if (objection) throw objection;
+    if (!this.hubs.needsTwoPersons(hub)) return;
     // Only at a gate is it certain which teardowns those are.
     if (kindOf(teardown).scope === 'roster' && !isDeletion(teardown) && when === 'inAdvance')
       throw twoPersons(teardown.hub, "a batch's gates are answered when they open, not in advance");
+  }
+
+  /** A batch passes its answers on, also to teardowns that others had asked for before it, so those count too. */
+  objectionToRequester(
+    { name }: Pick<Caller, 'name'>,
+    hub: { name: string; id?: string },
+    teardowns: Pick<Teardown, 'id' | 'requestedBy'>[],
+  ): Problem | undefined {
+    const own = teardowns.find(({ requestedBy }) => requestedBy === name);
+    if (!own || !this.hubs.needsTwoPersons(hub)) return undefined;
+    return twoPersons(hub.name, `"${name}" requested ${own.id}, and so answers none of its gates`);
   }
 
   async hubOf({ id, hub: name }: Teardown): Promise<{ name: string; id?: string }> {

@@ -1,4 +1,4 @@
-import type { ApiRole, ApiToken } from '../../model/api-config.js';
+import type { ApiRole, ApiToken, Subject } from '../../model/api-config.js';
 import { Problem } from './problem.js';
 
 export interface Caller {
@@ -9,6 +9,14 @@ export interface Caller {
   roles: readonly ApiRole[];
   /** One without `hubs` holds for all. */
   grants: Pick<ApiToken, 'roles' | 'hubs'>[];
+}
+
+/** With the roles of each subject that names the user, or one of its groups. */
+export function callerAmong(subjects: Subject[], name: string, groups: string[], authenticatedBy: string): Caller {
+  const grants = subjects
+    .filter(({ user, group }) => user === name || groups.some((it) => it === group))
+    .map(({ roles, hubs }) => ({ roles, hubs }));
+  return { name, authenticatedBy, roles: grants.flatMap(({ roles }) => roles), grants };
 }
 
 /** Throws a 403 unless the caller has one of the roles. Every role includes `view`. */

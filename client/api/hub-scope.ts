@@ -9,7 +9,7 @@ import type { Service } from './service.js';
 type Hub = { name: string; id?: string };
 
 /** A teardown's hub is told by its identity: the name may be a context's, of whoever started it. */
-function rolesOn(caller: Caller, hub: Hub, hubs: ServedHubs): Caller['roles'] {
+export function rolesOn(caller: Pick<Caller, 'grants'>, hub: Hub, hubs: ServedHubs): Caller['roles'] {
   const isIt = (name: string): boolean => (hub.id === undefined ? name === hub.name : hubs.identityOf(name) === hub.id);
   return caller.grants.filter((grant) => grant.hubs?.some(isIt) ?? true).flatMap(({ roles }) => roles);
 }

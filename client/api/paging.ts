@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { asClosed } from '../../history/read.js';
 import type { Records } from '../../history/records.js';
 import { kindOf } from '../../model/kinds.js';
 import { Refusal } from '../../model/refusal.js';
@@ -17,10 +18,10 @@ const MOST_EXAMINED = 1000;
 const positionSchema = z.tuple([z.string(), z.string()]);
 const badCursor = (): Refusal => new Refusal('BadUsage', 'Bad cursor: expected the "next" of the page before.');
 
-const cursorAt = ({ id, startedAt }: Summary): string =>
+export const cursorAt = ({ id, startedAt }: Summary): string =>
   Buffer.from(JSON.stringify([id, startedAt])).toString('base64url');
 
-function positionOf(cursor: string): [id: string, startedAt: string] {
+export function positionOf(cursor: string): [id: string, startedAt: string] {
   try {
     return positionSchema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
   } catch {
@@ -48,16 +49,15 @@ export async function pageOfTeardowns(
     // A cursor names a teardown, so it never rests on one that the caller may not see.
     if (!canView(summary.request.hub)) continue;
     [examined, last] = [examined + 1, summary];
-    if (!matches(summary, description.closeTime !== undefined, query)) continue;
+    if (!matches(asClosed(summary, description), query)) continue;
     items.push((await records.read(description, { full: query.full, withItems: true })).teardown);
   }
   return { items, next: null };
 }
 
-function matches(summary: Summary, closed: boolean, { hub, kind, state, requestedBy, target }: ListQuery): boolean {
-  const { request } = summary;
-  // A workflow that was terminated never said that it ended.
-  const actual = closed && !summary.ended ? 'failed' : stateOf(summary);
+export function matches(summary: Summary, filter: Omit<ListQuery, 'limit'>): boolean {
+  const { hub, kind, state, requestedBy, target } = filter;
+  const [{ request }, actual] = [summary, stateOf(summary)];
   return [
     [hub, request.hub.name],
     [kind, kindOf(summary).scope === 'tree' && request.target.kind === 'List' ? 'batch' : summary.kind],
@@ -71,14 +71,17 @@ function matches(summary: Summary, closed: boolean, { hub, kind, state, requeste
 export function pageOfList(
   teardown: Teardown,
   name: string,
-  { limit, cursor = '0' }: { limit: number; cursor?: string },
+  query: { limit: number; cursor?: string },
 ): Page<unknown> & { total: number } {
   const names = [...Object.keys(teardown.counts), ...(teardown.items ? ['items'] : [])];
   if (!names.includes(name))
     throw new Refusal('UnknownList', `${teardown.id} has no such list. Its lists: ${names.join(', ')}.`);
-  if (!/^\d{1,9}$/.test(cursor)) throw badCursor();
   const found = name.split('.').reduce<unknown>((part, key) => (part as Record<string, unknown>)?.[key], teardown);
-  const all: unknown[] = Array.isArray(found) ? found : [];
+  return pageOf<unknown>(Array.isArray(found) ? found : [], query);
+}
+
+export function pageOf<T>(all: T[], { limit, cursor = '0' }: { limit: number; cursor?: string }): Page<T> & { total: number } {
+  if (!/^\d{1,9}$/.test(cursor)) throw badCursor();
   const [from, to] = [Number(cursor), Number(cursor) + limit];
   return { items: all.slice(from, to), total: all.length, next: to < all.length ? String(to) : null };
 }

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { MetricsPreview } from '../../activities/preview/metrics.js';
 import { findConfig } from '../../config/config-file.js';
 import type { Log } from '../../io/log.js';
-import { DEFAULT_LIMITS } from '../../model/api-config.js';
+import { type ApiConfig, DEFAULT_LIMITS } from '../../model/api-config.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { isLoopback } from '../../worker/ports.js';
 import { type HubLocation, hubsAt, locateHub, reachHub } from '../hub-access.js';
@@ -11,37 +11,44 @@ import { metricsOptionsFor } from '../inputs.js';
 import { takeOnHubs } from '../served-hubs.js';
 import { rememberHub } from '../sweep.js';
 import { Unmoor } from '../unmoor.js';
+import { accessByConfig, accessByLinks, namesCallers } from './access.js';
 import { DEFAULT_LISTEN, parseListenAddress } from './address.js';
 import { createApp } from './app.js';
 import { ApprovalPolicy } from './approval-policy.js';
-import { Authenticator } from './auth.js';
 import { HubMetrics } from './hub-metrics.js';
 import { addHubScope } from './hub-scope.js';
 import { ServedHubs } from './hubs.js';
 import { Notes } from './notes.js';
-import { ownToken } from './own-token.js';
 import { addAnswerRoutes } from './routes/answers.js';
+import { addConsole } from './routes/console.js';
 import { addEventRoute } from './routes/events.js';
+import { addFleetRoutes } from './routes/fleet.js';
 import { addHealthRoutes } from './routes/health.js';
 import { addMetricsRoutes } from './routes/metrics.js';
 import { addObjectRoutes } from './routes/objects.js';
 import { addOpenApiRoute } from './routes/openapi.js';
+import { addPlanViewRoutes } from './routes/plan-views.js';
+import { addRunViewRoutes } from './routes/run-views.js';
 import { addScheduleRoutes } from './routes/schedules.js';
 import { addServerRoute } from './routes/server.js';
+import { addSessionRoutes } from './routes/session.js';
 import { addStartRoute } from './routes/start.js';
 import { addTeardownRoutes } from './routes/teardowns.js';
+import type { SignInLinks } from './sign-in/links.js';
 import { TemporalLink } from './temporal-link.js';
 import { Certificate } from './tls.js';
-import { TokenReviewer } from './token-review.js';
+import { RunCache } from './views/run-cache.js';
 
 export interface ServeOptions extends HubLocation {
-  /** HOST:PORT. Anything but loopback needs `api.tokens` or `api.tokenReview` in the config. */
+  /** HOST:PORT. Anything but loopback needs a config that names its callers. */
   listen?: string;
   /** Default: true. */
   worker?: boolean;
   stateDir?: string;
   /** For a single hub, besides its config's. */
   metricsUrls?: string[];
+  /** For one person's machine: these hubs, and in place of the config's `api`, only those who have a link. */
+  local?: { links: SignInLinks; locations: HubLocation[] };
   log: Log;
 }
 
@@ -60,23 +67,20 @@ export interface RunningServer {
 const DRAIN_MS = 25_000;
 
 export async function startServer(options: ServeOptions): Promise<RunningServer> {
-  const { listen = DEFAULT_LISTEN, worker = true, stateDir, log } = options;
+  const { listen = DEFAULT_LISTEN, worker = true, stateDir, local, log } = options;
   const config = findConfig(options.config);
-  const { tokens = [], tokenReview, tls, limits = DEFAULT_LIMITS } = config?.api ?? {};
-  const reviewer = tokenReview && new TokenReviewer(tokenReview, log);
-  const hasCallers = tokens.length > 0 || reviewer !== undefined;
-  const address = parseListenAddress(listen, hasCallers);
-  const own = hasCallers ? undefined : await ownToken(stateDir);
-  const authenticator = new Authenticator(own ? [own] : tokens, reviewer);
+  const api: Partial<ApiConfig> = (!local && config?.api) || {};
+  const { tls, publicUrl, limits = DEFAULT_LIMITS } = api;
+  const address = parseListenAddress(listen, namesCallers(api));
+  const access = local ? accessByLinks(local.links) : await accessByConfig(api, log, stateDir);
+  const { authenticator, subjects, tokenFile } = access;
   const certificate = tls && new Certificate(tls);
   const app = createApp(authenticator, log, { limits, certificate });
-  const locations = hubsAt(options);
+  const locations = local?.locations ?? hubsAt(options);
   const [hubs, metrics] = [new ServedHubs(locations, config?.file, options.metricsUrls), openHubs(locations, options)];
 
   const known = [...hubs.names, ...Object.keys(config?.hubs ?? {})];
-  const stray = [...tokens, ...(tokenReview?.subjects ?? [])]
-    .flatMap((it) => it.hubs ?? [])
-    .find((it) => !known.includes(it));
+  const stray = subjects.flatMap((it) => it.hubs ?? []).find((it) => !known.includes(it));
   if (stray) throw new Refusal('BadConfig', `api gives roles on the hub "${stray}", and there is none of that name.`);
 
   const notes = new Notes(log);
@@ -88,7 +92,7 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     stopping.abort();
     const impatience = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
     await app.close().finally(() => clearTimeout(impatience));
-    for (const part of [reviewer, ...metrics.values()]) part?.close();
+    for (const part of [authenticator.sources.reviewer, ...metrics.values()]) part?.close();
     await temporal.close();
   }
 
@@ -97,8 +101,10 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     const failed = linked.then(({ working }) => working);
     // A stop before Temporal is back rejects it, when nobody waits for it any more.
     failed.catch(() => undefined);
-    const service = { unmoor, hubs, policy: new ApprovalPolicy(hubs, temporal), temporal, notes };
+    const [files, policy, runs] = [{ stateDir, config: config?.file }, new ApprovalPolicy(hubs, temporal), new RunCache(temporal)];
+    const service = { unmoor, hubs, policy, temporal, notes, files, console: { publicUrl, subjects, local: local && files } };
     addHubScope(app, service);
+    await addConsole(app);
     await addOpenApiRoute(app);
     addHealthRoutes(app, temporal);
     addMetricsRoutes(app, metrics, temporal);
@@ -109,8 +115,12 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
       addAnswerRoutes,
       addObjectRoutes,
       addScheduleRoutes,
+      addFleetRoutes,
+      addRunViewRoutes,
+      addPlanViewRoutes,
     ])
-      add(app, service);
+      add(app, service, runs);
+    addSessionRoutes(app, { ...access, publicUrl, log });
     addEventRoute(app, service, { authenticator, mostStreams: limits.eventStreams, log });
     const url = await app.listen(address).catch((error: unknown) => {
       throw new Refusal('CannotListen', `Cannot listen on ${listen}: ${messageOf(error)}`);
@@ -121,7 +131,7 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
 
     const inTurn = pLimit(1);
     async function takeOn(where: HubLocation): Promise<void> {
-      const reached = await reachHub({ stateDir, config: config?.file }, where);
+      const reached = await reachHub(files, where);
       hubs.identify(reached);
       // Workers keep one set of settings for each cluster, so a laxer name must not have the last word.
       const remembered = inTurn(async () => {
@@ -136,7 +146,8 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
       });
     }
     await takeOnHubs(locations, takeOn, log, stopping.signal);
-    return { url, hubs: hubs.names, tokenFile: own?.tokenFile, failed, stop };
+    void runs.keepWarm(stopping.signal);
+    return { url, hubs: hubs.names, tokenFile, failed, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -1,4 +1,6 @@
+import type { Subject } from '../../model/api-config.js';
 import type { Person } from '../../model/person.js';
+import type { ClientFiles } from '../protected-by.js';
 import type { Unmoor } from '../unmoor.js';
 import type { ApprovalPolicy } from './approval-policy.js';
 import type { Caller } from './caller.js';
@@ -13,6 +15,16 @@ export interface Service {
   policy: ApprovalPolicy;
   temporal: TemporalLink;
   notes: Notes;
+  files: ClientFiles;
+  console: ConsoleSettings;
+}
+
+export interface ConsoleSettings {
+  publicUrl?: string;
+  /** Set for `unmoor ui`, whose only user has these files. */
+  local?: ClientFiles;
+  /** All that the config gives roles to. A token is a `user`. */
+  subjects: Subject[];
 }
 
 export function signatureOf({ name, authenticatedBy }: Caller): Person {

@@ -8,7 +8,7 @@ import { listOf } from '../../kube/objects.js';
 import type { TokenReviewConfig } from '../../model/api-config.js';
 import { messageOf } from '../../model/refusal.js';
 import { personSchema } from '../../model/request.js';
-import type { Caller } from './caller.js';
+import { type Caller, callerAmong } from './caller.js';
 import { within } from './deadline.js';
 import { Problem } from './problem.js';
 
@@ -50,11 +50,7 @@ export class TokenReviewer {
     // An authenticator that knows nothing of audiences accepts the token, and names none.
     if (!status || (audience !== undefined && !status.audiences.includes(audience))) return undefined;
     const { username, groups } = status.user;
-    const grants = subjects
-      .filter(({ user, group }) => user === username || groups.some((name) => name === group))
-      .map(({ roles, hubs }) => ({ roles, hubs }));
-    const roles = grants.flatMap((grant) => grant.roles);
-    const [key, caller] = [keyOf(token), { name: username, authenticatedBy: 'Kubernetes TokenReview', roles, grants }];
+    const [key, caller] = [keyOf(token), callerAmong(subjects, username, groups, 'Kubernetes TokenReview')];
     this.recent.set(key, caller);
     setTimeout(() => this.recent.delete(key), TRUSTED_MS).unref();
     return caller;

@@ -50,6 +50,6 @@ export const COMMANDS: Listing[] = [
   services('serve', '', 'serve the HTTP API, with a worker'),
   services('doctor', '', 'check Temporal, workers, permissions and metrics endpoints'),
   services('completion', '<shell>', 'print a shell completion script'),
-  services('ui', '', 'serve the Temporal UI on the local state'),
+  services('ui', '', 'open the console on the local state, with a link on to the Temporal UI'),
   services('demo', '', 'unjoin a member of a throw-away fleet'),
 ];

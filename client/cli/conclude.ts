@@ -7,13 +7,13 @@ import type { Flags } from './flags.js';
 import { follow } from './follow.js';
 import type { Invocation } from './invocation.js';
 import { renderAs } from './markdown.js';
-import { exitCodeOf, leftoverWarnings, linkTo, nextSteps } from './outcome.js';
+import { exitCodeOf, leftoverWarnings, linksTo, nextSteps } from './outcome.js';
 import { inputOf } from './verb-flags.js';
 
 /** Follows the teardown unless told not to, and prints where it stands. */
 export async function conclude({ unmoor, terminal, flags, signal }: Invocation, id: string): Promise<Teardown> {
   const { full = false, detach, reason } = flags;
-  terminal.note(...linkTo(id, await unmoor.location()));
+  terminal.note(...linksTo(id, await unmoor.location()));
   const latest = detach ? unmoor.status(id, { full }) : follow(unmoor, terminal, id, { full, signal, reason });
   const recorded = await latest.catch((error: unknown) => {
     // Exit code 2 would say that nothing has changed.

@@ -17,6 +17,8 @@ export interface Flags {
   worker?: boolean;
   strict?: boolean;
   roll?: boolean;
+  console?: boolean;
+  browser?: boolean;
   requireSafe?: boolean;
   dryRun?: boolean;
   ignoreNotFound?: boolean;

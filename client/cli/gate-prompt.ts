@@ -1,4 +1,4 @@
-import { KINDS } from '../../model/kinds.js';
+import { mayLeave } from '../../model/choices.js';
 import type { Teardown } from '../../model/teardown.js';
 import { type NamedPart, partOf } from '../parts.js';
 
@@ -9,13 +9,6 @@ export type Choice =
 
 const QUESTION = 'Approve? y goes on, n rolls back, Ctrl-C decides later. [y/n]';
 const LAST_QUESTION = 'Approve? y goes on, Ctrl-C decides later. It is too late to roll back. [y]';
-
-export function mayLeave({ kind, each, gate, cancel, pastPointOfNoReturn }: Teardown): boolean {
-  const { drainsMember, removesMember, scope } = KINDS[each ?? kind];
-  return (
-    gate?.name === 'outage' && (drainsMember || removesMember || scope === 'roster') && !cancel && !pastPointOfNoReturn
-  );
-}
 
 /** The lines to print, and the question last. */
 export function promptOf(teardown: Teardown): [...string[], string] {

@@ -1,3 +1,4 @@
+import { AGAINST_DESTROYING, changesOf, type EntryList, safetyOf } from '../../model/account.js';
 import { blockerLine, stepLine } from '../../model/details.js';
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import { describeCall } from '../../model/hooks.js';
@@ -9,7 +10,7 @@ import { describeClusters } from '../../model/roll/clusters.js';
 import type { Teardown } from '../../model/teardown.js';
 import { literal, utc } from '../../model/text.js';
 import { titleOf } from '../../model/title.js';
-import { AGAINST_DESTROYING, changesOf, type EntryList, renderTeardown, safetyOf } from './render.js';
+import { renderTeardown } from './render.js';
 
 /** A ticket takes only so much. */
 const SHOWN_UNLESS_FULL = 50;

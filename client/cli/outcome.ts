@@ -1,3 +1,6 @@
+import { AGAINST_DESTROYING } from '../../model/account.js';
+import { mayLeave, mayReject } from '../../model/choices.js';
+import { pageOf } from '../../model/console-links.js';
 import { kindOf } from '../../model/kinds.js';
 import { PASSED_OVER } from '../../model/protection.js';
 import { describe } from '../../model/reference.js';
@@ -8,8 +11,6 @@ import { isDeletion, isOpen, type Teardown } from '../../model/teardown.js';
 import type { Location } from '../unmoor.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
-import { mayLeave } from './gate-prompt.js';
-import { AGAINST_DESTROYING } from './render.js';
 
 type Demands = Pick<Flags, 'strict' | 'requireSafe'>;
 
@@ -68,15 +69,18 @@ function waiveHint({ receipt: { held = [] } }: Teardown): string {
   return wouldDo ? ` To accept that, repeat the command with --waive ${causes.join(',')}.` : '';
 }
 
-/** The teardown's page in the Temporal UI. */
-export function linkTo(id: string, { uiUrl }: Pick<Location, 'uiUrl'>): string[] {
-  return uiUrl ? [`Temporal UI: ${uiUrl}/${encodeURIComponent(id)}`] : [];
+/** The teardown's pages in the console and the Temporal UI. */
+export function linksTo(id: string, { uiUrl, consoleUrl }: Location): string[] {
+  return [
+    ...(consoleUrl ? [`Console: ${pageOf(consoleUrl, id)}`] : []),
+    ...(uiUrl ? [`Temporal UI: ${uiUrl}/${encodeURIComponent(id)}`] : []),
+  ];
 }
 
 /** How to go on with a teardown that is left open. */
 export function nextSteps(
   teardown: Teardown,
-  { embedded }: Location,
+  { embedded, consoleUrl }: Location,
   { stateDir, server }: { stateDir?: string; server?: string } = {},
 ): string[] {
   const { id, gate, paused } = teardown;
@@ -87,15 +91,14 @@ export function nextSteps(
   );
   const answers = gate
     ? [
+        ...(consoleUrl ? [`  Console: ${pageOf(consoleUrl, id, 'gate')}`] : []),
         `  Approve: ${command(`approve ${id} --digest ${gate.digest}`)}`,
         ...(parts.length > 1 ? parts : []),
         ...(gate.parts && gate.objects.length > 1
           ? [`  One:     ${command(`approve ${id} --only TYPE/NAME -n NAMESPACE`)}`]
           : []),
         ...(mayLeave(teardown) ? [`  Leave:   ${command(`leave ${id} TYPE/NAME -n NAMESPACE`)}`] : []),
-        ...(teardown.pastPointOfNoReturn || (teardown.cancel && !kindOf(teardown).handsOver)
-          ? []
-          : [`  Reject:  ${command(`reject ${id}`)}`]),
+        ...(mayReject(teardown) ? [`  Reject:  ${command(`reject ${id}`)}`] : []),
       ]
     : [];
   return [

@@ -1,7 +1,6 @@
-import { addTo } from '../../model/cascade/graph.js';
+import { type Fork, treeOf } from '../../model/cascade/plan-tree.js';
 import type { Explanation } from '../../model/explanation.js';
-import type { Entry } from '../../model/lists.js';
-import { addressOf, describe } from '../../model/reference.js';
+import { describe } from '../../model/reference.js';
 import type { Teardown } from '../../model/teardown.js';
 
 interface Twig {
@@ -22,28 +21,11 @@ function draw(twigs: Twig[], top = true): string[] {
 /** What a cascade deletes and keeps, each object under the one that it goes with. */
 export function renderPlanTree({ plan, counts }: Teardown, full: boolean): string[] {
   const entries = [...plan.delete, ...plan.keep.map((entry) => ({ ...entry, reason: `KEPT, as ${entry.reason}` }))];
-  const listed = new Set(entries.map(addressOf));
-  const children = new Map<string, Entry[]>();
-  for (const entry of entries) addTo(children, entry.under && listed.has(entry.under) ? entry.under : '', entry);
-
-  const drawn = new Set<Entry>();
-  function twigsOf(siblings: Entry[]): Twig[] {
-    const byKind = new Map<string, Twig[]>();
-    for (const entry of siblings.filter((it) => !drawn.has(it) && drawn.add(it))) {
-      const line = `${describe(entry)}${entry.reason ? `: ${entry.reason}` : ''}`;
-      addTo(byKind, entry.kind, { lines: [line], below: twigsOf(children.get(addressOf(entry)) ?? []) });
-    }
-    // A long run of one kind must not hide the others.
-    return [...byKind].flatMap(([kind, twigs]) => {
-      const more = full ? 0 : twigs.length - SIBLINGS_UNLESS_FULL;
-      return more > 0
-        ? [...twigs.slice(0, -more), { lines: [`… and ${more} more of kind ${kind} (--full lists all)`], below: [] }]
-        : twigs;
-    });
-  }
-  const tops = twigsOf(children.get('') ?? []);
-  // Objects that use one another hang on no top.
-  for (const entry of entries) tops.push(...twigsOf([entry]));
+  const twigOf = (fork: Fork): Twig =>
+    'entry' in fork
+      ? { lines: [`${describe(fork.entry)}${fork.entry.reason ? `: ${fork.entry.reason}` : ''}`], below: fork.below.map(twigOf) }
+      : { lines: [`… and ${fork.more} more of kind ${fork.kind} (--full lists all)`], below: [] };
+  const tops = treeOf(entries, full ? Infinity : SIBLINGS_UNLESS_FULL).map(twigOf);
   const [deleted = 0, kept = 0] = [counts['plan.delete'], counts['plan.keep']];
   const unlisted = deleted + kept - entries.length;
   return [

@@ -1,9 +1,9 @@
+import { AGAINST_DESTROYING, approvalsOf, changesOf, type EntryList, failedStepOf, remarksOnEnd, safetyOf, verificationOf } from '../../model/account.js';
+import { showsPlan } from '../../model/choices.js';
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import { describeCall, describeHook } from '../../model/hooks.js';
-import { KINDS, looksInMember, verbOf } from '../../model/kinds.js';
+import { KINDS, verbOf } from '../../model/kinds.js';
 import type { Blocker, Entry, Risk } from '../../model/lists.js';
-import { describeChange } from '../../model/options.js';
-import { describeParts } from '../../model/parts.js';
 import { describePlan } from '../../model/plan-summary.js';
 import { describe } from '../../model/reference.js';
 import { describeClusters } from '../../model/roll/clusters.js';
@@ -15,28 +15,8 @@ import type { TeardownEvent } from '../../model/timeline.js';
 import { titleOf } from '../../model/title.js';
 import { renderPlanTree } from './render-tree.js';
 
-/** The receipt's lists of objects. */
-export type EntryList = 'moved' | 'deleted' | 'kept' | 'abandoned' | 'held' | 'recreated' | 'repaired';
-
-/** The title of `receipt.held`. */
-export const AGAINST_DESTROYING = 'Against destroying it';
 const SHOWN_UNLESS_FULL = 12;
 const SYMBOLS: Record<Step['state'], string> = { pending: '·', running: '▸', done: '✓', skipped: '-', undone: '↩' };
-const VERIFICATIONS = {
-  verified: 'verified: seen in the member',
-  attested: 'attested: its agent said so, but the member was not seen',
-  unverified: 'unverified',
-};
-
-function verdictOnDeletion({ receipt, counts }: Teardown): string {
-  const left = counts['receipt.kept'] ? 'only what is listed as kept is left' : 'nothing is left';
-  return {
-    verified: `Verified: a fresh read showed that ${left}.`,
-    attested: `Attested: ${left} here, and a member's agent said the same of its copies.`,
-    unverified: 'Unverified: see what was abandoned, and the warnings.',
-  }[receipt.verification];
-}
-
 const entryLine = (entry: Entry): string =>
   `${describe(entry)}${remarksOn(entry) ? `: ${remarksOn(entry)}` : ''}${entry.cause ? ` [${entry.cause}]` : ''}`;
 const riskLine = (risk: Risk): string => `${describe(risk.object)}: ${withCost(risk)} [${risk.reason}]`;
@@ -133,36 +113,19 @@ export function renderGate(teardown: Teardown, full: boolean): string[] {
   const head = [...(gate.inPerson ? ['It is protected, so this gate is never answered in advance.'] : []), title];
   const lineOf = (object: GateObject): string => riskLine({ ...object, object });
   const lines = gate.objects.map(lineOf);
-  // A roll's or replace's plan is made once, so what a later step adds to it shows only here.
-  const isLate = (teardown.clusters ?? teardown.successor) !== undefined && teardown.steps[0]?.state === 'done';
   const losses = section('It also approves these losses', gate.objects.filter(isPassing).map(lineOf), undefined, true);
   const unseen = teardown.clusters ? (counts['gate.objects'] ?? 0) - gate.objects.length : 0;
   const more = unseen > 0 ? [`It covers ${unseen} more objects, which may have losses too. --full lists them.`] : [];
-  if (gate.name === 'plan' && !isLate) return [...renderPlan(teardown, full), ...head, ...losses, ...more];
+  if (showsPlan(teardown)) return [...renderPlan(teardown, full), ...head, ...losses, ...more];
   const soFar = gate.name === 'final' ? renderReceipt(teardown, full) : [];
   return [...soFar, ...head, ...section('It covers', lines, counts['gate.objects'], true)];
 }
 
-/** What people changed while it was open. */
-export function changesOf({ changes = [], override, skipped = [] }: Teardown): string[] {
-  return [
-    ...changes.map((change) => `${describeChange(change)}, ${utc(change.at)}`),
-    ...skipped.map(
-      ({ by, cluster, at, reason }) => `${by} skipped ${cluster}, ${utc(at)}${reason ? `: ${reason}` : ''}`,
-    ),
-    ...(override ? [`${override.by} overrode the config's proceed, ${utc(override.at)}: ${override.reason}`] : []),
-  ];
-}
-
 function renderReceipt(teardown: Teardown, full: boolean): string[] {
-  const { state, receipt, counts } = teardown;
+  const { receipt, counts } = teardown;
   const list = (title: string, name: EntryList): string[] =>
     section(title, (receipt[name] ?? []).map(entryLine), counts[`receipt.${name}`], full);
   const series = receipt.staleSeries.map(({ source, metric, count }) => `${metric}: ${count} at ${source}`);
-  const approvals = receipt.approvals.map(
-    ({ gate, only, by, authenticatedBy, at, inAdvance, reason }) =>
-      `${gate}${only ? `, only ${describeParts(only)}` : ''}: ${by}${inAdvance ? ', in advance' : ''}, ${utc(at)}${reason ? `: ${reason}` : ''} [${authenticatedBy}]`,
-  );
   return [
     ...list('Moved', 'moved'),
     ...list('Deleted', 'deleted'),
@@ -182,39 +145,20 @@ function renderReceipt(teardown: Teardown, full: boolean): string[] {
     ...section('Stale series', series, counts['receipt.staleSeries'], full),
     ...section('Warnings', receipt.warnings.map(riskLine), counts['receipt.warnings'], full),
     ...section('Hooks', (receipt.hooks ?? []).map(describeCall), counts['receipt.hooks'], full),
-    ...section('Approvals', approvals, undefined, true),
+    ...section('Approvals', approvalsOf(teardown), undefined, true),
     ...section('Changes', changesOf(teardown), undefined, true),
-    ...(looksInMember(teardown) ? [`Member cleanup ${VERIFICATIONS[receipt.verification]}.`] : []),
-    ...(isDeletion(teardown) && state === 'completed' ? [verdictOnDeletion(teardown)] : []),
+    ...verificationOf(teardown),
   ];
 }
 
 export function renderTeardown(teardown: Teardown, full: boolean): string[] {
-  const { id, state, requestedBy, reason, startedAt, endedAt, steps, cancel, failure, gate } = teardown;
-  const verb = cancel?.rejectedGate
-    ? `The ${cancel.rejectedGate} gate ${cancel.expired ? 'expired' : 'was rejected'}`
-    : 'A cancel was requested';
-  // A batch or sweep runs to its end whatever becomes of its teardowns.
-  const failed =
-    failure?.code === 'ItemsFailed' && !teardown.successor && steps.findLast(({ name }) => name !== 'clear-metrics');
-  const effect = cancel?.tooLate
-    ? 'It came too late.'
-    : isDeletion(teardown)
-      ? 'unmoor deleted nothing.'
-      : KINDS[teardown.kind].handsOver
-        ? 'What had moved goes back, as far as it can.'
-        : 'What had already moved stays moved.';
+  const { id, state, requestedBy, reason, startedAt, endedAt, steps, failure, gate } = teardown;
+  const failed = failedStepOf(teardown);
   return [
     `${id}: ${state}`,
     `${titleOf(teardown)}, asked by ${requestedBy}${reason ? `: ${reason}` : ''}`,
     `Started ${utc(startedAt)}${endedAt ? `, ended ${utc(endedAt)}` : ''}`,
-    ...(cancel
-      ? [
-          `${verb}${cancel.by && !cancel.expired ? ` by ${cancel.by}` : ''}${cancel.reason ? ` (${cancel.reason})` : ''}. ${effect}`,
-        ]
-      : []),
-    ...(teardown.exportedAt ? [`Temporal no longer has it. This is its receipt of ${utc(teardown.exportedAt)}.`] : []),
-    ...(teardown.calledOff ? [teardown.calledOff.message] : []),
+    ...remarksOnEnd(teardown),
     ...steps.map((step) => `  ${step === failed ? `✗ ${step.name}` : renderStep(step)}`),
     ...(gate?.name === 'plan' ? [] : section('Clusters', describeClusters(teardown.clusters ?? []), undefined, true)),
     ...(teardown.items?.length && !isDeletion(teardown) && !teardown.clusters ? renderList(teardown.items) : []),
@@ -223,15 +167,6 @@ export function renderTeardown(teardown: Teardown, full: boolean): string[] {
     ...safetyOf(teardown).map((answer) => `Safe to destroy: ${answer}.`),
     ...(failure ? [`Failed: ${failure.message}`] : []),
   ];
-}
-
-/** Whether the member is safe to destroy, for a teardown that has emptied one. */
-export function safetyOf({ kind, state, receipt, counts }: Teardown): string[] {
-  if (state !== 'completed' || !looksInMember({ kind })) return [];
-  const held = counts['receipt.held'];
-  const waived = receipt.waived?.filter(({ objects }) => objects.length > 0).map(({ reason }) => reason);
-  const yes = waived?.length ? `yes, with ${waived.join(', ')} waived` : 'yes';
-  return [receipt.safeToDestroy ? yes : `not established${held ? ` (${held} against)` : ''}`];
 }
 
 export function renderList(teardowns: Teardown[]): string[] {

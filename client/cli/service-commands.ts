@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { Option } from 'commander';
-import { Refusal } from '../../model/refusal.js';
 import { LOG_FORMATS } from '../../worker/log.js';
 import { DEFAULT_LISTEN } from '../api/address.js';
 import type { Check } from '../doctor/check.js';
@@ -42,17 +41,7 @@ const worker: Handler = async ({ unmoor, terminal, flags, signal }) => {
   return EXIT.ok;
 };
 
-const ui: Handler = async ({ unmoor, terminal, signal }) => {
-  const location = await unmoor.location();
-  if (!location.uiUrl)
-    throw new Refusal('NoUi', `Set UNMOOR_TEMPORAL_UI to the UI of the server at ${location.address}.`);
-  terminal.result(location, [location.uiUrl]);
-  if (!location.embedded) return EXIT.ok;
-  const { stopped } = await unmoor.work();
-  terminal.note('The UI is up, and open teardowns advance, until Ctrl-C.');
-  if (!signal.aborted) await Promise.race([stopped, once(signal, 'abort')]);
-  return EXIT.ok;
-};
+const ui: Handler = async (invocation) => (await import('./ui.js')).ui(invocation);
 
 const serve: Handler = async ({ terminal, flags, signal }) => {
   const { startServer } = await import('../api/serve.js');
@@ -92,7 +81,7 @@ export const commands = {
     options: [
       new Option(
         '--listen <host:port>',
-        'any address but loopback needs api.tokens or api.tokenReview in the config',
+        'any address but loopback needs api.tokens, api.tokenReview or api.oidc in the config',
       ).default(DEFAULT_LISTEN),
       new Option('--no-worker', 'leave the teardowns to other workers'),
       metricsUrl("the controller's metrics, for a single hub (repeatable)"),
@@ -107,6 +96,6 @@ export const commands = {
     ],
   },
   completion: { run: completion, choices: SHELLS },
-  ui: { run: ui },
-  demo: { run: demo, options: [new Option('--roll', 'take both members through a maintenance instead')] },
+  ui: { run: ui, options: [new Option('--no-browser', 'only print the link')] },
+  demo: { run: demo, options: [new Option('--roll', 'take both members through a maintenance instead'), new Option('--console', 'serve the console on a varied fleet instead, until Ctrl-C').conflicts('roll')] },
 } satisfies Record<string, Subcommand>;

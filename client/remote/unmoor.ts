@@ -231,7 +231,8 @@ export class RemoteUnmoor implements UnmoorClient {
     // A link is not worth a failure.
     const signal = AbortSignal.timeout(LINK_WITHIN_MS);
     this.described ??= this.api.json<Partial<Location>>('GET', '/v1/server', { signal }).catch(() => ({}));
-    return { embedded: false, stateDir: '', address: this.api.url, namespace: '', uiUrl: (await this.described).uiUrl };
+    const { uiUrl, consoleUrl = this.api.url } = await this.described;
+    return { embedded: false, stateDir: '', address: this.api.url, namespace: '', uiUrl, consoleUrl };
   }
 
   close(): Promise<void> {

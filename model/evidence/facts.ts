@@ -60,6 +60,7 @@ export interface Cause {
   /** For a cause that costs replicas: how many are ready over all clusters, and how many would be. */
   ready?: number;
   readyAfter?: number;
+  bytes?: number;
 }
 
 /** A copy that is left after the write. */

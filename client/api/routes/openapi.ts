@@ -24,7 +24,8 @@ const response = (description: string | undefined, type: string, schema: unknown
 
 /** Adds what every route has: who may call it, and a problem document for any failure. */
 const transform: SwaggerTransform = (operation) => {
-  const { route, schema } = operation;
+  const { route, schema, url } = operation;
+  if (schema.hide) return { schema, url };
   const [type = 'application/json'] = schema.produces ?? [];
   const roles = [route.config?.access].flat();
   const successes = Object.entries(schema.response as object).map(

@@ -36,7 +36,7 @@ export function addStartRoute(app: Api, service: Service): void {
   );
 }
 
-async function begin(service: Service, caller: Caller, body: StartRequest, full?: boolean): Promise<Teardown> {
+export async function begin(service: Service, caller: Caller, body: StartRequest, full?: boolean): Promise<Teardown> {
   const { unmoor, hubs, policy, temporal } = service;
   const { hub, ...input } = { ...body, ...signatureOf(caller) };
   policy.checkWaiver(caller, body);

@@ -36,6 +36,23 @@ export const startSchema = z.discriminatedUnion(
 );
 export type StartRequest = z.output<typeof startSchema>;
 
+const [unjoin, drain, roll, replace, uncordon, deletion, , sweep] = startSchema.options;
+/** Without what no command line can say. */
+export const previewRequestSchema = z.discriminatedUnion(
+  'kind',
+  [
+    unjoin.omit({ dryRun: true }),
+    drain.omit({ dryRun: true }),
+    roll.omit({ dryRun: true }),
+    replace.omit({ dryRun: true }),
+    uncordon.omit({ dryRun: true }),
+    deletion.omit({ dryRun: true, rules: true, objects: true }),
+    sweep.omit({ dryRun: true }),
+  ],
+  { error: 'expected an object whose kind is unjoin, drain, roll, replace, uncordon, delete or sweep' },
+);
+export type PreviewRequest = z.output<typeof previewRequestSchema>;
+
 const { gate, digest } = VERBS.reject.body.shape;
 const shownGate = { gate: gate.unwrap(), digest: digest.unwrap().describe("The gate's digest, as it was shown.") };
 /** Over HTTP an answer always says what it answers. */
@@ -77,3 +94,7 @@ export const listQuery = z.strictObject({
   target: text.optional().describe("The target's name."),
 });
 export type ListQuery = z.output<typeof listQuery>;
+const search = text.optional().describe('Words that must all be there, in any case.');
+export const briefsQuery = listQuery.omit({ full: true }).extend({ search });
+export const rowsQuery = z.strictObject({ ...paging(100, 1_000_000), search });
+export const itemsQuery = z.strictObject(paging(25, 500));

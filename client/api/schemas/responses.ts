@@ -27,8 +27,8 @@ const gateObjects = z.array(
     ...costShape,
   }),
 );
-const time = z.string().meta({ format: 'date-time' });
-const next = z.string().nullable().describe('The `cursor` of the next page. Null on the last.');
+export const time = z.string().meta({ format: 'date-time' });
+export const next = z.string().nullable().describe('The `cursor` of the next page. Null on the last.');
 
 export const teardownSchema = z.object({
   id: z.string(),
@@ -166,6 +166,8 @@ export const serverSchema = z.object({
   version: z.string(),
   hubs: z.array(z.string()),
   uiUrl: z.string().optional().describe("The Temporal UI's list of teardowns, if UNMOOR_TEMPORAL_UI is set."),
+  consoleUrl: z.string().optional().describe("The config's `api.publicUrl`."),
+  rolesByHub: z.record(z.string(), z.array(z.enum(API_ROLES)).readonly()).describe("The caller's."),
   caller: z.object({
     name: z.string(),
     authenticatedBy: z.string(),

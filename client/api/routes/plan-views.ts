@@ -1,0 +1,62 @@
+import { titleOf } from '../../../model/title.js';
+import { VERBS } from '../../verbs/index.js';
+import type { Api } from '../app.js';
+import { previewRequestSchema } from '../schemas/requests.js';
+import { previewSchema, whyViewSchema } from '../schemas/views.js';
+import type { Service } from '../service.js';
+import { commandFor, Commands } from '../views/commands.js';
+import { Listings } from '../views/listings.js';
+import { chainOf, planViewOf } from '../views/plan.js';
+import { begin } from './start.js';
+
+/** A preview is not stored, so there is no asking for the rest. */
+const ROWS_IN_A_PREVIEW = 200;
+
+/** The views that read a hub, and write nothing. */
+export function addPlanViewRoutes(app: Api, service: Service): void {
+  const { unmoor, hubs, notes } = service;
+
+  app.post(
+    '/v1/views/preview',
+    {
+      config: { access: 'request', hubIn: 'body' },
+      schema: {
+        operationId: 'preview',
+        summary: 'The plan of a request to start, and the command that asks for the same. It writes nothing',
+        body: previewRequestSchema,
+        response: { 200: previewSchema },
+      },
+    },
+    (request) =>
+      notes.addedTo(async () => {
+        const { body, caller } = request;
+        const planned = await begin(service, caller, { ...body, dryRun: true }, true);
+        return {
+          title: titleOf(planned),
+          target: planned.target,
+          plan: planViewOf(planned, new Listings(ROWS_IN_A_PREVIEW)),
+          line: new Commands(service, request, hubs.find(body.hub).name).lineOf(commandFor(body)),
+        };
+      }),
+  );
+
+  app.post(
+    '/v1/views/why',
+    {
+      config: { access: 'view', hubIn: 'body' },
+      schema: {
+        operationId: 'getWhyView',
+        summary: "What blocks an object's deletion, as a tree with its root causes marked",
+        body: VERBS.why.body,
+        response: { 200: whyViewSchema },
+      },
+    },
+    async (request) => {
+      const { hub, ...input } = request.body;
+      const { name, location } = hubs.find(hub);
+      const { blockers, ...explanation } = await unmoor.why({ ...input, ...location });
+      const commands = new Commands(service, request, name);
+      return { ...explanation, tree: chainOf(blockers, (cause) => commands.split(cause)) };
+    },
+  );
+}
