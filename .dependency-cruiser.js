@@ -11,6 +11,7 @@ const LAYERS = [
   'workflows',
   'worker',
   'client',
+  'console',
 ];
 const TOOLS = ['sandbox', 'bench', 'test'];
 
@@ -29,6 +30,18 @@ export default {
     forbid('hubs-by-registry', { path: within('worker', 'client') }, { path: '^hubs/[^/]+/' }),
     forbid('hubs-stand-alone', { path: '^hubs/([^/]+)/' }, { path: within('hubs'), pathNot: '^hubs/$1/' }),
     forbid('activities-by-preview', { path: within('client') }, { path: '^activities/(?!preview/)' }),
+
+    // It knows only the HTTP API.
+    forbid(
+      'console-by-api',
+      { path: within('console') },
+      { path: within(...LAYERS.slice(0, -1)), pathNot: '^client/api/schemas/' },
+    ),
+    forbid(
+      'console-by-types',
+      { path: within('console') },
+      { path: within('client'), dependencyTypesNot: ['type-only'] },
+    ),
 
     // Workflow code is replayed, so it must do no I/O.
     forbid(

@@ -32,7 +32,10 @@ export interface ClusterStanding {
 }
 
 /** A hub's clusters as they stand, by name. */
-export function readFleet(files: ClientFiles, where: HubLocation): Promise<{ hubId: string; kind: string; clusters: ClusterStanding[] }> {
+export function readFleet(
+  files: ClientFiles,
+  where: HubLocation,
+): Promise<{ hubId: string; clusters: ClusterStanding[] }> {
   return withHub(files, where, async ({ id: hubId, source }, hub) => {
     const selectorOf = matcherOf(selectorsIn(source));
     const clusters = (await hub.clusters()).map((cluster): ClusterStanding => {
@@ -49,7 +52,7 @@ export function readFleet(files: ClientFiles, where: HubLocation): Promise<{ hub
         claimedBy: claimOn(cluster)?.teardown,
       };
     });
-    return { hubId, kind: hub.clusterKind.kind, clusters };
+    return { hubId, clusters };
   });
 }
 

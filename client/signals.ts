@@ -74,13 +74,11 @@ export class Signals {
     if (signal === 'reject' && input.only) throw new Refusal('BadUsage', 'A gate is rejected as a whole.');
     const naming = { namespace, hub: () => hub(snapshot) };
     const resolve = async (part: NamedPart): Promise<Part> => {
-      if ('reason' in part) {
-        refuseUnknownRisk(part.reason);
-        return part;
-      }
+      if (part.reason !== undefined) refuseUnknownRisk(part.reason);
+      if (!('object' in part)) return part;
       const object = await findNamed(part.object, shownDamage(summary, ledger), naming);
       if (!object) throw refuse(`the ${gate} gate does not show ${describeName(part.object, namespace)}`);
-      return { object };
+      return { ...part, object };
     };
     const named = parseInput(VERBS.approve.body.pick({ only: true }), { only: input.only }).only;
     const only = named && (await Promise.all(named.map(resolve)));

@@ -156,7 +156,12 @@ export class Records {
     return [...found.values()]
       .sort((a, b) => b.startedAt.localeCompare(a.startedAt))
       .filter(({ schedule }) => !schedule || isFirst(schedules, schedule))
-      .map(({ id, startedAt, runId, summary }) => ({ id, startedAt, summary, runId: isFirst(ids, id) ? undefined : runId }));
+      .map(({ id, startedAt, runId, summary }) => ({
+        id,
+        startedAt,
+        summary,
+        runId: isFirst(ids, id) ? undefined : runId,
+      }));
   }
 
   /** With the follower that has just read that run, nothing is read twice. */
@@ -165,12 +170,17 @@ export class Records {
     follower?: Follower,
   ): Promise<TeardownEvent[]> {
     const states: RunRecord['summaries'] = [];
-    const last = await (follower?.readRun(this.client, workflowId, runId, 0) ?? readRun(this.client, workflowId, runId));
+    const last = await (follower?.readRun(this.client, workflowId, runId, 0) ??
+      readRun(this.client, workflowId, runId));
     for await (const run of this.runsBack(workflowId, last, follower)) states.unshift(...run.summaries);
     return states.flatMap(({ at, summary }, index) => eventsBetween(states[index - 1]?.summary, summary, at));
   }
 
-  private async cancelRequestOf(id: string, last: RunRecord, follower?: Follower): Promise<Partial<Person> | undefined> {
+  private async cancelRequestOf(
+    id: string,
+    last: RunRecord,
+    follower?: Follower,
+  ): Promise<Partial<Person> | undefined> {
     for await (const { cancelRequest: request } of this.runsBack(id, last, follower))
       if (request) return { ...request, ...(request.by && personIn(request.by)) };
     return undefined;

@@ -103,7 +103,12 @@ export class KubeClient {
   }
 
   /** One page, for showing. `next` is set unless it is the last, and expires after some minutes. */
-  async page(kind: Kind, options: ListOptions, limit: number, from = ''): Promise<{ items: KubeObject[]; next?: string }> {
+  async page(
+    kind: Kind,
+    options: ListOptions,
+    limit: number,
+    from = '',
+  ): Promise<{ items: KubeObject[]; next?: string }> {
     const path = await this.collectionPath(kind, options, { limit: String(limit), continue: from });
     const { items, metadata } = pageSchema.parse(await this.transport.json({ method: 'GET', path }));
     return { items: items.map((item) => typed(item, kind)), next: metadata.continue || undefined };

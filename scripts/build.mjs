@@ -23,3 +23,5 @@ const { code } = await bundleWorkflowCode({
   webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
 });
 writeFileSync('dist/workflows/bundle.js', code);
+
+await import('./build-console.mjs');

@@ -35,7 +35,10 @@ export async function accessByConfig(api: ApiSettings, log: Log, stateDir?: stri
   const secret = await sessionSecret(stateDir);
   const cookie = { name: 'unmoor-session', secret, lifetimeMs: sessionLifetime, sameSite: 'strict', secure } as const;
   const sessions = new SealedCookie(sessionSchema, cookie);
-  const [oidc, reviewer] = [api.oidc && new OpenId(api.oidc, publicUrl, log), tokenReview && new TokenReviewer(tokenReview, log)];
+  const [oidc, reviewer] = [
+    api.oidc && new OpenId(api.oidc, publicUrl, log),
+    tokenReview && new TokenReviewer(tokenReview, log),
+  ];
   const subjects = [
     ...(api.oidc?.subjects ?? []),
     ...(tokenReview?.subjects ?? []),
@@ -49,7 +52,13 @@ export async function accessByConfig(api: ApiSettings, log: Log, stateDir?: stri
 export function accessByLinks(links: SignInLinks): Access {
   // Several such servers may run on one host, and a cookie knows no port.
   const name = `unmoor-session-${newSecret().slice(0, 8)}`;
-  const cookie = { name, secret: newSecret(), lifetimeMs: DEFAULT_SESSION_MS, sameSite: 'strict', secure: false } as const;
+  const cookie = {
+    name,
+    secret: newSecret(),
+    lifetimeMs: DEFAULT_SESSION_MS,
+    sameSite: 'strict',
+    secure: false,
+  } as const;
   const sessions = new SealedCookie(sessionSchema, cookie);
   return { authenticator: new Authenticator([], { links, sessions }), sessions, cookie, subjects: links.subjects };
 }

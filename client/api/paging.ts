@@ -80,7 +80,10 @@ export function pageOfList(
   return pageOf<unknown>(Array.isArray(found) ? found : [], query);
 }
 
-export function pageOf<T>(all: T[], { limit, cursor = '0' }: { limit: number; cursor?: string }): Page<T> & { total: number } {
+export function pageOf<T>(
+  all: T[],
+  { limit, cursor = '0' }: { limit: number; cursor?: string },
+): Page<T> & { total: number } {
   if (!/^\d{1,9}$/.test(cursor)) throw badCursor();
   const [from, to] = [Number(cursor), Number(cursor) + limit];
   return { items: all.slice(from, to), total: all.length, next: to < all.length ? String(to) : null };

@@ -101,8 +101,20 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     const failed = linked.then(({ working }) => working);
     // A stop before Temporal is back rejects it, when nobody waits for it any more.
     failed.catch(() => undefined);
-    const [files, policy, runs] = [{ stateDir, config: config?.file }, new ApprovalPolicy(hubs, temporal), new RunCache(temporal)];
-    const service = { unmoor, hubs, policy, temporal, notes, files, console: { publicUrl, subjects, local: local && files } };
+    const [files, policy, runs] = [
+      { stateDir, config: config?.file },
+      new ApprovalPolicy(hubs, temporal),
+      new RunCache(temporal),
+    ];
+    const service = {
+      unmoor,
+      hubs,
+      policy,
+      temporal,
+      notes,
+      files,
+      console: { publicUrl, subjects, local: local && files },
+    };
     addHubScope(app, service);
     await addConsole(app);
     await addOpenApiRoute(app);

@@ -23,7 +23,10 @@ export function renderPlanTree({ plan, counts }: Teardown, full: boolean): strin
   const entries = [...plan.delete, ...plan.keep.map((entry) => ({ ...entry, reason: `KEPT, as ${entry.reason}` }))];
   const twigOf = (fork: Fork): Twig =>
     'entry' in fork
-      ? { lines: [`${describe(fork.entry)}${fork.entry.reason ? `: ${fork.entry.reason}` : ''}`], below: fork.below.map(twigOf) }
+      ? {
+          lines: [`${describe(fork.entry)}${fork.entry.reason ? `: ${fork.entry.reason}` : ''}`],
+          below: fork.below.map(twigOf),
+        }
       : { lines: [`… and ${fork.more} more of kind ${fork.kind} (--full lists all)`], below: [] };
   const tops = treeOf(entries, full ? Infinity : SIBLINGS_UNLESS_FULL).map(twigOf);
   const [deleted = 0, kept = 0] = [counts['plan.delete'], counts['plan.keep']];

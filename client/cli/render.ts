@@ -1,4 +1,13 @@
-import { AGAINST_DESTROYING, approvalsOf, changesOf, type EntryList, failedStepOf, remarksOnEnd, safetyOf, verificationOf } from '../../model/account.js';
+import {
+  AGAINST_DESTROYING,
+  approvalsOf,
+  changesOf,
+  type EntryList,
+  failedStepOf,
+  remarksOnEnd,
+  safetyOf,
+  verificationOf,
+} from '../../model/account.js';
 import { showsPlan } from '../../model/choices.js';
 import { remarksOn, withCost } from '../../model/evidence/proof.js';
 import { describeCall, describeHook } from '../../model/hooks.js';

@@ -97,5 +97,11 @@ export const commands = {
   },
   completion: { run: completion, choices: SHELLS },
   ui: { run: ui, options: [new Option('--no-browser', 'only print the link')] },
-  demo: { run: demo, options: [new Option('--roll', 'take both members through a maintenance instead'), new Option('--console', 'serve the console on a varied fleet instead, until Ctrl-C').conflicts('roll')] },
+  demo: {
+    run: demo,
+    options: [
+      new Option('--roll', 'take both members through a maintenance instead'),
+      new Option('--console', 'serve the console on a varied fleet instead, until Ctrl-C').conflicts('roll'),
+    ],
+  },
 } satisfies Record<string, Subcommand>;

@@ -17,7 +17,14 @@ export async function ui({ unmoor, terminal, flags, signal }: Invocation): Promi
   const { config, locations } = await localHubs(flags, log);
   const location = await unmoor.location();
   const { embedded: worker, uiUrl } = location;
-  const server = await startServer({ config, stateDir, worker, log, listen: '127.0.0.1:0', local: { links, locations } });
+  const server = await startServer({
+    config,
+    stateDir,
+    worker,
+    log,
+    listen: '127.0.0.1:0',
+    local: { links, locations },
+  });
   // Other users can read a program's arguments, so the browser gets the link from a file.
   const launcher = path.join(location.stateDir, `console-${process.pid}.html`);
   try {

@@ -134,8 +134,8 @@ export const objectName = z.union([text.describe('TYPE/NAME, as in kubectl.'), z
 export const only = flagged(
   z
     .array(
-      z.union([z.strictObject({ reason: text }), z.strictObject({ object: objectName })], {
-        error: 'expected {reason} or {object}',
+      z.union([z.strictObject({ reason: text }), z.strictObject({ object: objectName, reason: text.optional() })], {
+        error: 'expected {reason}, {object}, or both',
       }),
     )
     .min(1)

@@ -69,7 +69,9 @@ function dataAtStake(going: CopyFacts[], claimsOf: (copy: CopyFacts) => string[]
     const storage = going.reduce((sum, copy) => sum + (copy.storage ?? 0), 0);
     const size = storage > 0 ? `; ${showAmount('storage', storage)} stays behind` : '';
     const message = `the data in its volumes does not follow it: ${listed(claims)}${size}`;
-    return [{ reason: 'DataLoss', message, remedy: 'Copy its data first', ...(storage > 0 && { bytes: storage / 1000 }) }];
+    return [
+      { reason: 'DataLoss', message, remedy: 'Copy its data first', ...(storage > 0 && { bytes: storage / 1000 }) },
+    ];
   }
   const why = going.map(({ claimsUnknown }) => claimsUnknown).find(Boolean);
   const remedy = 'Repeat the command with --member-kubeconfig';

@@ -20,11 +20,12 @@ export function addFleetRoutes(app: Api, { hubs, temporal, files }: Service, cac
         operationId: 'listClusters',
         summary: "A hub's clusters: their health, their marks, and the open run that each is in",
         params: hubParams,
+        querystring: z.strictObject({ name: z.string().optional().describe('Only this one.') }),
         response: { 200: clustersSchema },
       },
     },
-    async ({ params }) => {
-      const [{ hubId, kind, clusters }, listed] = await Promise.all([
+    async ({ params, query: { name } }) => {
+      const [{ hubId, clusters }, listed] = await Promise.all([
         readFleet(files, hubs.find(params.hub).location),
         temporal.records.runs('', { open: true }),
       ]);
@@ -38,12 +39,14 @@ export function addFleetRoutes(app: Api, { hubs, temporal, files }: Service, cac
         for (const target of [summary.request.target, summary.request.successor, ...own])
           if (target) runs.set(target.uid, { id, title, gateName });
       }
-      const items = clusters.map(({ claimedBy, ...cluster }) => ({
-        ...cluster,
-        run: runs.get(cluster.uid),
-        claimedBy: runs.has(cluster.uid) ? undefined : claimedBy,
-      }));
-      return { kind, items };
+      const items = clusters
+        .filter((it) => it.name === (name ?? it.name))
+        .map(({ claimedBy, ...cluster }) => ({
+          ...cluster,
+          run: runs.get(cluster.uid),
+          claimedBy: runs.has(cluster.uid) ? undefined : claimedBy,
+        }));
+      return { items };
     },
   );
 

@@ -133,7 +133,10 @@ export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): v
       const rows = (await read(id)).listings.rowsOf(name);
       if (!rows) throw new Refusal('UnknownList', `${id} has no such list.`);
       const { search } = query;
-      return pageOf(search ? rows.filter((it) => isFound(search, [it.object && describe(it.object), it.text])) : rows, query);
+      return pageOf(
+        search ? rows.filter((it) => isFound(search, [it.object && describe(it.object), it.text])) : rows,
+        query,
+      );
     },
   );
 

@@ -6,7 +6,10 @@ import { serverSchema } from '../schemas/responses.js';
 import type { Service } from '../service.js';
 
 export function addServerRoute(app: Api, service: Service): void {
-  const { hubs, console: { publicUrl } } = service;
+  const {
+    hubs,
+    console: { publicUrl },
+  } = service;
   app.get(
     '/v1/server',
     {

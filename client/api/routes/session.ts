@@ -26,7 +26,11 @@ export function addSessionRoutes(app: Api, parts: SessionParts): void {
     '/v1/session',
     {
       config,
-      schema: { operationId: 'getSignIn', summary: 'The ways to sign in to the console', response: { 200: signInSchema } },
+      schema: {
+        operationId: 'getSignIn',
+        summary: 'The ways to sign in to the console',
+        response: { 200: signInSchema },
+      },
     },
     () => ({ oidc: oidc !== undefined, token: authenticator.takesTokens, link: links !== undefined }),
   );
@@ -58,7 +62,10 @@ export function addSessionRoutes(app: Api, parts: SessionParts): void {
 
   app.delete(
     '/v1/session',
-    { config, schema: { operationId: 'signOut', summary: 'Remove the session cookie', response: { 200: z.object({}) } } },
+    {
+      config,
+      schema: { operationId: 'signOut', summary: 'Remove the session cookie', response: { 200: z.object({}) } },
+    },
     async (request, reply) => {
       refuseForgery(request);
       const session = await sessions.open(request);

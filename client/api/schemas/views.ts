@@ -36,7 +36,9 @@ const lossSchema = listingSchema.extend({
   fate: z
     .enum(['asked', 'answered', 'hook', 'caution'])
     .optional()
-    .describe('For one that a plan foresees: a later gate asks, an answer in advance or a hook covers it, or none asks.'),
+    .describe(
+      'For one that a plan foresees: a later gate asks, an answer in advance or a hook covers it, or none asks.',
+    ),
 });
 
 const gateSchema = z.object({
@@ -71,7 +73,10 @@ export const briefSchema = teardownSchema
     blockerCount: z.int(),
     paused: z.boolean(),
     parent: z.string().optional().describe('The id of the run that started it, and answers for it.'),
-    headline: z.string().optional().describe("Its gate's worst losses or its first blocker, if the server has read them."),
+    headline: z
+      .string()
+      .optional()
+      .describe("Its gate's worst losses or its first blocker, if the server has read them."),
     mayAnswer: z.boolean(),
   });
 export const briefPageSchema = z.object({ items: z.array(briefSchema), next });
@@ -158,7 +163,7 @@ export const clusterSchema = z.object({
   run: briefSchema.pick({ id: true, title: true, gateName: true }).optional(),
   claimedBy: z.string().optional().describe('The id of a teardown that has claimed it, and is not open here.'),
 });
-export const clustersSchema = z.object({ kind: z.string(), items: z.array(clusterSchema) });
+export const clustersSchema = z.object({ items: z.array(clusterSchema) });
 export const placedPageSchema = z.object({
   items: z.array(referenceSchema.extend({ replicas: z.number().optional(), leaving: z.boolean() })),
   next,

@@ -66,10 +66,14 @@ export class OpenId {
       const claims = tokens.claims() as client.IDToken;
       // Some providers keep all but the subject for the UserInfo endpoint.
       const isWhole = (nameClaim in claims && groupsClaim in claims) || !provider.serverMetadata().userinfo_endpoint;
-      return isWhole ? claims : { ...(await client.fetchUserInfo(provider, tokens.access_token, claims.sub)), ...claims };
+      return isWhole
+        ? claims
+        : { ...(await client.fetchUserInfo(provider, tokens.access_token, claims.sub)), ...claims };
     };
     const claims = await exchange().catch((error: unknown) => {
-      throw refused(`The provider did not confirm the sign-in: ${(error as { error?: string }).error ?? messageOf(error)}.`);
+      throw refused(
+        `The provider did not confirm the sign-in: ${(error as { error?: string }).error ?? messageOf(error)}.`,
+      );
     });
     return this.identityIn(claims);
   }
@@ -123,7 +127,11 @@ export class OpenId {
 
   private unreachable(error: unknown): Problem {
     this.log(`Warning: the OpenID provider ${this.config.issuer} cannot be used: ${messageOf(error)}`, 'warn');
-    return new Problem(503, 'ProviderUnreachable', "The OpenID provider cannot be used now. The server's log says why.");
+    return new Problem(
+      503,
+      'ProviderUnreachable',
+      "The OpenID provider cannot be used now. The server's log says why.",
+    );
   }
 }
 

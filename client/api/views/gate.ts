@@ -51,7 +51,8 @@ export function gateViewOf(
   if (!summary.gate) return undefined;
   const { name, digest, accepts, through, openedAt } = summary.gate;
   const found = shown.map(foundIn);
-  const isHarmless = ({ reason }: { reason: string }): boolean => name === 'plan' && HARMLESS.includes(reason as Reason);
+  const isHarmless = ({ reason }: { reason: string }): boolean =>
+    name === 'plan' && HARMLESS.includes(reason as Reason);
   const all = lossesOf('gate', found, listings);
   const isForGood = (loss: Loss): boolean => name === 'abandon' || loss.permanent || loss.reason.startsWith('Deleted');
   const losses = all.filter((it) => !isHarmless(it)).map((loss) => ({ ...loss, permanent: isForGood(loss) }));

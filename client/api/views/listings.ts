@@ -15,7 +15,9 @@ export class Listings {
   /** Nothing for an empty list. */
   add<T>(name: string, title: string, items: T[], rowOf: (item: T) => Row): Listing[] {
     this.whole.set(name, () => items.map(rowOf));
-    return items.length > 0 ? [{ name, title, count: items.length, rows: items.slice(0, this.firstRows).map(rowOf) }] : [];
+    return items.length > 0
+      ? [{ name, title, count: items.length, rows: items.slice(0, this.firstRows).map(rowOf) }]
+      : [];
   }
 
   rowsOf(name: string): Row[] | undefined {

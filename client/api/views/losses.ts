@@ -31,7 +31,9 @@ export function lossesOf(prefix: string, found: Found[], listings: Listings): Lo
     const { meaning, remedy } = REASONS[reason] ?? {};
     const advice = remedy && sentenceFor({ wording: 'cli' }, remedy);
     const about = { reason, meaning, advice, cost: costOf(own), permanent: isPermanent({ reason }) };
-    return listings.add(`${prefix}.${reason}`, titleOfLoss(reason), worstFirst, rowOf).map((it) => ({ ...it, ...about }));
+    return listings
+      .add(`${prefix}.${reason}`, titleOfLoss(reason), worstFirst, rowOf)
+      .map((it) => ({ ...it, ...about }));
   });
 }
 
@@ -46,6 +48,10 @@ export function risksOf({ plan }: Teardown, listings: Listings, summary?: Summar
     return plan.hooks?.some(({ covers }) => covers?.some((it) => it === reason)) ? 'hook' : 'asked';
   };
   const serious = lossesOf('plan.risks', plan.risks.filter(isSerious), listings);
-  const others = lossesOf('plan.risks', plan.risks.filter((risk) => !isSerious(risk)), listings);
+  const others = lossesOf(
+    'plan.risks',
+    plan.risks.filter((risk) => !isSerious(risk)),
+    listings,
+  );
   return [serious.map((loss) => ({ ...loss, fate: fateOf(loss) })), others];
 }

@@ -56,14 +56,18 @@ function flowOf(teardown: Teardown): Flow | undefined {
     staying: plan.keep.length,
     to: [
       ...to.sort((a, b) => a.cluster.localeCompare(b.cluster)),
-      ...(others.length > 0 ? [{ cluster: `${others.length} more`, planned: total('planned'), moved: total('moved') }] : []),
+      ...(others.length > 0
+        ? [{ cluster: `${others.length} more`, planned: total('planned'), moved: total('moved') }]
+        : []),
     ],
   };
 }
 
 function cascadeOf({ plan, receipt, blockers }: Teardown): TreeNode[] {
   const [deleted, kept] = [new Set(receipt.deleted.map(addressOf)), new Set(plan.keep)];
-  const causes = new Map(blockers.filter(({ reason }) => !SYMPTOMS.includes(reason)).map((it) => [addressOf(it.object), it]));
+  const causes = new Map(
+    blockers.filter(({ reason }) => !SYMPTOMS.includes(reason)).map((it) => [addressOf(it.object), it]),
+  );
   function nodesOf(fork: Fork, depth: number): TreeNode[] {
     if (!('entry' in fork)) return [{ depth, text: `and ${fork.more} more of kind ${fork.kind}` }];
     const { entry } = fork;
@@ -75,7 +79,9 @@ function cascadeOf({ plan, receipt, blockers }: Teardown): TreeNode[] {
   const forks = treeOf([...plan.delete, ...plan.keep], SIBLINGS_SHOWN, (entry) => causes.has(addressOf(entry)));
   const nodes = forks.flatMap((fork) => nodesOf(fork, 0));
   const more = nodes.length - NODES_SHOWN;
-  return more > 0 ? [...nodes.slice(0, NODES_SHOWN), { depth: 0, text: `and ${more} more rows: see the lists` }] : nodes;
+  return more > 0
+    ? [...nodes.slice(0, NODES_SHOWN), { depth: 0, text: `and ${more} more rows: see the lists` }]
+    : nodes;
 }
 
 /** The chain of `why`. A link with nothing below it is a root cause. */
@@ -83,6 +89,8 @@ export function chainOf(causes: Cause[], remedyOf: (cause: Cause) => Pick<TreeNo
   return causes.map((cause, index) => {
     const { object, message: text, depth } = cause;
     const isLeaf = (causes[index + 1]?.depth ?? 0) <= depth;
-    return isLeaf ? { depth, object, text, state: 'cause', ...remedyOf(cause) } : { depth, object, text, state: 'waiting' };
+    return isLeaf
+      ? { depth, object, text, state: 'cause', ...remedyOf(cause) }
+      : { depth, object, text, state: 'waiting' };
   });
 }

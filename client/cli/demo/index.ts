@@ -9,6 +9,7 @@ import { Unmoor } from '../../unmoor.js';
 import { EXIT } from '../exit-codes.js';
 import type { Invocation } from '../invocation.js';
 import { renderTeardown } from '../render.js';
+import { serveConsole } from './console.js';
 import { rollBoth } from './roll.js';
 import { type Demo, NAMESPACE } from './run.js';
 import { unjoinOne } from './unjoin.js';
@@ -18,15 +19,16 @@ const UNMANAGED = make.configMap(NAMESPACE, 'made-by-hand');
 
 /** Runs the real CLI on a throw-away fleet, and watches its capacity meanwhile. */
 export async function demo(invocation: Invocation): Promise<number> {
+  const { flags } = invocation;
   const log = (line: string): void => invocation.terminal.note(line);
   // Whatever server the user has set up, the demo stays off it.
   delete process.env.TEMPORAL_ADDRESS;
   await findProgram('temporal', log);
   log('Starting a throw-away fleet: real API servers, with stand-ins for Karmada and the kubelets.');
-  const sandbox = await startSandbox({ members: 2, readyDelaySeconds: 2, log });
+  const sandbox = await startSandbox({ members: flags.console ? 3 : 2, readyDelaySeconds: 2, log });
   const stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-demo-'));
   try {
-    return await perform({ ...invocation, sandbox, stateDir });
+    return await (flags.console ? serveConsole : perform)({ ...invocation, sandbox, stateDir });
   } finally {
     // As the last user of the folder, this stops a server that an interrupted run has left.
     const lastUser = new Unmoor({ stateDir });

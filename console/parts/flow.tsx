@@ -1,0 +1,44 @@
+import type { ReactNode } from 'react';
+import type { Flow } from '../api/types.js';
+import { Progress } from './progress.js';
+
+/** What moves from where to where. A line is as wide as its share, and fills as that share turns ready. */
+export function FlowPicture({ flow: { from, planned, moved, staying, to } }: { flow: Flow }): ReactNode {
+  const most = Math.max(...to.map((it) => it.planned));
+  const height = 100 * to.length;
+  return (
+    <figure className="card flow">
+      <div className="source">
+        <strong>{from}</strong>
+        <span>{(planned - moved).toLocaleString()} to move</span>
+        {staying > 0 && <span>{staying.toLocaleString()} to stay</span>}
+      </div>
+      <div className="lines">
+        <svg viewBox={`0 0 100 ${height}`} preserveAspectRatio="none" aria-hidden>
+          {to.map(({ cluster, ...own }, index) => {
+            const [y, width] = [100 * index + 50, 3 + (15 * own.planned) / most];
+            const d = `M0 ${height / 2}C50 ${height / 2} 50 ${y} 100 ${y}`;
+            return (
+              <g key={cluster}>
+                <path d={d} strokeWidth={width} />
+                <path d={d} strokeWidth={(width * own.moved) / own.planned} className="done" />
+              </g>
+            );
+          })}
+        </svg>
+      </div>
+      <ul aria-label="Where it goes">
+        {to.map(({ cluster, ...own }) => (
+          <li key={cluster}>
+            <strong>{cluster}</strong>
+            <Progress label={`Ready in ${cluster}`} done={own.moved} total={own.planned} unit="ready" />
+          </li>
+        ))}
+      </ul>
+      <figcaption className="muted">
+        {moved.toLocaleString()} of {planned.toLocaleString()} objects have moved. One counts for each cluster that it
+        then runs in.
+      </figcaption>
+    </figure>
+  );
+}

@@ -1,0 +1,60 @@
+import type { ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { type Action, useAction } from '../api/queries.js';
+import { post } from '../api/request.js';
+import type { Preview, PreviewRequest, Teardown } from '../api/types.js';
+import { Button } from './button.js';
+import { Command } from './command.js';
+import { Notice } from './notice.js';
+import { Section } from './page.js';
+import { Plan } from './plan.js';
+import { pageOf } from './run-row.js';
+import { Failure, Loading } from './states.js';
+
+export type Previewing = Action<PreviewRequest, Preview>;
+
+export const usePreview = (): Previewing =>
+  useAction((body: PreviewRequest) => post<Preview>('/v1/views/preview', body));
+
+/** The only way to start a run: it sends the very request whose plan is on screen. */
+export function PreviewAndStart({
+  previewing: { data, input, error, isPending },
+}: {
+  previewing: Previewing;
+}): ReactNode {
+  if (isPending) return <Loading what="the plan from the hub, which writes nothing" />;
+  if (error) return <Failure error={error} />;
+  return data && input ? <Previewed preview={data} request={input} /> : null;
+}
+
+function Previewed({ preview, request }: { preview: Preview; request: PreviewRequest }): ReactNode {
+  const [, navigate] = useLocation();
+  const { title, target, plan, line, notes = [] } = preview;
+  // Something else may have the name by the time of the press.
+  const isOne = request.kind === 'delete' || ('cluster' in request && request.cluster && request.kind !== 'roll');
+  const start = useAction(
+    () => post<Teardown>('/v1/teardowns', { ...request, ...(isOne && { uid: target.uid }) }),
+    ({ run, notes }) => navigate(pageOf(run, 'gate'), { state: { notes } }),
+  );
+  return (
+    <>
+      <Notice tone="info" title={`Preview: ${title}`} live>
+        <p>Nothing has changed yet.</p>
+        {notes.map((note) => (
+          <p key={note}>{note}</p>
+        ))}
+      </Notice>
+      <Plan plan={plan} />
+      <Section title="The same from a terminal">
+        <Command line={line} />
+      </Section>
+      {start.error && <Failure error={start.error} />}
+      <div className="bar">
+        <p className="muted">It waits at the plan gate before its first change.</p>
+        <Button look="primary" isPending={start.isPending} onPress={() => start.run(undefined)}>
+          Start the {request.kind}
+        </Button>
+      </div>
+    </>
+  );
+}
