@@ -11,7 +11,12 @@ import { successionSchema } from './succession/record.js';
 /** The memo field that holds the summary. */
 export const SUMMARY_MEMO = 'unmoor';
 
-const progressSchema = z.object({ done: z.number(), total: z.number() });
+const progressSchema = z.object({
+  done: z.number(),
+  total: z.number(),
+  /** How many of the others have a ready replacement, and wait for something else. */
+  ready: z.number().optional(),
+});
 export type Progress = z.infer<typeof progressSchema>;
 
 const stepSchema = z.object({

@@ -75,6 +75,11 @@ export class Pass {
     return (this.progress = { done: total - remaining, total });
   }
 
+  /** Counts moves whose replacement is ready, while their old copy has to stay. */
+  countReady(moves: number): void {
+    if (this.progress && moves > 0) this.progress.ready = (this.progress.ready ?? 0) + moves;
+  }
+
   /** Done, as the step does not apply. */
   skip(): true {
     return (this.skipped = true);

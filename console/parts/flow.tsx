@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
 import type { Flow } from '../api/types.js';
+import { counted } from './names.js';
 import { Progress } from './progress.js';
 
-/** What moves from where to where. A line is as wide as its share, and fills as that share turns ready. */
-export function FlowPicture({ flow: { from, planned, moved, staying, to } }: { flow: Flow }): ReactNode {
+/** What moves from where to where. A line is as wide as its share, and fills as that share moves. */
+export function FlowPicture({ flow: { from, planned, moved, ready, staying, to } }: { flow: Flow }): ReactNode {
   const most = Math.max(...to.map((it) => it.planned));
   const height = 100 * to.length;
   return (
@@ -31,13 +32,18 @@ export function FlowPicture({ flow: { from, planned, moved, staying, to } }: { f
         {to.map(({ cluster, ...own }) => (
           <li key={cluster}>
             <strong>{cluster}</strong>
-            <Progress label={`Ready in ${cluster}`} done={own.moved} total={own.planned} unit="ready" />
+            <Progress label={`Moved to ${cluster}`} done={own.moved} total={own.planned} unit="moved" />
           </li>
         ))}
       </ul>
-      <figcaption className="muted">
-        {moved.toLocaleString()} of {planned.toLocaleString()} objects have moved. One counts for each cluster that it
-        then runs in.
+      <figcaption>
+        <p>
+          <strong>
+            {moved.toLocaleString()} of {planned.toLocaleString()} have moved.
+          </strong>{' '}
+          {ready > 0 && `${counted(ready, 'more is', 'more are')} ready in the new place, while the old copy waits.`}
+        </p>
+        <p className="muted">An object counts for each cluster that it then runs in.</p>
       </figcaption>
     </figure>
   );

@@ -4,7 +4,7 @@ import { counted } from './names.js';
 import { Badge } from './notice.js';
 import { Rows } from './rows.js';
 
-const ROWS_AT_FIRST = 3;
+const [ROWS_AT_FIRST, NAMES_AT_A_GLANCE] = [3, 2];
 const FATES: Record<NonNullable<Loss['fate']>, string> = {
   asked: 'A gate asks before this happens',
   answered: 'Approved in advance: no gate may ask again',
@@ -16,6 +16,26 @@ interface Props {
   loss: Loss;
   action?: ReactNode;
   actionsFor?: (row: Row) => ReactNode;
+}
+
+/** A line for each, so that no loss is below the fold while the button that approves them all is above it. */
+export function AtAGlance({ losses }: { losses: Loss[] }): ReactNode {
+  return (
+    <ul className="card glance" aria-label="The losses at a glance">
+      {losses.map(({ name, title, cost, permanent, rows, count }) => (
+        <li key={name} className={permanent ? 'bad' : 'warn'}>
+          <strong>{cost ?? title}</strong>{' '}
+          <span className="muted">
+            {rows
+              .slice(0, NAMES_AT_A_GLANCE)
+              .map(({ object }) => object?.name)
+              .join(', ')}
+            {count > NAMES_AT_A_GLANCE && ` and ${(count - NAMES_AT_A_GLANCE).toLocaleString()} more`}
+          </span>
+        </li>
+      ))}
+    </ul>
+  );
 }
 
 /** All that is lost for one reason: its figure first, then its objects. */
@@ -38,7 +58,12 @@ export function LossCard({ loss, action, actionsFor }: Props): ReactNode {
         </div>
         {action}
       </header>
-      <Rows listing={loss} first={ROWS_AT_FIRST} actionsFor={actionsFor} />
+      {/* The figure of a single object is the heading already. */}
+      <Rows
+        listing={count > 1 ? loss : { ...loss, rows: loss.rows.map((row) => ({ ...row, cost: undefined })) }}
+        first={ROWS_AT_FIRST}
+        actionsFor={actionsFor}
+      />
       <footer className="muted">
         <code>{reason}</code> {advice ?? meaning}
       </footer>

@@ -1,16 +1,13 @@
 import type { ReactNode } from 'react';
 
-export function Progress({
-  label,
-  done,
-  total,
-  unit,
-}: {
+interface Props {
   label: string;
   done: number;
   total: number;
   unit?: string;
-}): ReactNode {
+}
+
+export function Progress({ label, done, total, unit }: Props): ReactNode {
   return (
     <span className="progress">
       <progress aria-label={label} value={done} max={total} />

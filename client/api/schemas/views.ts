@@ -96,6 +96,7 @@ const flowSchema = z.object({
   planned: z.int(),
   moved: z.int(),
   staying: z.int(),
+  ready: z.int().describe('How many more moves have a ready replacement, while their old copy has to stay.'),
   to: z.array(z.object({ cluster: z.string(), planned: z.int(), moved: z.int() })),
 });
 const planSchema = z.object({

@@ -6,7 +6,7 @@ import { describePlan } from '../../../model/plan-summary.js';
 import type { Reason } from '../../../model/reasons.js';
 import { addressOf, toReference } from '../../../model/reference.js';
 import type { Summary } from '../../../model/summary.js';
-import { isDeletion, type Teardown } from '../../../model/teardown.js';
+import { isDeletion, isOpen, type Teardown } from '../../../model/teardown.js';
 import type { Flow, PlanView, TreeNode } from '../schemas/views.js';
 import { type Listings, planListings } from './listings.js';
 import { risksOf } from './losses.js';
@@ -54,6 +54,7 @@ function flowOf(teardown: Teardown): Flow | undefined {
     planned: all.size,
     moved: moved.size,
     staying: plan.keep.length,
+    ready: (isOpen(teardown) && teardown.steps.find(({ state }) => state === 'running')?.progress?.ready) || 0,
     to: [
       ...to.sort((a, b) => a.cluster.localeCompare(b.cluster)),
       ...(others.length > 0

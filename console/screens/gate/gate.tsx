@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import type { GateView, RunView } from '../../api/types.js';
 import { Button } from '../../parts/button.js';
 import { Confirm, type Question } from '../../parts/confirm.js';
-import { LossCard } from '../../parts/loss.js';
+import { AtAGlance, LossCard } from '../../parts/loss.js';
 import { describe } from '../../parts/names.js';
 import { Notice } from '../../parts/notice.js';
 import { Section } from '../../parts/page.js';
@@ -75,6 +75,7 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
         </Notice>
       )}
       <Section title={gate.question}>
+        {losses.length > 1 && <AtAGlance losses={losses} />}
         {losses.map((loss) => (
           <LossCard
             key={loss.name}

@@ -59,6 +59,7 @@ export async function release(
   // They take no place in the wave, which the other backends may need.
   for (const copy of pass.awaitsHook ? held : behind) if (proofs.get(copy)) released.add(copy);
   const replaced = held.filter((copy) => proofs.get(copy) && isFree(copy) && !pass.holds(copy.template));
+  pass.countReady(held.filter((copy) => proofs.get(copy)).length - replaced.length);
   if (replaced.length === 0) return released;
 
   if (pass.health.down) {

@@ -259,11 +259,15 @@ async function release(
     evicting.proven.add(move);
     confirmForHook(pass, snapshot, binding, weighing);
   }
-  if (isHeldBack(pass, move, placement)) return hold();
+  if (isHeldBack(pass, move, placement)) {
+    pass.countReady(1);
+    return hold();
+  }
   const isAwaited = isNeeded(snapshot, move) || (down && manifests.some(({ object }) => isContainer(object)));
   if (!stays && !abandoned && isAwaited) {
     evicting.proven.add(move);
     evicting.needed.add(move);
+    pass.countReady(1);
     return false;
   }
   // After a drain no leave takes it along.
