@@ -4,6 +4,7 @@ import { listOf } from '../kube/objects.js';
 import { matcherOf } from '../model/label-selector.js';
 import type { Reference } from '../model/reference.js';
 import { unjoinOptionsSchema } from '../model/request.js';
+import { roleOf, ROLES } from '../model/roles.js';
 import { manifestSchema } from '../reconcile/adapter/manifest.js';
 import { isCordoned } from '../reconcile/cluster/claim.js';
 import { isDrained, readDrained } from '../reconcile/cluster/drained.js';
@@ -56,7 +57,7 @@ export function readFleet(
   });
 }
 
-/** A page of what the hub places in a cluster. It names objects, and never has their content. */
+/** A page of what the hub places in a cluster, its workloads first. It names objects, and never has their content. */
 export function readPlaced(
   files: ClientFiles,
   where: HubLocation,
@@ -70,6 +71,7 @@ export function readPlaced(
         manifest ? [{ ...manifest.object, replicas: manifest.replicas, leaving: !!metadata.deletionTimestamp }] : [],
       ),
     );
-    return { items, next: page.next ?? null };
+    const rankOf = (object: Reference): number => ROLES.indexOf(roleOf(object));
+    return { items: items.sort((a, b) => rankOf(a) - rankOf(b)), next: page.next ?? null };
   });
 }

@@ -86,8 +86,7 @@ class RunReader {
           nextPageToken: this.nextPageToken,
         })
         .catch((error: unknown) => {
-          const isMissing = isGrpcServiceError(error) && Number(error.code) === GRPC_NOT_FOUND;
-          throw isMissing ? new WorkflowNotFoundError(error.details, id, runId) : error;
+          throw isMissing(error) ? new WorkflowNotFoundError(error.details, id, runId) : error;
         });
       for (const event of history?.events ?? []) this.fold(event);
       this.nextPageToken = nextPageToken;
@@ -216,6 +215,10 @@ export function asClosed(
   const message = `The workflow ended as ${status.name} without a rollback. Repeat the command to adopt what it left.`;
   const failure = notSigned ? { code: NOT_SIGNED, message: notSigned } : { code: 'Interrupted', message };
   return { ...summary, ended: { as: 'failed', at: closeTime.toISOString() }, failure, gate: null };
+}
+
+export function isMissing(error: unknown): error is Error & { details: string } {
+  return isGrpcServiceError(error) && Number(error.code) === GRPC_NOT_FOUND;
 }
 
 export function ifMissing(error: unknown): undefined {

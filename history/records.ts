@@ -10,7 +10,7 @@ import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
 import { asClosed, Follower, ifMissing, readRun, readTeardown, type RunOutline, type RunRecord } from './read.js';
-import { isSignedRun, lastRunSince, lastSignedRun, listRuns } from './signed-runs.js';
+import { isSignedRun, lastRunSince, lastSignedRun, listRuns, runRequestedAt } from './signed-runs.js';
 
 const TYPES: string[] = workflowTypes();
 const ITEMS_UNLESS_FULL = 1000;
@@ -79,7 +79,8 @@ export class Records {
     const latest = await this.describe(id);
     const startedAt = summarySchema.safeParse(latest?.memo?.[SUMMARY_MEMO]).data?.startedAt;
     if (startedAt && stampOf(startedAt) === stamp) return latest;
-    const runId = await lastRunSince(this.client, id, stamp);
+    const runId =
+      (await lastRunSince(this.client, id, stamp)) ?? (latest && (await runRequestedAt(this.client, latest, stamp)));
     return runId === undefined ? undefined : this.describe(id, runId);
   }
 

@@ -1,9 +1,12 @@
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
 import { SIGNATURE } from '../model/key.js';
 import { stampOf } from '../model/runs.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { keyOf } from './keys.js';
-import { ifMissing, readRun } from './read.js';
+import { decode, ifMissing, isMissing, readRun } from './read.js';
+
+/** Each takes a request. */
+const MOST_SEARCHED = 100;
 
 /** Anyone who reaches Temporal can start a workflow under a teardown's id, with a memo of their choosing. */
 export async function isSignedRun(client: Client, run: Omit<WorkflowExecutionInfo, 'raw'>): Promise<boolean> {
@@ -46,4 +49,30 @@ export async function lastRunSince(client: Client, id: string, stamp: string): P
   for await (const { info, summary } of listRuns(client, `WorkflowId = '${id}'`))
     if (stampOf(summary.startedAt) === stamp && (!last || info.startTime > last.startTime)) last = info;
   return last?.runId;
+}
+
+/** Until a worker begins a teardown, it has its starter's time, and the `run` of that time has to stay good. */
+export async function runRequestedAt(
+  client: Client,
+  latest: WorkflowExecutionDescription,
+  stamp: string,
+): Promise<string | undefined> {
+  const { workflowId } = latest;
+  if (!/^[\w.-]+$/.test(workflowId)) return undefined;
+  const runs = [{ runId: latest.runId, first: latest.raw.workflowExecutionInfo?.firstRunId, at: Infinity }];
+  for await (const { info } of listRuns(client, `WorkflowId = '${workflowId}'`))
+    runs.push({ runId: info.runId, first: info.raw.firstRunId, at: Number(info.startTime) });
+  for (const { runId, first } of runs.sort((a, b) => b.at - a.at).slice(0, MOST_SEARCHED)) {
+    const execution = { workflowId, runId: first || runId };
+    const request = { namespace: client.options.namespace, execution, maximumPageSize: 1 };
+    // Retention may have deleted it.
+    const { history } = await client.workflowService.getWorkflowExecutionHistory(request).catch((error: unknown) => {
+      if (isMissing(error)) return { history: undefined };
+      throw error;
+    });
+    const memo = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.memo?.fields?.[SUMMARY_MEMO];
+    const startedAt = summarySchema.safeParse(decode(memo)).data?.startedAt;
+    if (startedAt && stampOf(startedAt) === stamp) return runId;
+  }
+  return undefined;
 }

@@ -81,5 +81,5 @@ export function costOf(losses: Cost[]): string | undefined {
     down > 0 && after > 0 && `${down} ${down === 1 ? 'workload is' : 'workloads are'} left with none`,
   ].filter(Boolean);
   if (parts.length === 0) return undefined;
-  return [...parts, ...(uncounted > 0 ? [`not counting ${uncounted} more`] : [])].join(', ');
+  return [...parts, ...(uncounted > 0 ? [`not counting ${uncounted} more`] : [])].join('; ');
 }

@@ -4,14 +4,20 @@ import { counted } from './names.js';
 import { Progress } from './progress.js';
 
 /** What moves from where to where. A line is as wide as its share, and fills as that share moves. */
-export function FlowPicture({ flow: { from, planned, moved, ready, staying, to } }: { flow: Flow }): ReactNode {
+export function FlowPicture({
+  flow: { from, planned, moved, ready, staying, to },
+  isPlan,
+}: {
+  flow: Flow;
+  isPlan?: boolean;
+}): ReactNode {
   const most = Math.max(...to.map((it) => it.planned));
   const height = 100 * to.length;
   return (
     <figure className="card flow">
       <div className="source">
         <strong>{from}</strong>
-        <span>{(planned - moved).toLocaleString()} to move</span>
+        <span>{(isPlan ? planned : planned - moved).toLocaleString()} to move</span>
         {staying > 0 && <span>{staying.toLocaleString()} to stay</span>}
       </div>
       <div className="lines">
@@ -22,7 +28,7 @@ export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }
             return (
               <g key={cluster}>
                 <path d={d} strokeWidth={width} />
-                <path d={d} strokeWidth={(width * own.moved) / own.planned} className="done" />
+                {!isPlan && <path d={d} strokeWidth={(width * own.moved) / own.planned} className="done" />}
               </g>
             );
           })}
@@ -32,12 +38,16 @@ export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }
         {to.map(({ cluster, ...own }) => (
           <li key={cluster}>
             <strong>{cluster}</strong>
-            <Progress label={`Moved to ${cluster}`} done={own.moved} total={own.planned} unit="moved" />
+            {isPlan ? (
+              <span className="muted">{counted(own.planned, 'object')}</span>
+            ) : (
+              <Progress label={`Moved to ${cluster}`} done={own.moved} total={own.planned} unit="moved" />
+            )}
           </li>
         ))}
       </ul>
       <figcaption>
-        <p>
+        <p hidden={isPlan}>
           <strong>
             {moved.toLocaleString()} of {planned.toLocaleString()} have moved.
           </strong>{' '}

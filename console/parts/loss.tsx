@@ -43,7 +43,7 @@ export function LossCard({ loss, action, actionsFor }: Props): ReactNode {
   const { title, cost, count, permanent, fate, meaning, advice, reason } = loss;
   const isAhead = fate !== undefined && fate !== 'answered';
   return (
-    <article className={`card flush loss ${isAhead ? 'plain' : permanent ? 'bad' : 'warn'}`} aria-label={title}>
+    <article className={`card flush loss ${permanent ? 'bad' : 'warn'} ${isAhead ? 'ahead' : ''}`} aria-label={title}>
       <header>
         <div>
           <h3>{cost ?? title}</h3>

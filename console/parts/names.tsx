@@ -16,4 +16,4 @@ export function ObjectName({ object: { kind, namespace, name, cluster } }: { obj
 }
 
 export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${count.toLocaleString()} ${count === 1 ? one : many}`;
+  `${count.toLocaleString()}\u00a0${count === 1 ? one : many}`;

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { PlanView } from '../api/types.js';
 import { FlowPicture } from './flow.js';
-import { LossCard } from './loss.js';
+import { AtAGlance, LossCard } from './loss.js';
 import { Notice } from './notice.js';
 import { Section } from './page.js';
 import { Timeline } from './roll.js';
@@ -17,6 +17,7 @@ export function Plan({ plan }: { plan: PlanView }): ReactNode {
   return (
     <>
       <Section title="What may be lost">
+        {foreseen.length > 1 && <AtAGlance losses={foreseen} />}
         {foreseen.map((loss) => (
           <LossCard key={loss.name} loss={loss} />
         ))}
@@ -26,7 +27,7 @@ export function Plan({ plan }: { plan: PlanView }): ReactNode {
         <div className="muted">
           <PlanSummary plan={plan} />
         </div>
-        {flow && <FlowPicture flow={flow} />}
+        {flow && <FlowPicture flow={flow} isPlan />}
         {clusters && <Timeline clusters={clusters} />}
         {tree && <Tree nodes={tree} />}
         {listings.length > 0 && <FoldedLists listings={listings} />}

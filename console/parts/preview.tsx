@@ -34,7 +34,7 @@ function Previewed({ preview, request }: { preview: Preview; request: PreviewReq
   const isOne = request.kind === 'delete' || ('cluster' in request && request.cluster && request.kind !== 'roll');
   const start = useAction(
     () => post<Teardown>('/v1/teardowns', { ...request, ...(isOne && { uid: target.uid }) }),
-    ({ run, notes }) => navigate(pageOf(run, 'gate'), { state: { notes } }),
+    ({ id, notes }) => navigate(pageOf(id, 'gate'), { state: { notes } }),
   );
   return (
     <>

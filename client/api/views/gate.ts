@@ -4,12 +4,14 @@ import type { Damage } from '../../../model/lists.js';
 import { titleOfLoss } from '../../../model/losses.js';
 import { isParted } from '../../../model/parts.js';
 import type { Reason } from '../../../model/reasons.js';
+import { addressOnHub } from '../../../model/reference.js';
 import type { GateName } from '../../../model/request.js';
+import { needsAnswer } from '../../../model/severity.js';
 import { asksAtTheEnd, type Summary } from '../../../model/summary.js';
 import { isDeletion, type Teardown } from '../../../model/teardown.js';
 import type { GateView, Loss, PlanView } from '../schemas/views.js';
 import type { Listings } from './listings.js';
-import { foundIn, lossesOf, rowOf } from './losses.js';
+import { type Found, foundIn, lossesOf, rowOf } from './losses.js';
 
 const NEWEST_SHOWN = 20;
 const QUESTIONS: Record<GateName, string> = {
@@ -41,6 +43,25 @@ function nameToType({ target, hub, kind }: Teardown): string {
   return scope === 'member' || (scope === 'tree' && target.kind !== 'List') ? target.name : hub;
 }
 
+/** The losses among what a gate shows, and the rest. */
+function sortOut(teardown: Teardown, gate: GateName, found: Found[], listings: Listings): [Loss[], Loss[]] {
+  // A plan lists a copy with nowhere to go twice: as deleted, and as a risk that a later gate asks about.
+  const risks = showsPlan(teardown) && !isDeletion(teardown) ? teardown.plan.risks.filter(needsAnswer) : [];
+  const foreseen = new Set(risks.map(({ object }) => addressOnHub(object)));
+  const isForeseen = ({ reason, object }: Found): boolean =>
+    reason === 'Deleted' && object.cluster !== undefined && foreseen.has(addressOnHub(object));
+  const isHarmless = ({ reason }: Found): boolean => gate === 'plan' && HARMLESS.includes(reason);
+  const losses = lossesOf(
+    'gate',
+    found.filter((it) => !isHarmless(it) && !isForeseen(it)),
+    listings,
+  ).map((loss) => {
+    if (!loss.reason.startsWith('Deleted')) return { ...loss, permanent: loss.permanent || gate === 'abandon' };
+    return removesForGood(teardown) ? { ...loss, permanent: true } : { ...loss, title: 'Taken out, and not replaced' };
+  });
+  return [losses, lossesOf('gate', found.filter(isHarmless), listings)];
+}
+
 export function gateViewOf(
   teardown: Teardown,
   summary: Summary,
@@ -51,11 +72,7 @@ export function gateViewOf(
   if (!summary.gate) return undefined;
   const { name, digest, accepts, through, openedAt } = summary.gate;
   const found = shown.map(foundIn);
-  const isHarmless = ({ reason }: { reason: string }): boolean =>
-    name === 'plan' && HARMLESS.includes(reason as Reason);
-  const all = lossesOf('gate', found, listings);
-  const isForGood = (loss: Loss): boolean => name === 'abandon' || loss.permanent || loss.reason.startsWith('Deleted');
-  const losses = all.filter((it) => !isHarmless(it)).map((loss) => ({ ...loss, permanent: isForGood(loss) }));
+  const [losses, harmless] = sortOut(teardown, name, found, listings);
   const isListed = ({ reason, count }: Loss): boolean => losses.some((it) => it.reason === reason && it.count >= count);
   const foreseen = showsPlan(teardown) ? plan.foreseen.filter((it) => !isListed(it)) : [];
   const rounds: Record<string, number> = {};
@@ -70,7 +87,7 @@ export function gateViewOf(
     question: QUESTIONS[name],
     losses,
     foreseen,
-    rest: [...all.filter(isHarmless), ...plan.listings],
+    rest: [...harmless, ...plan.listings],
     newest: found
       .toSorted((a, b) => (b.round ?? 0) - (a.round ?? 0))
       .slice(0, NEWEST_SHOWN)

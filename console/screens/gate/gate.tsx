@@ -102,11 +102,23 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
             }
           />
         ))}
-        {losses.length === 0 && !gate.irreversible && <Notice tone="good" title="This approval accepts no loss." />}
+        {losses.length === 0 &&
+          !gate.irreversible &&
+          foreseen.every(({ fate }) => fate === 'asked' || fate === 'caution') && (
+            <Notice
+              tone="info"
+              title={
+                foreseen.length > 0
+                  ? 'This approval accepts none of the losses below.'
+                  : 'This approval accepts no loss.'
+              }
+            />
+          )}
         {gate.name === 'plan' && plan.tree && <Tree nodes={plan.tree} />}
       </Section>
       {foreseen.length > 0 && (
         <Section title="What the plan foresees">
+          {foreseen.length > 1 && <AtAGlance losses={foreseen} />}
           {foreseen.map((loss) => (
             <LossCard key={loss.name} loss={loss} />
           ))}
@@ -126,7 +138,7 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
           <FoldedLists listings={rest} />
         </Section>
       )}
-      <div className="bar">
+      <div className={may.objection ? undefined : 'bar'}>
         <p className="muted">
           Digest <code>{gate.digest}</code>
           {expiresAt && (
