@@ -15,3 +15,8 @@ export interface Explanation {
   /** Each is followed by what it waits for, so the root cause comes last. */
   blockers: Cause[];
 }
+
+/** A cascade deletes its target last, so that has no deletion timestamp yet. */
+export function isInCascade({ blockers }: Explanation): boolean {
+  return blockers.some(({ depth, reason }) => depth === 0 && ['WaitingForDependents', 'HeldByUnmoor'].includes(reason));
+}

@@ -1,5 +1,5 @@
 import { type Fork, treeOf } from '../../model/cascade/plan-tree.js';
-import type { Explanation } from '../../model/explanation.js';
+import { type Explanation, isInCascade } from '../../model/explanation.js';
 import { describe } from '../../model/reference.js';
 import type { Teardown } from '../../model/teardown.js';
 
@@ -39,7 +39,8 @@ export function renderPlanTree({ plan, counts }: Teardown, full: boolean): strin
   ];
 }
 
-export function renderExplanation({ target, state, blockers }: Explanation): string[] {
+export function renderExplanation(explanation: Explanation): string[] {
+  const { target, state, blockers } = explanation;
   const path: Twig[] = [{ lines: [], below: [] }];
   for (const [index, { object, message, remedy, depth }] of blockers.entries()) {
     const isLeaf = (blockers[index + 1]?.depth ?? 0) <= depth;
@@ -48,10 +49,9 @@ export function renderExplanation({ target, state, blockers }: Explanation): str
     path[depth + 1] = twig;
   }
   const chain = draw(path[0]?.below ?? []);
-  const isHeld = blockers.some((it) => it.depth === 0 && ['WaitingForDependents', 'HeldByUnmoor'].includes(it.reason));
   if (state === 'gone' && !blockers.some(({ reason }) => reason === 'LeftBehind'))
     return [`${describe(target)} has gone, and nothing that it leaves behind is being deleted.`, ...chain];
-  if (state !== 'present' || isHeld) return chain;
+  if (state !== 'present' || isInCascade(explanation)) return chain;
   return [
     `${describe(target)} is not being deleted.${blockers.length > 0 ? ' If it were, these would block it:' : ''}`,
     ...chain,

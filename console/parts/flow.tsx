@@ -3,35 +3,38 @@ import type { Flow } from '../api/types.js';
 import { counted } from './names.js';
 import { Progress } from './progress.js';
 
-/** What moves from where to where. A line is as wide as its share, and fills as that share moves. */
-export function FlowPicture({
-  flow: { from, planned, moved, ready, staying, to },
-  isPlan,
-}: {
+interface Props {
   flow: Flow;
-  isPlan?: boolean;
-}): ReactNode {
+  phase: 'planned' | 'open' | 'ended';
+}
+
+/** What moves from where to where. A line is as wide as its share, and fills as that share moves. */
+export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }, phase }: Props): ReactNode {
+  const isPlan = phase === 'planned';
   const most = Math.max(...to.map((it) => it.planned));
   const height = 100 * to.length;
+  const lines = (part: 'planned' | 'moved'): ReactNode =>
+    to.map((own, index) => {
+      const [y, width] = [100 * index + 50, ((3 + (15 * own.planned) / most) * own[part]) / own.planned];
+      return <path key={own.cluster} d={`M0 ${height / 2}C50 ${height / 2} 50 ${y} 100 ${y}`} strokeWidth={width} />;
+    });
   return (
     <figure className="card flow">
       <div className="source">
         <strong>{from}</strong>
-        <span>{(isPlan ? planned : planned - moved).toLocaleString()} to move</span>
-        {staying > 0 && <span>{staying.toLocaleString()} to stay</span>}
+        <span>
+          {(isPlan ? planned : planned - moved).toLocaleString()} {phase === 'ended' ? 'not moved' : 'to move'}
+        </span>
+        {staying > 0 && (
+          <span>
+            {staying.toLocaleString()} {phase === 'ended' ? 'stayed' : 'to stay'}
+          </span>
+        )}
       </div>
       <div className="lines">
         <svg viewBox={`0 0 100 ${height}`} preserveAspectRatio="none" aria-hidden>
-          {to.map(({ cluster, ...own }, index) => {
-            const [y, width] = [100 * index + 50, 3 + (15 * own.planned) / most];
-            const d = `M0 ${height / 2}C50 ${height / 2} 50 ${y} 100 ${y}`;
-            return (
-              <g key={cluster}>
-                <path d={d} strokeWidth={width} />
-                {!isPlan && <path d={d} strokeWidth={(width * own.moved) / own.planned} className="done" />}
-              </g>
-            );
-          })}
+          {lines('planned')}
+          {phase !== 'planned' && <g className="done">{lines('moved')}</g>}
         </svg>
       </div>
       <ul aria-label="Where it goes">
@@ -51,7 +54,7 @@ export function FlowPicture({
           <strong>
             {moved.toLocaleString()} of {planned.toLocaleString()} have moved.
           </strong>{' '}
-          {ready > 0 && `${counted(ready, 'more is', 'more are')} ready in the new place, while the old copy waits.`}
+          {ready > 0 && `${counted(ready, 'replacement is', 'replacements are')} ready, while the old copy waits.`}
         </p>
         <p className="muted">An object counts for each cluster that it then runs in.</p>
       </figcaption>

@@ -27,7 +27,7 @@ export function Plan({ plan }: { plan: PlanView }): ReactNode {
         <div className="muted">
           <PlanSummary plan={plan} />
         </div>
-        {flow && <FlowPicture flow={flow} isPlan />}
+        {flow && <FlowPicture flow={flow} phase="planned" />}
         {clusters && <Timeline clusters={clusters} />}
         {tree && <Tree nodes={tree} />}
         {listings.length > 0 && <FoldedLists listings={listings} />}

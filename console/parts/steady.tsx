@@ -34,7 +34,7 @@ export function Steady<T>({ items, keyOf, asked, children }: Props<T>): ReactNod
     >
       {children(places)}
       {waiting > 0 && (
-        <div className="waiting" role="status">
+        <div className="new-rows" role="status">
           <Button look="primary" small onPress={() => setHold({ items, asked })}>
             Show {waiting} new
           </Button>

@@ -1,3 +1,4 @@
+import { isInCascade } from '../../../model/explanation.js';
 import { titleOf } from '../../../model/title.js';
 import { VERBS } from '../../verbs/index.js';
 import type { Api } from '../app.js';
@@ -54,9 +55,14 @@ export function addPlanViewRoutes(app: Api, service: Service): void {
     async (request) => {
       const { hub, ...input } = request.body;
       const { name, location } = hubs.find(hub);
-      const { blockers, ...explanation } = await unmoor.why({ ...input, ...location });
+      const explanation = await unmoor.why({ ...input, ...location });
+      const { target, state, blockers } = explanation;
       const commands = new Commands(service, request, name);
-      return { ...explanation, tree: chainOf(blockers, (cause) => commands.split(cause)) };
+      return {
+        target,
+        state: state === 'present' && isInCascade(explanation) ? ('terminating' as const) : state,
+        tree: chainOf(blockers, (cause) => commands.split(cause)),
+      };
     },
   );
 }

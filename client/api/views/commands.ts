@@ -29,7 +29,7 @@ export class Commands {
 
   /** A remedy's words, apart from its command. */
   split({ remedy, command }: Remedy): { advice: string; line?: string } {
-    const words = command ? remedy.replace(`: ${shellLine(command)}`, '') : remedy;
+    const words = command ? remedy.replace(`: ${shellLine(command)}`, ':') : remedy;
     return {
       advice: sentenceFor({ wording: 'cli', remote: this.remote }, words),
       line: command && this.lineOf(command),

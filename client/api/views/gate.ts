@@ -87,7 +87,10 @@ export function gateViewOf(
     question: QUESTIONS[name],
     losses,
     foreseen,
-    rest: [...harmless, ...plan.listings],
+    rest: [
+      ...harmless,
+      ...plan.listings.filter(({ title }) => ![...losses, ...harmless].some((it) => it.title === title)),
+    ],
     newest: found
       .toSorted((a, b) => (b.round ?? 0) - (a.round ?? 0))
       .slice(0, NEWEST_SHOWN)

@@ -1,10 +1,11 @@
 import { type Fork, treeOf } from '../../../model/cascade/plan-tree.js';
 import type { Cause } from '../../../model/explanation.js';
 import { kindOf } from '../../../model/kinds.js';
+import type { Ledger } from '../../../model/ledger.js';
 import type { Entry } from '../../../model/lists.js';
 import { describePlan } from '../../../model/plan-summary.js';
 import type { Reason } from '../../../model/reasons.js';
-import { addressOf, toReference } from '../../../model/reference.js';
+import { addressOf, addressOnHub, type Reference, toReference } from '../../../model/reference.js';
 import type { Summary } from '../../../model/summary.js';
 import { isDeletion, isOpen, type Teardown } from '../../../model/teardown.js';
 import type { Flow, PlanView, TreeNode } from '../schemas/views.js';
@@ -15,25 +16,32 @@ const [TARGETS_SHOWN, SIBLINGS_SHOWN, NODES_SHOWN] = [8, 8, 300];
 /** These hold a deletion up only because something else does. */
 const SYMPTOMS: Reason[] = ['WaitingForDependents', 'HeldByUnmoor', 'ApprovalNeeded', 'Paused'];
 
-export function planViewOf(teardown: Teardown, listings: Listings, summary?: Summary): PlanView {
+export function planViewOf(
+  teardown: Teardown,
+  listings: Listings,
+  record?: { summary: Summary; ledger: Ledger },
+): PlanView {
   const { plan, clusters } = teardown;
-  const [foreseen, cautions] = risksOf(teardown, listings, summary);
+  const [foreseen, cautions] = risksOf(teardown, listings, record?.summary);
   return {
     summary: plan.summary ? describePlan(plan.summary) : [],
     foreseen,
     listings: [...planListings(teardown, listings), ...cautions],
-    flow: flowOf(teardown),
+    // A roll moves the same objects out and back, once for each cluster.
+    flow: clusters ? undefined : flowOf(teardown, record?.ledger.items('left') ?? []),
     tree: isDeletion(teardown) ? cascadeOf(teardown) : undefined,
     clusters,
   };
 }
 
 /** Where each object runs once it has moved: what was seen, or else the forecast. */
-function flowOf(teardown: Teardown): Flow | undefined {
+function flowOf(teardown: Teardown, left: Reference[]): Flow | undefined {
   const { plan, receipt, target } = teardown;
   const { returnsMember } = kindOf(teardown);
   const moved = new Map(receipt.moved.map((entry) => [addressOf(entry), entry]));
-  const all = new Map([...plan.move.map((entry) => [addressOf(entry), entry] as const), ...moved]);
+  const settled = new Set([...left, ...receipt.kept, ...receipt.deleted].map(addressOnHub));
+  const due = plan.move.filter((entry) => !settled.has(addressOnHub(entry)));
+  const all = new Map([...due.map((entry) => [addressOf(entry), entry] as const), ...moved]);
   if (all.size === 0) return undefined;
   const targets = new Map<string, Flow['to'][number]>();
   const clustersOf = ({ to = [], candidates }: Entry): string[] => [
@@ -50,10 +58,10 @@ function flowOf(teardown: Teardown): Flow | undefined {
   const others = to.splice(TARGETS_SHOWN);
   const total = (key: 'planned' | 'moved'): number => others.reduce((sum, it) => sum + it[key], 0);
   return {
-    from: returnsMember ? 'the other clusters' : target.name,
+    from: returnsMember ? 'the other clusters' : target.name.replaceAll(',', ', '),
     planned: all.size,
     moved: moved.size,
-    staying: plan.keep.length,
+    staying: new Set([...plan.keep, ...left].map(addressOnHub)).size,
     ready: (isOpen(teardown) && teardown.steps.find(({ state }) => state === 'running')?.progress?.ready) || 0,
     to: [
       ...to.sort((a, b) => a.cluster.localeCompare(b.cluster)),

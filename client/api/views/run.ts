@@ -53,7 +53,7 @@ export function sharedViewOf(teardown: Teardown, record?: { summary: Summary; le
   const { summary, ledger } = record ?? {};
   const { steps, pastPointOfNoReturn, failure } = teardown;
   const listings = new Listings();
-  const plan = planViewOf(teardown, listings, summary);
+  const plan = planViewOf(teardown, listings, record);
   const gate = summary && ledger && gateViewOf(teardown, summary, shownDamage(summary, ledger), plan, listings);
   const blockers = isOpen(teardown) ? groupBlockers(teardown.blockers) : [];
   const items = ledger?.sorted('items') ?? [];

@@ -50,7 +50,7 @@ export function Overview({ run }: { run: RunView }): ReactNode {
         <div className="stack">
           {plan.flow && (
             <Section title="What moves">
-              <FlowPicture flow={plan.flow} />
+              <FlowPicture flow={plan.flow} phase={run.endedAt ? 'ended' : 'open'} />
             </Section>
           )}
           {plan.clusters && (
@@ -58,12 +58,12 @@ export function Overview({ run }: { run: RunView }): ReactNode {
               <Timeline clusters={plan.clusters} actionFor={(cluster) => <Skip run={run} cluster={cluster} />} />
             </Section>
           )}
+          {run.blockers.length > 0 && <Blockers run={run} />}
           {plan.tree && plan.tree.length > 0 && (
             <Section title="What goes, children first">
               <Tree nodes={plan.tree} />
             </Section>
           )}
-          {run.blockers.length > 0 && <Blockers run={run} />}
           {run.itemCount > 0 && <Items run={run} />}
         </div>
       </div>
