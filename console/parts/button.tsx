@@ -8,10 +8,15 @@ interface Props extends Omit<ButtonProps, 'children'> {
   children: ReactNode;
 }
 
-export function Button({ look, small, children, ...props }: Props): ReactNode {
+export function Button({ look, small, isPending, children, ...props }: Props): ReactNode {
   return (
-    <AriaButton {...props} className={['button', look, small && 'small'].filter(Boolean).join(' ')}>
-      {props.isPending && <LoaderCircle aria-hidden size={16} className="spin" />}
+    // React Aria's own `isPending` leaves a label behind that points at a button which has gone.
+    <AriaButton
+      {...props}
+      aria-disabled={isPending || undefined}
+      className={['button', look, small && 'small'].filter(Boolean).join(' ')}
+    >
+      {isPending && <LoaderCircle aria-hidden size={16} className="spin" />}
       {children}
     </AriaButton>
   );

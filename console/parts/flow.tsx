@@ -11,20 +11,19 @@ interface Props {
 /** What moves from where to where. A line is as wide as its share, and fills as that share moves. */
 export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }, phase }: Props): ReactNode {
   const isPlan = phase === 'planned';
+  const due = isPlan ? planned : planned - moved;
   const most = Math.max(...to.map((it) => it.planned));
   const height = 100 * to.length;
   const lines = (part: 'planned' | 'moved'): ReactNode =>
     to.map((own, index) => {
-      const [y, width] = [100 * index + 50, ((3 + (15 * own.planned) / most) * own[part]) / own.planned];
+      const [y, width] = [100 * index + 50, ((2 + (11 * own.planned) / most) * own[part]) / own.planned];
       return <path key={own.cluster} d={`M0 ${height / 2}C50 ${height / 2} 50 ${y} 100 ${y}`} strokeWidth={width} />;
     });
   return (
     <figure className="card flow">
       <div className="source">
         <strong>{from}</strong>
-        <span>
-          {(isPlan ? planned : planned - moved).toLocaleString()} {phase === 'ended' ? 'not moved' : 'to move'}
-        </span>
+        <span>{due > 0 ? `${due.toLocaleString()} ${phase === 'ended' ? 'not moved' : 'to move'}` : 'All moved'}</span>
         {staying > 0 && (
           <span>
             {staying.toLocaleString()} {phase === 'ended' ? 'stayed' : 'to stay'}

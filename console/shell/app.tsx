@@ -26,12 +26,7 @@ export function App({ failure }: { failure?: string }): ReactNode {
 function SignedIn(): ReactNode {
   const { data: server, error } = usePolled<Server>('/v1/server', 60_000);
   if (!server)
-    return (
-      <main className="alone">
-        <title>unmoor</title>
-        {error ? <Failure error={error} retries /> : <Loading what="the console" />}
-      </main>
-    );
+    return <main className="alone">{error ? <Failure error={error} retries /> : <Loading what="the console" />}</main>;
   return (
     <ServerContext value={server}>
       <Layout>

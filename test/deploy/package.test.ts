@@ -28,7 +28,7 @@ test('docker-compose accepts the file: images are pinned, ports on loopback, and
 test('the image is given every folder that is compiled, and the chart is of this version', () => {
   const { include } = JSON.parse(readFileSync('tsconfig.json', 'utf8'));
   const admitted = readFileSync('.dockerignore', 'utf8').split('\n');
-  expect(include.filter((folder) => !admitted.includes(`!${folder}`))).toEqual(['bench']);
+  expect([...include, 'console'].filter((folder) => !admitted.includes(`!${folder}`))).toEqual(['bench']);
   expect(readFileSync('deploy/chart/Chart.yaml', 'utf8')).toContain(`appVersion: ${manifest.version}\n`);
 });
 
@@ -40,13 +40,14 @@ test('the package holds all that is read at run time', () => {
     ...Object.values<string>(manifest.bin),
     manifest.main,
     'dist/workflows/bundle.js',
+    'dist/console/index.html',
     ...['rules', 'deploy', 'dist'].flatMap(filesIn).filter((file) => !/^dist\/(bench\/|\.tsbuildinfo)/.test(file)),
   ];
   expect(needed.filter((file) => !packed.has(file))).toEqual([]);
 
   // A library that only the checkout has would be found here, and be missed once installed.
   const imported = [...packed]
-    .filter((file: string) => file.endsWith('.js') && !file.endsWith('bundle.js'))
+    .filter((file: string) => file.endsWith('.js') && !/bundle\.js$|^dist\/console\//.test(file))
     .flatMap((file: string) => [
       ...readFileSync(file, 'utf8').matchAll(/(?:from |import\()'((?:@[\w-]+\/)?\w[\w.-]*)['/]/g),
     ])

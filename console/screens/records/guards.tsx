@@ -30,7 +30,7 @@ export function Guards(): ReactNode {
       <p>When anyone deletes such an object, what depends on it is deleted first. You approve those plans now.</p>
       <Choice name="hub" label="Hub" options={mine.map((it) => [it, it])} />
       <Field name="type" label="Objects" placeholder="namespace/shop" help="TYPE or TYPE/NAME." isRequired />
-      <Field name="namespace" label="Namespace" />
+      <Field name="namespace" label="Their namespace" />
       <Check name="everywhere">In every namespace</Check>
       <Field name="selector" label="Selector" />
       <ReasonField />
