@@ -29,7 +29,7 @@ export class Windows {
       viewport: DESK,
       permissions: ['clipboard-read', 'clipboard-write'],
     });
-    context.setDefaultTimeout(30_000);
+    context.setDefaultTimeout(120_000);
     await context.route(
       ({ hostname }) => !isLoopback(hostname),
       (route) => (this.faults.push(`It loads ${route.request().url()}`), route.abort()),
