@@ -1,8 +1,9 @@
 import { evict } from '../../hubs/kubefleet/eviction/evict.js';
 import { plan } from '../../hubs/kubefleet/eviction/plan.js';
+import { undoEdits } from '../../hubs/kubefleet/restore/restore.js';
 import { pickAll, pickFixed, pickN } from '../../sandbox/manifests-kubefleet.js';
 import { configMap, deployment } from '../../sandbox/manifests.js';
-import { passOver, type Situation } from './kubefleet.js';
+import { passOver, passOverCache, type Situation } from './kubefleet.js';
 
 const web = deployment('shop', 'web');
 const idle = deployment('shop', 'web', { replicas: 0 });
@@ -135,4 +136,10 @@ test.each([
   const situation = surged([web], [web], surge);
   const steps = [situation, { ...situation, demoted: ['member1'] }].map((it) => passOver(it, evict).then(writes));
   expect(await Promise.all(steps)).toEqual([['demote member1'], ['count 1']]);
+});
+
+test('a cache that has missed the surge does not take the favour from the copy that serves', async () => {
+  const favoured = ['member1'];
+  const pass = await passOverCache({ ...alone(web), favoured }, { ...surged([web]), favoured }, undoEdits);
+  expect(pass.intents.filter(({ object }) => object.name === 'member1')).toEqual([]);
 });

@@ -8,6 +8,7 @@ import { requestSchema } from '../../model/request.js';
 import { newSummary } from '../../model/transitions.js';
 import { MemberPass } from '../../reconcile/adapter/contract.js';
 import { Sightings } from '../../reconcile/evidence/sightings.js';
+import { runPass } from '../../reconcile/loop.js';
 import { SessionState } from '../../reconcile/session-state.js';
 
 const apiVersion = 'placement.kubernetes-fleet.io/v1beta1';
@@ -23,7 +24,11 @@ export interface Situation {
   copies: Record<string, any[]>;
   /** The members whose bindings unmoor has ranked last. */
   demoted?: string[];
+  /** Those whose bindings it has ranked first. */
+  favoured?: string[];
   leaving?: string[];
+  /** member1 no longer has any of its objects. */
+  emptied?: boolean;
   /** An object as it was read in member1, where it owns nothing. */
   sighted?: any;
 }
@@ -43,7 +48,8 @@ function workOf(member: string, manifests: any[], applyStrategy?: object) {
   } as any);
 }
 
-function snapshotOf({ policy, strategy, edits, copies, demoted = [], leaving = [] }: Situation, heartbeat: string) {
+function snapshotOf(situation: Situation, heartbeat: string) {
+  const { policy, strategy, edits, copies, demoted = [], favoured = [], leaving = [] } = situation;
   const placement = parsePlacement({
     apiVersion,
     kind: 'ClusterResourcePlacement',
@@ -51,7 +57,9 @@ function snapshotOf({ policy, strategy, edits, copies, demoted = [], leaving = [
     spec: { policy, strategy },
   } as any);
   const bindings = Object.keys(copies).map((name) => {
-    const clusterScore = { priorityScore: demoted.includes(name) ? -1_000_000 : 0 };
+    const clusterScore = {
+      priorityScore: demoted.includes(name) ? -1_000_000 : favoured.includes(name) ? 1_000_000 : 0,
+    };
     return parseBinding({
       apiVersion,
       kind: 'ClusterResourceBinding',
@@ -72,7 +80,7 @@ function snapshotOf({ policy, strategy, edits, copies, demoted = [], leaving = [
     clusters,
     placements: [placement],
     bindings,
-    works: worksOf('member1'),
+    works: copies.member1 ? worksOf('member1') : [],
     evictions: [],
     budgets: [],
     worksIn: async (name: string) => byBinding(worksOf(name)),
@@ -87,8 +95,9 @@ function sightingOf(object) {
   return { status: readStatus(object, object.status), traits, dependents };
 }
 
-/** The second of two passes of a drain, between which every member has sent a heartbeat. */
-export async function passOver(situation: Situation, step: (pass: MemberPass, snapshot: HubSnapshot) => unknown) {
+type Step = (pass: MemberPass, snapshot: HubSnapshot) => unknown;
+
+function sessionFor({ sighted, emptied }: Situation) {
   const request = requestSchema.parse({
     by: 'test',
     hub: { id: 'hub', name: 'hub' },
@@ -96,16 +105,37 @@ export async function passOver(situation: Situation, step: (pass: MemberPass, sn
   });
   const summary = newSummary('id', 'drain', request, new Date(0).toISOString());
   const state = new SessionState({ kubeconfigs: { find: async () => ({ files: [] }) } }, summary);
-  const session: any = Object.assign(state, { member: async () => undefined });
-  const { sighted } = situation;
-  state.cache(Sightings).of = (cluster, { name }) =>
-    cluster === 'member1' && name === sighted?.metadata.name ? { sighting: sightingOf(sighted) } : {};
+  state.cache(Sightings).of = (cluster, { name }) => {
+    if (cluster !== 'member1') return {};
+    if (emptied) return { sighting: { absent: true } };
+    return name === sighted?.metadata.name ? { sighting: sightingOf(sighted) } : {};
+  };
+  return Object.assign(state, { member: async () => undefined }) as any;
+}
+
+function passIn(session: any, snapshot: HubSnapshot, ledger: Ledger, fresh: boolean) {
+  return new MemberPass(session, { cluster: async () => snapshot.cluster('member1') } as any, ledger, fresh);
+}
+
+/** The second of two passes of a drain, between which every member has sent a heartbeat. */
+export async function passOver(situation: Situation, step: Step) {
+  const session = sessionFor(situation);
   let pass: MemberPass;
   for (const heartbeat of ['first', 'second']) {
     const snapshot = snapshotOf(situation, heartbeat);
-    const hub: any = { cluster: async () => snapshot.cluster('member1') };
-    pass = new MemberPass(session, hub, new Ledger(), true);
-    await step(pass, snapshot);
+    await step((pass = passIn(session, snapshot, new Ledger(), true)), snapshot);
+  }
+  return pass;
+}
+
+/** As `passOver`, but as a reconcile runs it: on caches that show `cached`, and on `actual` if it asks for a fresh read. */
+export async function passOverCache(cached: Situation, actual: Situation, step: Step, known = new Ledger()) {
+  const session = sessionFor(actual);
+  let [snapshot, pass]: [HubSnapshot?, MemberPass?] = [];
+  for (const heartbeat of ['first', 'second']) {
+    session.beginPass = async (ledger: Ledger, fresh: boolean) =>
+      passIn(session, (snapshot = snapshotOf(fresh ? actual : cached, heartbeat)), ledger, fresh);
+    ({ pass } = await runPass<MemberPass>(session, async (it) => !!(await step(it, snapshot)), known, false));
   }
   return pass;
 }

@@ -27,6 +27,8 @@ export function isBrief({ session }: MemberPass, { metadata }: Binding): boolean
 /** Gives the bindings that rank, and says whether they all had it already. */
 export function rank(pass: MemberPass, bindings: Binding[], to: Rank): boolean {
   const due = bindings.filter((binding) => rankOf(binding) !== to);
+  // A rank follows from the placement, for which the binding's resourceVersion does not vouch.
+  if (due.length > 0 && !pass.isFresh()) return false;
   for (const binding of due) {
     // The scheduler needs both scores or neither.
     const { affinityScore = 0, priorityScore = 0 } = scoresOf(binding);
