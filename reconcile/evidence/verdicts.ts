@@ -2,7 +2,7 @@
 import type { Cause, Clock } from '../../model/evidence/facts.js';
 import type { Verdict } from '../../model/evidence/judge.js';
 import type { Proof } from '../../model/evidence/proof.js';
-import type { Risk } from '../../model/lists.js';
+import type { Outcome, Risk } from '../../model/lists.js';
 import { names, type Part } from '../../model/parts.js';
 import type { Reference } from '../../model/reference.js';
 import { kubectl, remedyOf } from '../../model/remedy.js';
@@ -68,4 +68,16 @@ export function signed(pass: MemberPass, proof: Proof, approved: { reason: strin
     .map(({ by }) => by);
   const approvedBy = [...new Set(approvers)].join(', ');
   return { ...proof, approved: [...new Set(approved.map(({ reason }) => reason))], approvedBy };
+}
+
+/**
+ * Records what a copy is let go on. A pass that comes after the write finds less in the member than ran there, so it
+ * must not rewrite that. `isGoing`: the copy is seen to go, by a write that has been made already.
+ */
+export function expectProven(pass: MemberPass, outcome: Outcome, isGoing = false): void {
+  const known = pass.ledger.find('outcomes', outcome);
+  if (isGoing && known?.stage === outcome.stage && outcome.entry?.proof?.code !== 'Approved') return;
+  pass.ledger.put('outcomes', outcome);
+  // A cache may not show that write yet.
+  if (known && known !== pass.ledger.find('outcomes', outcome)) pass.wantsFreshRead = true;
 }

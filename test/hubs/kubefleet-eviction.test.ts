@@ -143,3 +143,28 @@ test('a cache that has missed the surge does not take the favour from the copy t
   const pass = await passOverCache({ ...alone(web), favoured }, { ...surged([web]), favoured }, undoEdits);
   expect(pass.intents.filter(({ object }) => object.name === 'member1')).toEqual([]);
 });
+
+describe('the proof on which an old copy went', () => {
+  const proofs = (pass) =>
+    [...pass.expected('release').map(({ entry }) => entry), ...pass.ledger.items('receipt.moved')].map(
+      (it) => it.proof,
+    );
+  const READY = [{ code: 'ReadyReplicas', ran: 2, readyAfter: 2 }];
+  const surging = () => surged([web], [web], { had: ['member1'], since: new Date().toISOString() });
+  const gone = { policy: pickN(1), copies: { member3: [web] }, emptied: true };
+  const evicted = { ...everywhere(web, web), emptied: true };
+
+  test.each([
+    ['a cache still shows its binding', surging(), surging(), gone],
+    ['its eviction takes effect between the reads of hub and member', everywhere(web, web), evicted, evicted],
+  ])('stands when it is gone from the member, and %s', async (_name, before, cached, actual) => {
+    const { ledger } = await passOver(before, evict);
+    expect(proofs(await passOverCache(cached, actual, evict, ledger))).toEqual(READY);
+  });
+
+  test('is the last one, if the copy was lost while its binding was still held', async () => {
+    const { ledger } = await passOver(surging(), evict);
+    const lost = { ...surging(), demoted: ['member1'], emptied: true };
+    expect(proofs(await passOverCache(lost, lost, evict, ledger))).toEqual([{ code: 'Applied' }]);
+  });
+});

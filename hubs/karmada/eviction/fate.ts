@@ -2,10 +2,11 @@ import { referenceTo } from '../../../kube/objects.js';
 import type { Proof } from '../../../model/evidence/proof.js';
 import type { Entry } from '../../../model/lists.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
+import { expectProven } from '../../../reconcile/evidence/verdicts.js';
 import { targetsOf } from '../api/binding.js';
 import { type Copy, hasLeft, type HubSnapshot, isDependency } from '../api/snapshot.js';
 import { placesOf } from './destinations.js';
-import { mustFreeze } from './old-copy.js';
+import { mustFreeze, oldFacts } from './old-copy.js';
 import { whyNowhere } from './scheduling.js';
 
 // Stages of the outcomes that are seen on a binding. Only the first reaches the receipt.
@@ -37,12 +38,10 @@ export function expectRelease(pass: MemberPass, copy: Copy, snapshot: HubSnapsho
   const stays = copy.keep !== undefined || copy.role === 'container';
   const unchecked = copy.onlyStays || (stays && !moves);
   const to = moves ? placesOf(copy.binding, snapshot) : undefined;
-  pass.expect(
-    unchecked ? DETACH : RELEASE,
-    binding,
-    { ...entry, proof, to },
-    moves ? 'receipt.moved' : 'receipt.deleted',
-  );
+  const [stage, list] = [unchecked ? DETACH : RELEASE, moves ? 'receipt.moved' : 'receipt.deleted'] as const;
+  // A hold may outlast the Work that was deleted under it.
+  const isGoing = (!copy.work || !!copy.work.metadata.deletionTimestamp) && oldFacts(copy, snapshot).absent;
+  expectProven(pass, { stage, object: binding, list, entry: { ...entry, proof, to } }, isGoing);
 }
 
 export function releasesUnderWay(pass: MemberPass): Set<string | undefined> {

@@ -6,7 +6,7 @@ import { kubectl, remedyOf } from '../../../model/remedy.js';
 import { Occupancy, ROLES } from '../../../model/roles.js';
 import { freeSlots, waveSize } from '../../../model/waves.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { accepts, clear, clockOf } from '../../../reconcile/evidence/verdicts.js';
+import { accepts, clear, clockOf, expectProven } from '../../../reconcile/evidence/verdicts.js';
 import { awaitsShiftBack, isShiftedByHook, shiftBack } from '../../../reconcile/hooks/shifts.js';
 import { SERVES_TRAFFIC } from '../../../reconcile/member/traffic.js';
 import { type Binding, includes, reportFrom, templateOf } from '../api/binding.js';
@@ -72,7 +72,8 @@ export async function restore(pass: MemberPass, snapshot: HubSnapshot): Promise<
     else {
       const proof = await proofOf(pass, snapshot, item, binding);
       if (!proof || !mayRelease || isNeeded(item) || !mayLeave(pass, snapshot, item, all)) continue;
-      pass.expect(RETURN, place.binding, { ...place.template, proof, to: asDestinations(mark.to) }, 'receipt.moved');
+      const entry = { ...place.template, proof, to: asDestinations(mark.to) };
+      expectProven(pass, { stage: RETURN, object: place.binding, list: 'receipt.moved', entry });
       settleIn(pass, binding, mark, mark.to, place.affinity);
     }
   }

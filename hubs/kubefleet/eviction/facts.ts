@@ -35,6 +35,8 @@ export interface Case {
   facts: MoveFacts;
   /** It runs nothing, and an override keeps it from the copies that stay. */
   leftOut?: boolean;
+  /** Its member no longer has it, or is deleting it. */
+  isGoing?: boolean;
   /** A copy that stays found an object of that name in its cluster, and has left it alone. */
   clashesIn?: string;
   /** Its key in `Baselines`, if it was counted in its member. */
@@ -141,6 +143,7 @@ export async function casesOf(pass: MemberPass, snapshot: HubSnapshot, compariso
         neverTwice: isWorkload(object) ? comparison.neverTwice : undefined,
       },
       leftOut,
+      isGoing: seen.sighting?.absent ? true : seen.sighting?.isBeingDeleted,
       clashesIn: copies.find(({ hindrance }) => hindrance?.reason === CLASH.reason)?.cluster,
       countedAs: seen.sighting && isWorkload(object) ? key : undefined,
     };

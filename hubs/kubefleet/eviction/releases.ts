@@ -1,11 +1,12 @@
-import type { Destination, Entry } from '../../../model/lists.js';
-import { addressOf, addressOnHub, type Reference, toReference } from '../../../model/reference.js';
+import type { Destination, Entry, Outcome } from '../../../model/lists.js';
+import { addressOf, addressOnHub, toReference } from '../../../model/reference.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
-import { signed } from '../../../reconcile/evidence/verdicts.js';
+import { expectProven, signed } from '../../../reconcile/evidence/verdicts.js';
 import { isLive } from '../api/objects.js';
 import { type HubSnapshot, type Move, onlyCompares } from '../api/snapshot.js';
 import { placesOf } from './destinations.js';
 import type { Case } from './facts.js';
+import { surgeOf } from './surge.js';
 import type { Proofs } from './verdicts.js';
 
 const RELEASE = 'release';
@@ -42,15 +43,19 @@ export function expectRelease(
   proofs: Proofs,
 ): void {
   const { moved, deleted } = entriesOf(snapshot, move, cases);
-  const outcomeOf = (entry: Entry): Reference =>
-    toReference({ ...entry, cluster: undefined, uid: move.binding.metadata.uid });
+  // Under a raised count nothing has let it go yet, so what is missing has been lost in another way.
+  const isHeld = isLive(move.binding) && move.placement && surgeOf(move.placement, snapshot);
+  const going = new Set(cases.filter(({ isGoing }) => isGoing && !isHeld).map(({ object }) => addressOnHub(object)));
+  const expect = (entry: Entry, list: Outcome['list']): void => {
+    const object = toReference({ ...entry, cluster: undefined, uid: move.binding.metadata.uid });
+    expectProven(pass, { stage: RELEASE, object, list, entry }, going.has(addressOnHub(entry)));
+  };
   for (const entry of deleted) {
     const proof = proofs.get(addressOnHub(entry));
-    pass.expect(RELEASE, outcomeOf(entry), proof?.code === 'Finished' ? { ...entry, proof } : entry);
+    expect(proof?.code === 'Finished' ? { ...entry, proof } : entry, 'receipt.deleted');
   }
   const to = placesOf(snapshot, move.placement);
-  for (const entry of moved)
-    pass.expect(RELEASE, outcomeOf(entry), { ...entry, proof: proofs.get(addressOf(entry)), to }, 'receipt.moved');
+  for (const entry of moved) expect({ ...entry, proof: proofs.get(addressOf(entry)), to }, 'receipt.moved');
 }
 
 /** The UIDs of the bindings whose going has been allowed. */
