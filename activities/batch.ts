@@ -14,6 +14,7 @@ import {
   approvalFor,
   cancelOrders,
   changeOrders,
+  gateOrders,
   gather,
   hasPersonsAnswer,
   isOwn,
@@ -90,6 +91,8 @@ function decide(stage: BatchStage, summary: Summary, known: Ledger, children: Ch
             : []),
         ];
   orders.unshift(
+    // Also to those that were open before it, since it approves their plans.
+    ...open.flatMap((child) => gateOrders(summary, child)),
     ...open
       .filter((child) => isOwn(summary, child))
       .flatMap((child) => [...changeOrders(summary, child), ...overrideOrders(summary.override, child)]),

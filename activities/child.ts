@@ -14,6 +14,7 @@ import {
   type Approvals,
   cancelOrders,
   changeOrders,
+  gateOrders,
   gather,
   hasPersonsAnswer,
   overrideOrders,
@@ -88,6 +89,7 @@ function attend(pass: Supervising, wanted: Child, child: TeardownRecord, calledO
   const answer = approvalFor(wanted.approvals, child);
   const orders: Order[] = [
     ...(calledOff ? cancelOrders(child) : []),
+    ...gateOrders(summary, child),
     ...changeOrders(summary, child),
     ...overrideOrders(
       summary.override ?? (putsBack ? { by: 'unmoor', reason: `its ${summary.kind} is cancelled` } : undefined),

@@ -10,7 +10,7 @@ import { PROTECTED } from '../model/protection.js';
 import { toReference } from '../model/reference.js';
 import type { Order } from '../model/report.js';
 import type { GateName, Override } from '../model/request.js';
-import type { Summary } from '../model/summary.js';
+import { lacksGateOf, requiresFinal, type Summary } from '../model/summary.js';
 import type { GateObject } from '../model/teardown.js';
 import type { ApprovalTracker } from '../reconcile/approval-tracker.js';
 import type { SessionState } from '../reconcile/session-state.js';
@@ -122,12 +122,25 @@ export function partsFor(own: GateObject[], shown: GateObject[]): Part[] {
 export function changeOrders({ changes = [] }: Summary, { summary, hasUnseenRequest }: TeardownRecord): Order[] {
   const latest = [...new Map(changes.map((change) => [change.option, change])).values()];
   return latest
-    .filter(({ option, to }) => summary.request.options[option] !== to && !hasUnseenRequest)
+    .filter(
+      ({ option, to }) => option !== 'requireApproval' && summary.request.options[option] !== to && !hasUnseenRequest,
+    )
     .map(({ option, to, by, authenticatedBy }) => ({
       id: summary.id,
       signal: 'amend',
       payload: { by, authenticatedBy, change: { [option]: to } },
     }));
+}
+
+/** A batch's or roll's final gate is that of each of its drains and unjoins. A replace has one of its own. */
+export function gateOrders(supervisor: Summary, { summary, hasUnseenRequest }: TeardownRecord): Order[] {
+  if (!requiresFinal(supervisor) || !lacksGateOf(supervisor, summary)) return [];
+  if (summary.pastPointOfNoReturn || hasUnseenRequest) return [];
+  const { by, authenticatedBy } =
+    supervisor.changes?.find(({ option }) => option === 'requireApproval') ?? supervisor.request;
+  return [
+    { id: summary.id, signal: 'amend', payload: { by, authenticatedBy, change: { requireApproval: ['final'] } } },
+  ];
 }
 
 export function overrideOrders(override: Override | undefined, { summary, hasUnseenRequest }: TeardownRecord): Order[] {

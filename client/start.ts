@@ -16,11 +16,11 @@ import { describeOption } from '../model/options.js';
 import { withProtection } from '../model/protection.js';
 import type { Reference } from '../model/reference.js';
 import { type Amendment, CHANGEABLE, changeableSchema, taskQueueOf, WORKFLOW_TASK_TIMEOUT } from '../model/request.js';
-import { type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import { lacksGateOf, requiresFinal, type Summary, SUMMARY_MEMO } from '../model/summary.js';
 import { isOpen, present, type Teardown } from '../model/teardown.js';
 import type { Backend } from './backend.js';
 import { locateMember, type ReachedHub } from './hub-access.js';
-import { amendmentOf, parseInput } from './inputs.js';
+import { amendmentOf, parseInput, personOf } from './inputs.js';
 import type { Selection } from './selection.js';
 import type { JoinInput, UnjoinInput } from './verbs/index.js';
 
@@ -64,7 +64,33 @@ export async function startOrJoin(
   warnOfIgnored(id, options, selection.options, log);
   // Asked for by name, a teardown no longer waits for its batch, which may be lost.
   await join(backend, existing.summary, hub, input, { proceed: true, ...changeOf(existing.summary, input, log) });
+  if (input.requireApproval?.includes('final')) await gateTeardownsOf(backend, existing, input, log);
   return id;
+}
+
+/** Their batch would tell them too, but only at its next pass, which is after they have gone on from a pause. */
+async function gateTeardownsOf(
+  backend: Backend,
+  { summary, ledger }: Snapshot,
+  input: JoinInput,
+  log: Log,
+): Promise<void> {
+  for (const { id } of ledger.items('items').filter(({ runId }) => !runId)) {
+    const child = (await backend.records.find(id))?.summary;
+    if (!child || !lacksGateOf(summary, child)) continue;
+    const change = gateFor(child, log);
+    if (change) await amend(backend, id, { ...personOf(input), change });
+  }
+}
+
+function gateFor(summary: Summary, log: Log): Amendment['change'] {
+  if (requiresFinal(summary)) return undefined;
+  if (summary.pastPointOfNoReturn) {
+    log(`Warning: ${summary.id} is past the point of no return, so --require-approval final is ignored.`, 'warn');
+    return undefined;
+  }
+  log(`${summary.id} now has --require-approval final.`);
+  return { requireApproval: ['final'] };
 }
 
 export function warnOfIgnored(id: string, settled: object, asked: object, log: Log): void {
@@ -74,7 +100,8 @@ export function warnOfIgnored(id: string, settled: object, asked: object, log: L
     const [has, wants] = [settled, asked].map((options) =>
       describeOption(name, (options as Record<string, unknown>)[name]),
     );
-    if (has === wants) continue;
+    // `changeOf` speaks of a gate that is added.
+    if (has === wants || (name === 'requireApproval' && wants)) continue;
     const consequence = wants ? `so ${wants} is ignored` : 'which still applies';
     log(`Warning: ${id} is already open${has ? ` with ${has}` : ''}, ${consequence}.`, 'warn');
   }
@@ -83,11 +110,17 @@ export function warnOfIgnored(id: string, settled: object, asked: object, log: L
 /** What a repeated request changes in an open teardown. */
 export function changeOf(
   summary: Summary,
-  { wave, deadAfterMs, stuckAfterMs, maxUnavailable }: JoinInput,
+  { wave, deadAfterMs, stuckAfterMs, maxUnavailable, requireApproval }: JoinInput,
   log: Log,
 ): Pick<Amendment, 'change'> {
   const { id, request } = summary;
-  const asked = parseInput(changeableSchema, { wave: wave?.toString(), deadAfterMs, stuckAfterMs, maxUnavailable });
+  const asked = parseInput(changeableSchema, {
+    wave: wave?.toString(),
+    deadAfterMs,
+    stuckAfterMs,
+    maxUnavailable,
+    requireApproval,
+  });
   const changed = CHANGEABLE.filter(
     (option) => asked[option] !== undefined && asked[option] !== request.options[option],
   );
@@ -99,7 +132,12 @@ export function changeOf(
       log(`Warning: ${id} has ${has} from ${supervisor}, so ${wants} is ignored. Change it there.`, 'warn');
     else log(`${id} now has ${wants}, in place of ${has}.`);
   }
-  return changed.length > 0 && !supervisor ? { change: Object.fromEntries(changed.map((it) => [it, asked[it]])) } : {};
+  const change = {
+    ...(!supervisor && Object.fromEntries(changed.map((it) => [it, asked[it]]))),
+    // One more question widens no approval, so a supervised teardown takes it too.
+    ...(asked.requireApproval?.includes('final') && gateFor(summary, log)),
+  };
+  return Object.keys(change).length > 0 ? { change } : {};
 }
 
 /** Has an open teardown go on with this request's approvals and kubeconfigs. */
@@ -120,9 +158,13 @@ export async function join(
   if (draft && member && ofOneMember) await checkMemberKubeconfig(ADAPTERS, draft);
   if (draft) await remember(backend, draft);
   const amendment = { ...amendmentOf(input), memberKubeconfig: member !== undefined, ...extra };
-  await backend.client.workflow
-    .getHandle(summary.id)
-    .signal('amend', withProtection(amendment, hub && selectorsIn(hub.source)))
+  await amend(backend, summary.id, withProtection(amendment, hub && selectorsIn(hub.source)));
+}
+
+async function amend({ client }: Backend, id: string, amendment: Partial<Amendment>): Promise<void> {
+  await client.workflow
+    .getHandle(id)
+    .signal('amend', amendment)
     .catch((error: unknown) => {
       // It has just ended.
       if (!(error instanceof WorkflowNotFoundError)) throw error;

@@ -78,7 +78,7 @@ export const unjoinOptionsSchema = z.object({
 export type UnjoinOptions = z.infer<typeof unjoinOptionsSchema>;
 export const ROLL_OPTIONS = { maxUnavailable: true, orderBy: true, soakMs: true, approveAfter: true } as const;
 
-const { wave, deadAfterMs, stuckAfterMs, maxUnavailable } = unjoinOptionsSchema.shape;
+const { wave, deadAfterMs, stuckAfterMs, maxUnavailable, requireApproval } = unjoinOptionsSchema.shape;
 /** The options that a repeated request changes in an open teardown. */
 export const changeableSchema = z
   .object({
@@ -86,10 +86,12 @@ export const changeableSchema = z
     deadAfterMs: deadAfterMs.unwrap(),
     stuckAfterMs: stuckAfterMs.unwrap(),
     maxUnavailable,
+    requireApproval: requireApproval.unwrap(),
   })
   .partial();
 export type Changeable = z.infer<typeof changeableSchema>;
-export const CHANGEABLE = changeableSchema.keyof().options;
+/** Those that take the new value. A gate is only ever added. */
+export const CHANGEABLE = changeableSchema.omit({ requireApproval: true }).keyof().options;
 
 /** What a request brings, whether it starts a teardown or joins an open one. */
 export const amendmentSchema = z.object({

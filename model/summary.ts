@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { hookAnswerSchema } from './hooks.js';
-import { kindSchema } from './kinds.js';
+import { kindOf, kindSchema } from './kinds.js';
 import { restartSchema } from './metrics-options.js';
 import { partsSchema } from './parts.js';
 import { policySchema } from './policy.js';
@@ -200,6 +200,21 @@ export function onlyUndoes({ request: { undoes, swept } }: Summary): boolean {
   return undoes === true || swept?.orphan.action === 'roll-back';
 }
 
+export function requiresFinal({ request }: Summary): boolean {
+  return request.options.requireApproval.includes('final');
+}
+
+/** Whether it is an open drain or unjoin that would not ask at the end, and is to if its batch or roll requires that. */
+export function lacksGateOf(supervisor: Summary, summary: Summary): boolean {
+  const { removesMember, drainsMember } = kindOf(summary);
+  return (
+    kindOf(supervisor).scope === 'roster' &&
+    (removesMember || drainsMember) &&
+    !summary.ended &&
+    !requiresFinal(summary)
+  );
+}
+
 export function asksAtTheEnd(summary: Summary): boolean {
-  return summary.protected === true || summary.request.options.requireApproval.includes('final');
+  return summary.protected === true || requiresFinal(summary);
 }

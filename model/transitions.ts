@@ -20,7 +20,7 @@ import {
   type TeardownRequest,
 } from './request.js';
 import { endingsAfter, hasEnded } from './roll/clusters.js';
-import { isStopping, onlyUndoes, type Step, type Summary } from './summary.js';
+import { isStopping, onlyUndoes, type OptionChange, requiresFinal, type Step, type Summary } from './summary.js';
 import { brakeOf, MARKS_RELEASED } from './sweep.js';
 import { stateOf } from './teardown.js';
 import { shortened } from './text.js';
@@ -82,9 +82,28 @@ function changeOptions(summary: Summary, { change = {}, by, authenticatedBy }: A
     const [from, to] = [options[option], change[option]];
     if (to === undefined || from === undefined || to === from) continue;
     Object.assign(options, { [option]: to });
-    summary.changes = [...(summary.changes ?? []), { option, from, to, by, authenticatedBy, at }].slice(-CHANGES_KEPT);
+    noteChange(summary, { option, from, to, by, authenticatedBy, at });
     if (option.endsWith('Ms') && Number(to) < Number(from)) withdrawOthersAdvances(summary, by, at);
   }
+  if (change.requireApproval?.includes('final') && !requiresFinal(summary))
+    addFinalGate(summary, { by, authenticatedBy, at });
+}
+
+function noteChange(summary: Summary, change: OptionChange): void {
+  summary.changes = [...(summary.changes ?? []), change].slice(-CHANGES_KEPT);
+}
+
+function addFinalGate(summary: Summary, asked: Pick<OptionChange, 'by' | 'authenticatedBy' | 'at'>): void {
+  const { by, at } = asked;
+  if (summary.pastPointOfNoReturn)
+    return ignore(summary, 'amend', `${by} asked for the final gate past the point of no return`, at);
+  summary.request.options.requireApproval = ['final'];
+  noteChange(summary, { option: 'requireApproval', from: 'none', to: 'final', ...asked });
+  // An answer that was given while there was no such gate would keep it from ever opening.
+  const earlier = summary.approvedInAdvance.find(({ gate }) => gate === 'final');
+  summary.approvedInAdvance = summary.approvedInAdvance.filter((advance) => advance !== earlier);
+  if (earlier && earlier.by !== by)
+    ignore(summary, 'amend', `${by} added the final gate, so ${earlier.by} has to approve it again`, at);
 }
 
 /** They were given for a gate that opened later, and so for less. */

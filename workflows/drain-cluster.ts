@@ -1,4 +1,4 @@
-import { asksAtTheEnd, type Summary } from '../model/summary.js';
+import type { Summary } from '../model/summary.js';
 import type { Teardown } from '../model/teardown.js';
 import { empty } from './empty.js';
 import { reconcilers } from './engine/activities.js';
@@ -11,7 +11,7 @@ export async function drainCluster(input: unknown, resumed?: Summary): Promise<T
   return teardown.drive(async () => {
     await empty(teardown);
     await teardown.step('verify-member-cleanup', reconcilers.verifyDrain);
-    await teardown.passPointOfNoReturn(asksAtTheEnd(teardown.summary) ? reconcilers.confirmDrain : undefined);
+    await teardown.passPointOfNoReturn(reconcilers.confirmDrain, { onlyToAsk: true });
     await teardown.finish(reconcilers.markDrained);
   }, reconcilers.rollBack);
 }

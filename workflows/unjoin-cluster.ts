@@ -1,4 +1,4 @@
-import { asksAtTheEnd, type Summary } from '../model/summary.js';
+import type { Summary } from '../model/summary.js';
 import type { Teardown } from '../model/teardown.js';
 import { empty } from './empty.js';
 import { reconcilers } from './engine/activities.js';
@@ -11,7 +11,7 @@ export async function unjoinCluster(input: unknown, resumed?: Summary): Promise<
   return teardown.drive(async () => {
     await empty(teardown);
     await teardown.step('verify-member-cleanup', reconcilers.verifyMemberCleanup);
-    await teardown.passPointOfNoReturn(asksAtTheEnd(teardown.summary) ? reconcilers.confirmFinal : undefined);
+    await teardown.passPointOfNoReturn(reconcilers.confirmFinal, { onlyToAsk: true });
     await teardown.step('delete-cluster', reconcilers.deleteCluster);
     await teardown.step('clear-metrics', reconcilers.clearMetrics);
   }, reconcilers.rollBack);

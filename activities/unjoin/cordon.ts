@@ -1,5 +1,15 @@
+import { requiresFinal } from '../../model/summary.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
-import { CLAIM, cordonPatch, isCordoned, mayAdopt, ownClaim, rivalClaim } from '../../reconcile/cluster/claim.js';
+import type { MemberCluster } from '../../reconcile/adapter/facts.js';
+import {
+  CLAIM,
+  cordonPatch,
+  isCordoned,
+  mayAdopt,
+  ownClaim,
+  readClaim,
+  rivalClaim,
+} from '../../reconcile/cluster/claim.js';
 import { confirmTarget, findTarget } from '../../reconcile/cluster/target.js';
 import { TeardownFailure } from '../../reconcile/endings.js';
 import { type Edit, hasHeld, isContested, makeEdit } from '../../reconcile/writers/reverts.js';
@@ -21,12 +31,20 @@ export async function cordon(pass: MemberPass): Promise<boolean> {
   // No scheduler picks a cluster that is being deleted.
   const closed = !!cluster.metadata.deletionTimestamp || isCordoned(cluster);
   if (closed && !rival && CLAIM in cluster.metadata.annotations)
-    return !!cluster.metadata.deletionTimestamp || hasHeld(pass, cluster, THE_CORDON);
+    return !!cluster.metadata.deletionTimestamp || (hasHeld(pass, cluster, THE_CORDON) && claimsGate(pass, cluster));
   if (isContested(pass, cluster, THE_CORDON) || (cordoning && !(await mayProceed(pass)))) return false;
 
   makeEdit(pass, cluster, THE_CORDON, {
     metadata: { annotations: { [CLAIM]: JSON.stringify(ownClaim(pass)) } },
     ...(!closed && cordonPatch(pass, cluster, true)),
   });
+  return false;
+}
+
+/** Whoever takes over goes by the claim, so a gate that was added later is written there too. */
+function claimsGate(pass: MemberPass, cluster: MemberCluster): boolean {
+  const { terms } = readClaim(cluster.metadata.annotations[CLAIM]) ?? {};
+  if (!terms || terms.requireApproval?.includes('final') || !requiresFinal(pass.summary)) return true;
+  pass.patch(cluster, { metadata: { annotations: { [CLAIM]: JSON.stringify(ownClaim(pass)) } } });
   return false;
 }

@@ -4,6 +4,7 @@ import { durationOf, millisecondsOf } from '../../model/duration.js';
 import { objectionToApproval } from '../../model/gates.js';
 import { Ledger } from '../../model/ledger.js';
 import { amendmentSchema, requestSchema } from '../../model/request.js';
+import { asksAtTheEnd, summarySchema } from '../../model/summary.js';
 import { present } from '../../model/teardown.js';
 import { eventsBetween } from '../../model/timeline.js';
 import { amend, newSummary, reject } from '../../model/transitions.js';
@@ -155,6 +156,25 @@ test('a change is on the record in the units of its flag, and a repeat of it is 
     { message: 'bob changed --stuck-after from 5m to 1m30s' },
   ]);
   for (const ms of [0, 1, 61_000, 90_061_001]) expect(millisecondsOf(durationOf(ms))).toBe(ms);
+});
+
+test('the final gate is added once, is never removed, and is not answered by what was approved before', () => {
+  const run = start(['plan', 'final']);
+  const before = structuredClone(run.summary);
+  for (const requireApproval of [['final'], ['final'], [], undefined])
+    run.amend({ by: 'bob', change: { requireApproval } });
+  expect([asksAtTheEnd(run.summary), run.summary.approvedInAdvance.map(({ gate }) => gate)]).toEqual([true, ['plan']]);
+  expect(eventsBetween(before, summarySchema.parse(run.summary), NOW).map(({ message }) => message)).toEqual([
+    'bob changed --require-approval from none to final',
+    'ignored the signal amend: bob added the final gate, so ann has to approve it again',
+  ]);
+});
+
+test('past the point of no return, a request for the final gate is on record as ignored', () => {
+  const run = start();
+  run.summary.pastPointOfNoReturn = true;
+  run.amend({ by: 'bob', change: { requireApproval: ['final'] } });
+  expect([asksAtTheEnd(run.summary), run.summary.ignoredSignals.length]).toEqual([false, 1]);
 });
 
 test('a batch passes on no part that would cover more than it has approved', () => {

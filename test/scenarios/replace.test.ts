@@ -104,8 +104,10 @@ test('pins, weights, overrides and labels pass to the new cluster, a cancel in t
   ]);
 
   const hooks = await configWithHooks(s, { 'before-release': {}, drained: {}, 'after-unjoin': {} }, { kubeconfig });
-  const id = await replace({ config: hooks.config, kubeconfig: undefined, requireApproval: ['final'] });
-  await s.atGate(id, 'final');
+  const id = await replace({ config: hooks.config, kubeconfig: undefined, approve: [] });
+  // A gate that is added later is the replace's own too, and is asked once.
+  await replace({ config: hooks.config, kubeconfig: undefined, requireApproval: ['final'] });
+  expect(stepOf(await s.atGate(id, 'final'))).toBeUndefined();
   await s.unmoor.approve(id);
   const { state: end, receipt, items } = await s.ended(id);
   expect([end, receipt.verification, receipt.safeToDestroy, items.map(({ kind }) => kind), hooks.made()]).toEqual([

@@ -29,6 +29,56 @@ test('two simultaneous requests give one teardown, and a third adds its approval
   expect(third.stderr).toContain('now has --wave 7, in place of --wave 100');
 });
 
+test('a repeat adds the final gate, which the claim has too and no repeat removes, until it is too late', async () => {
+  await s.propagate([s.app('web')]);
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+  const id = await s.unjoin();
+  await eventually('the move to start', async () => (await s.pods(s.member2)).length === 2);
+  await s.empty();
+  await s.unjoin();
+  await s.fleet.setReadyDelay(s.member2, undefined);
+
+  expect((await s.atGate(id, 'final')).changes).toMatchObject([{ option: 'requireApproval', to: 'final' }]);
+  const claim = JSON.parse((await s.cluster()).metadata.annotations['unmoor.io/claim']);
+  expect(claim.terms.requireApproval).toEqual(['final']);
+  await s.unmoor.cancel(id);
+  await s.ended(id);
+
+  const free = await s.hold(s.hub, await s.cluster());
+  await s.when(await s.unjoin(), 'the point of no return', (it) => it.pastPointOfNoReturn);
+  const late = s.start('unjoin', 'member1', '--require-approval', 'final');
+  await eventually('a warning', () =>
+    late.output.stderr.includes('past the point of no return, so --require-approval final is ignored'),
+  );
+  await free();
+  expect([(await late.ended).code, await s.cluster()]).toEqual([0, undefined]);
+});
+
+test("a batch's final gate reaches a teardown that was open before it, and its own while it is paused", async () => {
+  const gates = async (id: string) => (await s.unmoor.status(id)).options.requireApproval;
+  const batchOf = (...clusters: string[]) => ({ cluster: undefined, clusters, ignoreNotFound: true, approve: [] });
+  const earlier = await s.unjoin({ approve: [] });
+  const adopting = await s.empty(batchOf('member1', 'no-such'));
+  await s.atGate(adopting, 'plan');
+  await s.unmoor.approve(adopting);
+  await s.atGate(adopting, 'final');
+  expect(await gates(earlier)).toEqual(['final']);
+  await s.unmoor.cancel(earlier);
+  await s.ended(adopting);
+
+  await s.propagate([s.app('web')]);
+  await s.fleet.setReadyDelay(s.member2, Infinity);
+  const id = await s.unjoin({ ...batchOf('member1', 'no-such'), approve: ['plan'] });
+  await eventually('the move to start', async () => (await s.pods(s.member2)).length === 2);
+  await s.unmoor.pause(id);
+  await s.blockedOn(earlier, 'Paused');
+  await s.empty(batchOf('member1', 'no-such'));
+  await eventually('its teardown to have the gate', async () => (await gates(earlier)).length === 1);
+  await s.fleet.setReadyDelay(s.member2, undefined);
+  await s.unmoor.unpause(id);
+  expect(names((await s.atGate(id, 'final')).gate.objects)).toEqual(['Cluster/member1']);
+});
+
 test('gates answer to signals: only the right digest counts, and more damage asks again', async () => {
   await s.propagate([s.app('first')], pinned);
   const id = await s.empty();

@@ -2,7 +2,7 @@ import { ApplicationFailure, CancellationScope, CancelledFailure, condition, set
 import { kindOf, type StepOf, type TeardownKind } from '../../model/kinds.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Page } from '../../model/report.js';
-import { isStopping, onlyUndoes, type Summary } from '../../model/summary.js';
+import { asksAtTheEnd, isStopping, onlyUndoes, requiresFinal, type Summary } from '../../model/summary.js';
 import { present, type Teardown } from '../../model/teardown.js';
 import * as transitions from '../../model/transitions.js';
 import type { Reconcile } from './activities.js';
@@ -94,13 +94,18 @@ export class TeardownRun<Kind extends TeardownKind> {
     await condition(() => this.summary.hasTurn || isStopping(this.summary));
   }
 
-  async passPointOfNoReturn(lastCheck?: Reconcile): Promise<void> {
-    if (this.summary.pastPointOfNoReturn) return;
-    // What was checked before a pause may no longer be so after it.
-    do if (lastCheck) await this.loop.untilDone(lastCheck);
-    while (await this.loop.sitOutPause());
+  /** With `onlyToAsk`, the check is made only if there is a final gate. */
+  async passPointOfNoReturn(lastCheck?: Reconcile, { onlyToAsk = false } = {}): Promise<void> {
+    const { summary } = this;
+    if (summary.pastPointOfNoReturn) return;
+    let required: boolean;
+    // What was checked before a pause may no longer be so after it, and the gate may be added up to the last moment.
+    do {
+      required = requiresFinal(summary);
+      if (lastCheck && (!onlyToAsk || asksAtTheEnd(summary))) await this.loop.untilDone(lastCheck);
+    } while ((await this.loop.sitOutPause()) || required !== requiresFinal(summary));
     this.loop.stopIfAsked();
-    transitions.passPointOfNoReturn(this.summary);
+    transitions.passPointOfNoReturn(summary);
   }
 
   private async undo(rollBack?: Reconcile): Promise<void> {
