@@ -1,11 +1,13 @@
 // Moves that involve more than the one leaving copy: a batch's other members, a stop, and a rollback.
 import { HubSnapshot } from '../../hubs/karmada/api/snapshot.js';
+import { expectRelease, settleReleases } from '../../hubs/karmada/eviction/fate.js';
 import { holdOn } from '../../hubs/karmada/eviction/hold.js';
 import { moveOf } from '../../hubs/karmada/eviction/move.js';
 import { evictFrom } from '../../hubs/karmada/eviction/start.js';
 import { putBack } from '../../hubs/karmada/restore/put-back.js';
 import { judgeRelease } from '../../model/evidence/judge.js';
 import { Ledger } from '../../model/ledger.js';
+import { Pass } from '../../reconcile/pass.js';
 import { marksOfWeb } from '../reconcile/objects.js';
 import { bindingOf, clusterOf, DIVIDED, WEB, workOf } from './karmada.js';
 
@@ -173,4 +175,42 @@ test('what was stopped first is replaced only by what it showed before the stop'
   const ready = { conditions: [{ type: 'Ready', status: 'True' }] };
   expect([verdict(widget, { m3: {} }), verdict(widget, { m3: ready })]).toEqual(['wait', 'proven']);
   expect([verdict(larger, { m3: 2 }), verdict(larger, { m3: 5 })]).toEqual(['wait', 'proven']);
+});
+
+describe('a release that is on record', () => {
+  const READY = { code: 'ReadyReplicas', ran: 2, readyAfter: 2 } as const;
+  const before = { placement: DIVIDED, replicas: 2, clusters: on({ m1: 2 }) };
+  const held = () => snapshotOf({ ...evicted(before, { m1: 2 }), clusters: on({ m3: 2 }) }, { m1: 2, m3: 2 });
+  function passAfterRelease(fresh: boolean): any {
+    const passOn = (ledger: Ledger) => new Pass({ request: {} } as any, ledger, fresh);
+    const [first, snapshot] = [passOn(new Ledger()), held()];
+    expectRelease(first as any, snapshot.copies[0], snapshot, READY);
+    return passOn(first.ledger);
+  }
+
+  test.each([
+    [false, 1],
+    [true, 0],
+  ])('is dropped for a copy that is scheduled and not held only on a fresh read (%s)', (fresh, left) => {
+    const pass = passAfterRelease(fresh);
+    settleReleases(pass, snapshotOf(before, { m1: 2 }));
+    expect([pass.expected('release').length, pass.wantsFreshRead]).toEqual([left, true]);
+  });
+
+  test.each([
+    [READY, false],
+    [{ code: 'Applied' } as const, true],
+  ])('is made again with %j, which takes a fresh read: %s', (proof, expected) => {
+    const [pass, snapshot] = [passAfterRelease(false), held()];
+    expectRelease(pass, snapshot.copies[0], snapshot, proof);
+    expect(pass.wantsFreshRead).toBe(expected);
+  });
+
+  test('keeps its proof once the copy has gone with its Work', () => {
+    const [pass, { clusters, bindings }] = [passAfterRelease(true), held()];
+    const snapshot = new HubSnapshot('m1', clusters, bindings, [], {});
+    snapshot.noteSeen('m1', snapshot.copies[0].template, { sighting: { absent: true } });
+    expectRelease(pass, snapshot.copies[0], snapshot, { code: 'Applied' });
+    expect(pass.expected('release')[0].entry.proof).toEqual(READY);
+  });
 });

@@ -63,7 +63,10 @@ export function settleReleases(pass: MemberPass, snapshot: HubSnapshot): void {
     const binding = snapshot.binding(object);
     const copy = staying.get(object.uid ?? '');
     if (copy?.hold ?? copy?.foreignTask) continue;
-    if (copy || binding?.metadata.uid !== object.uid || outcome.stage === DETACH) pass.forget(outcome);
+    const isOff = copy !== undefined || binding?.metadata.uid !== object.uid;
+    // A cache may show the binding as it was before its hold, and nothing would record the release again.
+    if (isOff && !pass.isFresh()) continue;
+    if (isOff || outcome.stage === DETACH) pass.forget(outcome);
     else pass.settle(outcome);
   }
 }

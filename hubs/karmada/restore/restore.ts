@@ -122,7 +122,7 @@ export function settleReturns(pass: MemberPass, snapshot: HubSnapshot): void {
     const arrived =
       binding?.metadata.uid === outcome.object.uid && includes(binding?.spec.clusters ?? [], snapshot.name);
     if (arrived) pass.settle(outcome);
-    else {
+    else if (pass.isFresh()) {
       pass.ledger.put('receipt.kept', {
         ...toReference(outcome.entry ?? outcome.object),
         reason: `it was to move back, but is not scheduled on ${snapshot.name}`,
