@@ -179,6 +179,10 @@ export const leave: Case<Scenario> = {
     );
     await s.unmoor.leave(id, { object: 'deployment/stays', kubeconfig: s.kubeconfig });
     await rig.until('it to be back', async () => (await share('member1')) === 1);
+    // The receipt has what the gate said of the new address when it was answered.
+    await rig.until('the gate to show both Pods', async () =>
+      (await s.unmoor.status(id)).gate?.objects.some(({ message }) => message.endsWith('ready with 2 Pods')),
+    );
     await s.unmoor.approve(id, { only: [{ reason: 'ServesTraffic' }] });
     await rig.until('web to go', async () => !(await s.has(s.member1, s.app('web'))));
     await s.unmoor.leave(id, { object: 'deployment/pinned', kubeconfig: s.kubeconfig });
