@@ -64,8 +64,9 @@ test('shared and adopted children stay; late, busy and circular ones go, as does
   const volume = claim('data-db-0');
   await eventually('its claim to be owned', async () => (await d.read(volume)).metadata.ownerReferences.length > 0);
 
-  const id = await d.start('cm/root', { requireApproval: ['final'] });
+  const id = await d.start('cm/root');
   const { gate, pastPointOfNoReturn } = await s.atGate(id, 'outage');
+  await d.start('cm/root', { requireApproval: ['final'] });
   expect([names(gate.objects), pastPointOfNoReturn]).toEqual([['PersistentVolumeClaim/data-db-0'], false]);
   await s.unmoor.approve(id);
   await s.atGate(id, 'final');
