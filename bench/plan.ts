@@ -9,11 +9,12 @@ export const USAGE = `npm run bench -- [ROW...] [--wave N] [--results FILE] [--p
 
 ROW  FLEET:BINDINGS[:CONTENDER,...]  fleets: ${FLEETS.join(', ')}; contenders: ${CONTENDERS.join(', ')}
      delete, sweep, roll             the benchmarks of those commands
+     console                         how long its screens take, on a small fleet and a large one
      startup                         the CPU time of unmoor --help
      table                           only print what --results holds`;
 
 const DEFAULT_ROWS = ['sandbox:100', 'lean:100', 'lean:1000', 'lean:10000'];
-const SCRIPTS = ['delete', 'sweep', 'roll', 'startup'];
+const SCRIPTS = ['delete', 'sweep', 'roll', 'console', 'startup'];
 
 export interface Row {
   fleet: Fleet;

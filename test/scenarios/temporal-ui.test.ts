@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { Browser } from 'playwright-core';
 import { layoutOf } from '../../worker/embedded/layout.js';
-import { openBrowser } from '../support/browser.js';
+import { openBrowser } from '../../bench/browser.js';
 import { eventually, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();

@@ -3,7 +3,7 @@ import path from 'node:path';
 import axe from 'axe-core';
 import type { Browser, Locator, Page } from 'playwright-core';
 import { isLoopback } from '../../worker/ports.js';
-import { openBrowser } from './browser.js';
+import { openBrowser } from '../../bench/browser.js';
 import { startCli } from './cli.js';
 import { eventually } from './scenario.js';
 

@@ -1,10 +1,10 @@
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
-import { searchPath } from '../../io/search-path.js';
-import { ProgramCache } from '../../worker/programs/cache.js';
-import { runInstaller } from '../../worker/programs/run-installer.js';
-import type { Source } from '../../worker/programs/source.js';
+import { searchPath } from '../io/search-path.js';
+import { ProgramCache } from '../worker/programs/cache.js';
+import { runInstaller } from '../worker/programs/run-installer.js';
+import type { Source } from '../worker/programs/source.js';
 
 const PROGRAM = 'chromium-headless-shell';
 const QUIET = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
@@ -18,7 +18,7 @@ const FROM_DEBIAN: Source = {
     const scratch = path.join(folder, 'apt');
     for (const name of ['lists', 'archives']) await mkdir(path.join(scratch, name, 'partial'), { recursive: true });
     const settings = [`Dir::State::Lists=${scratch}/lists`, `Dir::Cache=${scratch}`, 'Debug::NoLocking=1'];
-    const aptGet = (...args: string[]) =>
+    const aptGet = (...args: string[]): Promise<unknown> =>
       runInstaller('apt-get', [...settings.flatMap((setting) => ['-o', setting]), ...args], lock);
     await aptGet('update');
     await aptGet('install', '--download-only', '--no-install-recommends', '--yes', PROGRAM);
