@@ -63,7 +63,7 @@ export function apiSchemaFor(file: z.ZodType<string>) {
       tokenReview: tokenReview.optional(),
       oidc: oidc.optional(),
       /** In milliseconds. */
-      sessionLifetime: wait.default(DEFAULT_SESSION_MS),
+      sessionLifetime: wait.optional(),
       // Not a `section`: lines lost by mistake must not turn TLS off.
       tls: keys({ certFile: file, keyFile: file }).optional(),
       limits: section(limitsSchema),

@@ -30,7 +30,7 @@ keySecret: ''
 
 # unmoor's config file. Its paths name keys of the Secrets below.
 # Without `hubs`: one hub, which is this cluster if `rbac.hub` is set, and otherwise `hub.kubeconfig`.
-# Without `api.tokens` or `api.tokenReview`: one caller with every role, whose token is `admin.token`.
+# Without `api.tokens`, `api.tokenReview` or `api.oidc`: one caller with every role, whose token is `admin.token`.
 config: {}
 # Secrets whose keys appear as files beside the config: kubeconfigs, tokens and certificates.
 secrets: [unmoor-credentials]

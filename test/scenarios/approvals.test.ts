@@ -65,7 +65,11 @@ test('a gate is answered with the temporal CLI, announced, and found on the rece
     secretFile: await d.file('hook.secret', 's3cret-key\n'),
     blockedAfter: '1s',
   };
-  const where = await configured(d.cluster, { webhook }, { receipts: { folder: 'receipts' } });
+  const where = await configured(
+    d.cluster,
+    { webhook },
+    { receipts: { folder: 'receipts' }, api: { publicUrl: 'https://unmoor.example' } },
+  );
   // A file in the folder's place refuses the receipt, even to root.
   await writeFile(folder, '');
   const map = await d.map('old');
@@ -80,6 +84,8 @@ test('a gate is answered with the temporal CLI, announced, and found on the rece
   const { digest } = (await s.atGate(id, 'plan')).gate;
   const opened = await hook.notice('gate');
   expect(opened.text).toContain(`unmoor approve ${id} --digest ${digest}`);
+  const url = `https://unmoor.example/runs/${id}/gate`;
+  expect([opened.url, opened.text.split('\n').at(-1)]).toEqual([url, `<${url}>`]);
   expect(opened.text).toContain('Asked by ann: &lt;!channel&gt; `CHG-1`\\u000a# done');
 
   const signal = (...input: string[]) => temporal('signal', '-w', id, '--name', 'approve', ...input);

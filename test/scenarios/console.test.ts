@@ -307,6 +307,14 @@ test('rows stay put under the pointer, and a hidden tab asks for nothing', async
   await eventually('the tab to ask again', () => asked > 0);
 });
 
+test('the name of a run that no worker has begun stays good afterwards', async () => {
+  let run: string;
+  await s.withoutWorker(async () => void ({ run } = await api('rita').drain({ cluster: 'member1' })));
+  const alex = await as('alex', `/runs/${run}/gate`);
+  await sees(alex, 'Carry out this plan?');
+  expect((await api('vic').status(run)).run).not.toBe(run);
+});
+
 test('a roll is a timeline, in which a cluster can be skipped', async () => {
   await s.propagate([s.app('web')]);
   const rita = await as('rita', '/fleet');

@@ -40,7 +40,7 @@ subjects:
 {{- end }}
 {{- $api := default dict $config.api }}
 {{- /* Left to itself, each API Pod would make a token of its own, and lose it when it ends. */}}
-{{- if and .Values.api.replicas (not (or $api.tokens $api.tokenReview)) }}
+{{- if and .Values.api.replicas (not (or $api.tokens $api.tokenReview $api.oidc)) }}
 {{- $admin := dict "name" "admin" "tokenFile" "admin.token" "roles" (list "request" "approve") }}
 {{- $_ := set $config "api" (set $api "tokens" (list $admin)) }}
 {{- end }}
