@@ -13,10 +13,10 @@ import { openBrowser } from './browser.js';
 import { runBenchmark } from './rig.js';
 
 const SIZES = [
-  { clusters: 5, bindings: 100, wave: 2 },
+  { clusters: 5, bindings: 100, wave: 4 },
   { clusters: 500, bindings: 10_000, wave: 100 },
 ] as const;
-const [LOADS, MOST_RATIO, MOST_KIB] = [7, 2, 300];
+const [LOADS, MOST_RATIO, MOST_KIB] = [11, 2, 300];
 const CLI = fileURLToPath(new URL('../client/cli/main.js', import.meta.url));
 
 /** A screen is usable once this shows, which it does only with its data. */
@@ -131,6 +131,7 @@ async function measure(browser: Browser, folder: string, size: (typeof SIZES)[nu
     }
 
     await reach('the plan gate', ({ gate }) => gate);
+    await visitor.timeAction('A hub that the server does not watch yet', () => visitor.load('/fleet', '.clusters li'));
     await visitor.time([
       ['What needs me', '/', '.runs li'],
       ['Fleet', '/fleet', '.clusters li'],

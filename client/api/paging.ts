@@ -88,3 +88,12 @@ export function pageOf<T>(
   const [from, to] = [Number(cursor), Number(cursor) + limit];
   return { items: all.slice(from, to), total: all.length, next: to < all.length ? String(to) : null };
 }
+
+/** Whether each word of a search is in one of the texts. */
+export function isFound(search = '', texts: (string | undefined)[]): boolean {
+  const all = texts.join('\n').toLowerCase();
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => all.includes(word));
+}

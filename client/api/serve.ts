@@ -6,6 +6,7 @@ import type { Log } from '../../io/log.js';
 import { type ApiConfig, DEFAULT_LIMITS } from '../../model/api-config.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
 import { isLoopback } from '../../worker/ports.js';
+import { FleetReader } from '../fleet.js';
 import { type HubLocation, hubsAt, locateHub, reachHub } from '../hub-access.js';
 import { metricsOptionsFor } from '../inputs.js';
 import { takeOnHubs } from '../served-hubs.js';
@@ -87,12 +88,14 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   // Each answer is worded for its caller, from the sentences as they are stored.
   const unmoor = new Unmoor({ stateDir, config: config?.file, worker, logWithLevel: notes.log, wording: 'cli' });
   const temporal = new TemporalLink(unmoor, { stateDir, worker, log });
+  const files = { stateDir, config: config?.file };
+  const fleet = new FleetReader(files);
   const stopping = new AbortController();
   async function stop(): Promise<void> {
     stopping.abort();
     const impatience = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
     await app.close().finally(() => clearTimeout(impatience));
-    for (const part of [authenticator.sources.reviewer, ...metrics.values()]) part?.close();
+    for (const part of [authenticator.sources.reviewer, fleet, ...metrics.values()]) part?.close();
     await temporal.close();
   }
 
@@ -101,18 +104,14 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     const failed = linked.then(({ working }) => working);
     // A stop before Temporal is back rejects it, when nobody waits for it any more.
     failed.catch(() => undefined);
-    const [files, policy, runs] = [
-      { stateDir, config: config?.file },
-      new ApprovalPolicy(hubs, temporal),
-      new RunCache(temporal),
-    ];
+    const [policy, runs] = [new ApprovalPolicy(hubs, temporal), new RunCache(temporal)];
     const service = {
       unmoor,
       hubs,
       policy,
       temporal,
       notes,
-      files,
+      fleet,
       console: { publicUrl, subjects, local: local && files },
     };
     addHubScope(app, service);

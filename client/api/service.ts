@@ -1,5 +1,6 @@
 import type { Subject } from '../../model/api-config.js';
 import type { Person } from '../../model/person.js';
+import type { FleetReader } from '../fleet.js';
 import type { ClientFiles } from '../protected-by.js';
 import type { Unmoor } from '../unmoor.js';
 import type { ApprovalPolicy } from './approval-policy.js';
@@ -15,7 +16,7 @@ export interface Service {
   policy: ApprovalPolicy;
   temporal: TemporalLink;
   notes: Notes;
-  files: ClientFiles;
+  fleet: FleetReader;
   console: ConsoleSettings;
 }
 

@@ -1,5 +1,6 @@
 import {
   type InfiniteData,
+  keepPreviousData,
   MutationCache,
   QueryCache,
   QueryClient,
@@ -40,8 +41,14 @@ function intervalOf(error: ApiError | null, everyMs: number | false): number | f
   return error ? error.isPassing && RETRY_MS : everyMs;
 }
 
-export function usePolled<T>(to: string, everyMs: number | ((data?: T) => number | false)): UseQueryResult<T> {
+/** With `keepsLast`, the last answer stays on screen while that to another query is on its way. */
+export function usePolled<T>(
+  to: string,
+  everyMs: number | ((data?: T) => number | false),
+  { keepsLast = false } = {},
+): UseQueryResult<T> {
   return useQuery({
+    placeholderData: keepsLast ? keepPreviousData : undefined,
     queryKey: [to],
     queryFn: ({ signal }) => get<T>(to, signal),
     refetchInterval: ({ state }) =>

@@ -49,7 +49,7 @@ const Live = createContext(true);
 export const useIsLive = (): boolean => use(Live);
 
 interface Props<T> {
-  query: Pick<UseQueryResult<T>, 'data' | 'error' | 'dataUpdatedAt'>;
+  query: Pick<UseQueryResult<T>, 'data' | 'error' | 'dataUpdatedAt' | 'isPlaceholderData'>;
   what: string;
   /** It cannot change any more, so it has no age. */
   isFinal?: boolean;
@@ -62,7 +62,7 @@ export function Loaded<T>({ query, what, isFinal, children }: Props<T>): ReactNo
   const [now, isWithinLive] = [useNow(1000), useIsLive()];
   if (error && (data === undefined || !error.isPassing)) return <Failure error={error} retries />;
   if (data === undefined) return <Loading what={what} />;
-  const isOld = error !== null || (!isFinal && now - dataUpdatedAt > OLD_AFTER_MS);
+  const isOld = error !== null || (!isFinal && !query.isPlaceholderData && now - dataUpdatedAt > OLD_AFTER_MS);
   return (
     <Live value={isWithinLive && !isOld}>
       {isOld && isWithinLive && (

@@ -67,6 +67,7 @@ export const karmada: Adapter = {
     return {
       clusterKind: CLUSTER,
       clusters: async (labelSelector) => (await api.snapshot(CLUSTER, { labelSelector }, parseCluster)).items,
+      watchedClusters: () => clusters.items(),
       namespaceOf: executionNamespaceOf,
       layout: hubLinks,
       orphans: orphanRules,

@@ -142,6 +142,7 @@ function open(api: KubeClient): Hub {
         (await api.snapshot(kind, options, parseRecord)).items;
       return heartbeats.clustersOf(await read(MEMBER_CLUSTER, { labelSelector }), await read(INTERNAL_MEMBER_CLUSTER));
     },
+    watchedClusters: clusters,
     namespaceOf: memberNamespaceOf,
     layout: hubLinks,
     orphans: orphanRules,

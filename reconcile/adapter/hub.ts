@@ -6,7 +6,7 @@ import { Refusal } from '../../model/refusal.js';
 import type { OrphanRules } from '../orphans/scan.js';
 import type { HubLinks } from '../tree/scan.js';
 import type { MemberOperations } from './contract.js';
-import type { Fleet } from './facts.js';
+import type { Fleet, MemberCluster } from './facts.js';
 import type { HubLayout } from './links.js';
 import type { Signs } from './signs.js';
 
@@ -30,6 +30,8 @@ export interface Hub extends Fleet {
     /** What lists the members whose `agentRights` may be deleted. */
     agents: string;
   };
+  /** As `clusters`, but from the watches, so it may lag. */
+  watchedClusters(): Promise<MemberCluster[]>;
   /** `onChange` is called when something changes that they depend on. */
   operationsFor(target: Reference, onChange: () => void): MemberOperations;
   close(): void;

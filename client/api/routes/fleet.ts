@@ -1,16 +1,26 @@
 import { z } from 'zod';
 import { hasEnded } from '../../../model/roll/clusters.js';
-import { readFleet, readPlaced } from '../../fleet.js';
 import type { Api } from '../app.js';
+import { isFound } from '../paging.js';
+import { CLUSTER_FILTERS, clustersQuery } from '../schemas/requests.js';
 import { clustersSchema, type ClusterView, placedPageSchema } from '../schemas/views.js';
 import type { Service } from '../service.js';
 import type { RunCache } from '../views/run-cache.js';
 import { briefOf } from '../views/run.js';
 
+const FILTERS: Record<(typeof CLUSTER_FILTERS)[number], (cluster: ClusterView) => unknown> = {
+  all: () => true,
+  ready: ({ health }) => health === 'ready',
+  'down-or-dead': ({ health }) => health !== 'ready',
+  cordoned: ({ cordoned }) => cordoned,
+  drained: ({ drained }) => drained,
+  protected: ({ protectedBy }) => protectedBy,
+  'in-a-run': ({ run }) => run,
+};
 const hubParams = z.object({ hub: z.string() });
 const config = { access: 'view', hubIn: 'path', polled: true } as const;
 
-export function addFleetRoutes(app: Api, { hubs, temporal, files }: Service, cache: RunCache): void {
+export function addFleetRoutes(app: Api, { hubs, temporal, fleet }: Service, cache: RunCache): void {
   app.get(
     '/v1/hubs/:hub/clusters',
     {
@@ -20,13 +30,13 @@ export function addFleetRoutes(app: Api, { hubs, temporal, files }: Service, cac
         operationId: 'listClusters',
         summary: "A hub's clusters: their health, their marks, and the open run that each is in",
         params: hubParams,
-        querystring: z.strictObject({ name: z.string().optional().describe('Only this one.') }),
+        querystring: clustersQuery,
         response: { 200: clustersSchema },
       },
     },
-    async ({ params, query: { name } }) => {
+    async ({ params, query: { name, show = 'all', search, limit } }) => {
       const [{ hubId, clusters }, listed] = await Promise.all([
-        readFleet(files, hubs.find(params.hub).location),
+        fleet.clusters(hubs.find(params.hub).location),
         temporal.records.runs('', { open: true }),
       ]);
       const open = listed.map(({ summary }) => summary).filter((it) => !it.ended && it.request.hub.id === hubId);
@@ -39,14 +49,16 @@ export function addFleetRoutes(app: Api, { hubs, temporal, files }: Service, cac
         for (const target of [summary.request.target, summary.request.successor, ...own])
           if (target) runs.set(target.uid, { id, title, gateName });
       }
-      const items = clusters
-        .filter((it) => it.name === (name ?? it.name))
-        .map(({ claimedBy, ...cluster }) => ({
-          ...cluster,
-          run: runs.get(cluster.uid),
-          claimedBy: runs.has(cluster.uid) ? undefined : claimedBy,
-        }));
-      return { items };
+      const all = clusters.map(({ claimedBy, ...cluster }) => ({
+        ...cluster,
+        run: runs.get(cluster.uid),
+        claimedBy: runs.has(cluster.uid) ? undefined : claimedBy,
+      }));
+      const found = all
+        .filter((it) => it.name === (name ?? it.name) && FILTERS[show](it))
+        .filter((it) => isFound(search, [it.name, ...Object.entries(it.labels).map((pair) => pair.join('='))]));
+      const counts = CLUSTER_FILTERS.map((filter) => ({ filter, count: all.filter(FILTERS[filter]).length }));
+      return { items: found.slice(0, limit), total: found.length, counts };
     },
   );
 
@@ -62,6 +74,6 @@ export function addFleetRoutes(app: Api, { hubs, temporal, files }: Service, cac
         response: { 200: placedPageSchema },
       },
     },
-    ({ params: { hub, name }, query }) => readPlaced(files, hubs.find(hub).location, name, query.cursor),
+    ({ params: { hub, name }, query }) => fleet.placed(hubs.find(hub).location, name, query.cursor),
   );
 }

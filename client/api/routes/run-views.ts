@@ -8,7 +8,7 @@ import { subjectOf, titleOf } from '../../../model/title.js';
 import type { Api } from '../app.js';
 import type { Caller } from '../caller.js';
 import { canView } from '../hub-scope.js';
-import { cursorAt, matches, pageOf, positionOf } from '../paging.js';
+import { cursorAt, isFound, matches, pageOf, positionOf } from '../paging.js';
 import { briefsQuery, idParams, itemsQuery, nameParams, rowsQuery } from '../schemas/requests.js';
 import { historySchema } from '../schemas/responses.js';
 import { type Brief, briefPageSchema, briefSchema, rowPageSchema, runViewSchema } from '../schemas/views.js';
@@ -18,15 +18,6 @@ import { objectionTo, rightsOf } from '../views/rights.js';
 import { type CachedRun, type RunCache, topmost } from '../views/run-cache.js';
 import { briefOf, sharedViewOf } from '../views/run.js';
 import { temporalUiOf } from './server.js';
-
-/** Whether each word of a search is in one of the texts. */
-function isFound(search = '', texts: (string | undefined)[]): boolean {
-  const all = texts.join('\n').toLowerCase();
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => all.includes(word));
-}
 
 export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): void {
   const { unmoor, hubs, temporal } = service;

@@ -98,3 +98,18 @@ const search = text.optional().describe('Words that must all be there, in any ca
 export const briefsQuery = listQuery.omit({ full: true }).extend({ search });
 export const rowsQuery = z.strictObject({ ...paging(100, 1_000_000), search });
 export const itemsQuery = z.strictObject(paging(25, 500));
+export const CLUSTER_FILTERS = [
+  'all',
+  'ready',
+  'down-or-dead',
+  'cordoned',
+  'drained',
+  'protected',
+  'in-a-run',
+] as const;
+export const clustersQuery = z.strictObject({
+  name: text.optional().describe('Only this cluster.'),
+  show: z.enum(CLUSTER_FILTERS).optional(),
+  search,
+  limit: paging(30, 100_000).limit,
+});

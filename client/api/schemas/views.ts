@@ -164,7 +164,13 @@ export const clusterSchema = z.object({
   run: briefSchema.pick({ id: true, title: true, gateName: true }).optional(),
   claimedBy: z.string().optional().describe('The id of a teardown that has claimed it, and is not open here.'),
 });
-export const clustersSchema = z.object({ items: z.array(clusterSchema) });
+export const clustersSchema = z.object({
+  items: z.array(clusterSchema),
+  total: z.int().describe('How many match.'),
+  counts: z
+    .array(z.object({ filter: z.string(), count: z.int() }))
+    .describe('Of the whole hub, for each value of `show`.'),
+});
 export const placedPageSchema = z.object({
   items: z.array(referenceSchema.extend({ replicas: z.number().optional(), leaving: z.boolean() })),
   next,

@@ -10,7 +10,7 @@ import type { TeardownEvent } from '../../../model/timeline.js';
 import type { TemporalLink } from '../temporal-link.js';
 import { briefOf, type SharedView, sharedViewOf } from './run.js';
 
-const [WARM_EVERY_MS, KEPT_FOR_MS, MOST_KEPT] = [5000, 600_000, 40];
+const [WARM_EVERY_MS, KEPT_FOR_MS, MOST_KEPT, LONGEST_REST_MS] = [5000, 600_000, 40, 3000];
 
 export interface CachedRun extends SharedView {
   events: TeardownEvent[];
@@ -24,7 +24,7 @@ interface Slot {
   /** A follower takes one reader at a time. */
   inTurn: ReturnType<typeof pLimit>;
   requesters: Map<string, string>;
-  latest?: { version: string; run: CachedRun };
+  latest?: { version: string; run: CachedRun; restsUntil: number };
 }
 
 /** The open runs that no other open run answers for. */
@@ -35,7 +35,7 @@ export function topmost(open: Listed[]): Listed[] {
 
 /**
  * A large history takes seconds to fold, so the server follows the open runs, and folds only what is new.
- * Every answer is checked against the run's memo first, so none is older than its request.
+ * Every answer is checked against the run's memo first. Only the progress of a run that is moving may be seconds old.
  */
 export class RunCache {
   private readonly slots = new Map<string, Slot>();
@@ -50,10 +50,17 @@ export class RunCache {
     if (!description || !summary) return undefined;
     const slot = this.slotOf(summary);
     const version = JSON.stringify([description.runId, description.status.name, summary]);
-    if (slot.latest?.version === version) return slot.latest.run;
+    const { latest } = slot;
+    if (latest?.version === version) return latest.run;
+    const isMoving = !summary.gate && !summary.pause && !summary.cancel && !description.closeTime;
+    if (latest && isMoving && !latest.run.view.gate && Date.now() < latest.restsUntil) return latest.run;
     return slot.inTurn(async () => {
-      if (slot.latest?.version !== version) slot.latest = { version, run: await fold(records, description, slot) };
-      return slot.latest.run;
+      if (slot.latest?.version === version) return slot.latest.run;
+      const began = Date.now();
+      const run = await fold(records, description, slot);
+      // However many watch a large run, it takes only a share of the server's time.
+      slot.latest = { version, run, restsUntil: Date.now() + Math.min(LONGEST_REST_MS, 10 * (Date.now() - began)) };
+      return run;
     });
   }
 
