@@ -100,7 +100,7 @@ function Facts({ cluster }: { cluster: ClusterView }): ReactNode {
   return (
     <dl className="card facts">
       {facts
-        .filter(([, value]) => value)
+        .filter(([, value]) => !!value)
         .map(([term, value]) => (
           <div key={term}>
             <dt>{term}</dt>
