@@ -195,7 +195,9 @@ test('a page of another origin can neither write with the session nor frame the 
   }, `${base}/v1/teardowns/${id}/cancel`);
   expect([withHeader, (await s.unmoor.status(id)).cancel]).toEqual(['blocked', null]);
 
-  const policy = (await fetch(base)).headers.get('content-security-policy');
+  const { headers } = await fetch(base);
+  const policy = headers.get('content-security-policy');
+  expect([headers.get('cache-control'), headers.get('etag')]).toEqual(['no-store', null]);
   expect(policy.split('; ')).toEqual(
     expect.arrayContaining(["default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"]),
   );

@@ -31,7 +31,9 @@ export async function addConsole(app: Api): Promise<void> {
   await app.register(fastifyStatic, { root: FOLDER, serve: false, preCompressed: true });
 
   const route = { config: { access: 'public', probe: true }, schema: { hide: true } } as const;
-  const page = (_: unknown, reply: FastifyReply): FastifyReply => reply.sendFile('index.html');
+  // Never cached: two releases' pages have one size, and in an image may have one date.
+  const uncached = { cacheControl: false, etag: false, lastModified: false };
+  const page = (_: unknown, reply: FastifyReply): FastifyReply => reply.sendFile('index.html', uncached);
   for (const path of ['/', ...SCREENS.flatMap((it) => [`/${it}`, `/${it}/*`])]) app.get(path, route, page);
   // Their names have a hash of their content.
   app.get<{ Params: { name: string } }>('/assets/:name(^[\\w-]+\\.\\w+$)', route, ({ params }, reply) =>
