@@ -1,4 +1,4 @@
-import { checkLeaving, placedInMember } from '../activities/preview/members.js';
+import { checkLeaving, placedByPlacement, placedInMember } from '../activities/preview/members.js';
 import type { Snapshot } from '../history/records.js';
 import { ADAPTERS } from '../hubs/registry.js';
 import type { KubeconfigSource } from '../kube/kubeconfig.js';
@@ -24,7 +24,9 @@ export async function leavePayload(
   const { memberKubeconfig, target } = summary.request;
   const draft = { summary, hub, member: memberKubeconfig ? await known.find('members', target.uid) : undefined };
   const placed = await placedInMember(ADAPTERS, draft);
-  const object = await findNamed(input.object, placed, { namespace: input.namespace, hub: hubOf });
+  const object =
+    (await findNamed(input.object, placed, { namespace: input.namespace, hub: hubOf })) ??
+    (typeof input.object === 'string' ? undefined : await placedByPlacement(ADAPTERS, draft, input.object));
   if (!object) return undefined;
   if (isContainer(object))
     throw new Refusal(

@@ -5,11 +5,12 @@ import { kindOf, KINDS, workflowTypes } from '../model/kinds.js';
 import type { Ledger } from '../model/ledger.js';
 import { type Person, personIn } from '../model/person.js';
 import { itemsOfRoll } from '../model/roll/items.js';
-import { runOf, splitRun, stampOf } from '../model/runs.js';
+import { splitRun, stampOf } from '../model/runs.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
-import { asClosed, Follower, ifMissing, readRun, readTeardown, type RunOutline, type RunRecord } from './read.js';
+import { Index, type Listed, listTeardowns, RUNNING } from './listing.js';
+import { Follower, ifMissing, readRun, readTeardown, type RunOutline, type RunRecord } from './read.js';
 import { isSignedRun, lastRunSince, lastSignedRun, listRuns, runRequestedAt } from './signed-runs.js';
 
 const TYPES: string[] = workflowTypes();
@@ -26,14 +27,6 @@ export interface Snapshot {
   runId: string;
 }
 
-/** A teardown as Temporal's listing has it, which may be a second behind. */
-export interface Listed {
-  id: string;
-  startedAt: string;
-  runId?: string;
-  summary: Summary;
-}
-
 interface ReadOptions {
   full?: boolean;
   withItems?: boolean;
@@ -42,12 +35,6 @@ interface ReadOptions {
 
 export function listLimit(full?: boolean): number {
   return full ? Infinity : ITEMS_UNLESS_FULL;
-}
-
-/** The schedule, if this is a sweep of its that ended with nothing to do. */
-export function idleTurnOf({ kind, request, ended, counts }: Summary): string | undefined {
-  const acted = request.sweep?.delete && (counts['plan.delete'] || counts['damage.plan']);
-  return kindOf({ kind }).scope === 'orphans' && ended && !acted ? request.sweep?.schedule : undefined;
 }
 
 /** A standing approval answers the gates of a sweep's teardowns, and the sweep's receipt names it too. */
@@ -59,7 +46,11 @@ function addStandingApprovals({ receipt, counts }: Teardown, children: Snapshot[
 
 /** Reads teardowns from Temporal's history, the only record. */
 export class Records {
-  constructor(private readonly client: Client) {}
+  readonly index: Index;
+
+  constructor(private readonly client: Client) {
+    this.index = new Index(client);
+  }
 
   /** `id` may also be a teardown's `run`. */
   async describe(id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
@@ -136,33 +127,12 @@ export class Records {
     return [...new Set((await this.runs(prefix)).map(({ id }) => id))];
   }
 
-  /**
-   * Every teardown, or every open one, the latest to start first. Of a schedule's sweeps that had nothing to do, only the last.
-   * `runId` is set for one whose id a later one has.
-   */
-  async runs(prefix = '', { open = false } = {}): Promise<Listed[]> {
-    const byPrefix = /^[\w.-]+$/.test(prefix) ? ` AND WorkflowId STARTS_WITH '${prefix}'` : '';
-    const types = workflowTypes(({ standsGuard }) => !standsGuard).join("', '");
-    const byState = open ? " AND ExecutionStatus = 'Running'" : '';
-    const found = new Map<string, Listed & { since: Date; schedule?: string }>();
-    for await (const { info, summary } of listRuns(this.client, `WorkflowType IN ('${types}')${byPrefix}${byState}`)) {
-      const { workflowId: id, runId, startTime: since } = info;
-      const { startedAt } = summary;
-      const run = { id, startedAt, runId, since, summary: asClosed(summary, info), schedule: idleTurnOf(summary) };
-      // A teardown that continued as new, or was reset, has several Temporal runs.
-      if (since >= (found.get(runOf(run))?.since ?? since)) found.set(runOf(run), run);
-    }
-    const [schedules, ids] = [new Set<string>(), new Set<string>()];
-    const isFirst = (seen: Set<string>, key: string): boolean => !seen.has(key) && !!seen.add(key);
-    return [...found.values()]
-      .sort((a, b) => b.startedAt.localeCompare(a.startedAt))
-      .filter(({ schedule }) => !schedule || isFirst(schedules, schedule))
-      .map(({ id, startedAt, runId, summary }) => ({
-        id,
-        startedAt,
-        summary,
-        runId: isFirst(ids, id) ? undefined : runId,
-      }));
+  runs(prefix = ''): Promise<Listed[]> {
+    return listTeardowns(this.client, ...(/^[\w.-]+$/.test(prefix) ? [`WorkflowId STARTS_WITH '${prefix}'`] : []));
+  }
+
+  openRuns(): Promise<Listed[]> {
+    return listTeardowns(this.client, RUNNING);
   }
 
   /** With the follower that has just read that run, nothing is read twice. */

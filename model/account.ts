@@ -67,8 +67,9 @@ export function failedStepOf({ failure, successor, steps }: Teardown): Step | un
   return hasOne ? steps.findLast(({ name }) => name !== 'clear-metrics') : undefined;
 }
 
-export function effectOfCancel(teardown: Teardown): string {
+function effectOfCancel(teardown: Teardown): string {
   if (isDeletion(teardown)) return 'unmoor deleted nothing.';
+  if (KINDS[teardown.kind].takesTurns) return 'The clusters that it had drained are put back in service.';
   return KINDS[teardown.kind].handsOver
     ? 'What had moved goes back, as far as it can.'
     : 'What had already moved stays moved.';

@@ -7,6 +7,7 @@ const TITLES: Partial<Record<Reason, string>> = {
   AuditedObject: 'Deleted, and nothing replaces it',
   CapacityShort: 'Not enough room elsewhere',
   Checkpoint: 'A look before the roll goes on',
+  ClusterDead: 'A dead cluster is unjoined',
   Collateral: 'Deleted along with something else',
   DataLoss: 'Data is lost or left behind',
   DataUnknown: 'Data may be left behind',

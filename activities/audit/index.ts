@@ -1,8 +1,9 @@
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import type { KubeconfigLookup } from '../../config/known-clusters.js';
+import { idleTurnOf } from '../../history/listing.js';
 import { storeReceipt } from '../../history/receipt-files.js';
-import { idleTurnOf, Records, type Snapshot } from '../../history/records.js';
+import { Records, type Snapshot } from '../../history/records.js';
 import type { HubSettings } from '../../model/config.js';
 import { withLink } from '../../model/console-links.js';
 import { ITEMS_PER_NOTICE, type Notice, noticeOf } from '../../model/notice.js';

@@ -3,7 +3,9 @@ import { KubeError } from '../../kube/errors.js';
 import { kindOf } from '../../model/kinds.js';
 import { Ledger } from '../../model/ledger.js';
 import { LIST_NAMES, type Placed, type Roster } from '../../model/lists.js';
+import { groupKind, type Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
+import { isContainer } from '../../model/roles.js';
 import type { Summary } from '../../model/summary.js';
 import type { Teardown } from '../../model/teardown.js';
 import type { MemberPass } from '../../reconcile/adapter/contract.js';
@@ -114,6 +116,22 @@ export async function placedInMember(adapters: Adapters, draft: Draft): Promise<
   const placed: Placed[] = [];
   await rehearse(adapters, [draft], async (pass) => {
     for (const { object } of await standingManifests(pass)) placed.push(pass.inMember(object));
+  });
+  return placed;
+}
+
+/** A workload of that placement, if the hub's drains leave placements as a whole. */
+export async function placedByPlacement(
+  adapters: Adapters,
+  draft: Draft,
+  placement: Reference,
+): Promise<Reference | undefined> {
+  let placed: Reference | undefined;
+  await rehearse(adapters, [draft], async (pass) => {
+    const isPlacement = (object: Reference): boolean =>
+      !!pass.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object));
+    if (!isPlacement(placement) || !kindOf(pass.summary).drainsMember) return;
+    placed = (await pass.hub.companions(pass))(placement).find((it) => !isPlacement(it) && !isContainer(it));
   });
   return placed;
 }

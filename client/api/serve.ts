@@ -144,6 +144,8 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
     async function takeOn(where: HubLocation): Promise<void> {
       const reached = await reachHub(files, where);
       hubs.identify(reached);
+      // Looking must not change the settings under which open teardowns run.
+      if (local) return;
       // Workers keep one set of settings for each cluster, so a laxer name must not have the last word.
       const remembered = inTurn(async () => {
         const { backend } = await linked;

@@ -3,12 +3,13 @@ import type { Records } from '../../history/records.js';
 import type { Log } from '../../io/log.js';
 import { Refusal } from '../../model/refusal.js';
 import { Backend } from '../backend.js';
+import { workersOf } from '../doctor/temporal.js';
 import type { Unmoor } from '../unmoor.js';
 import { Census, type Count } from './own-metrics/census.js';
 import { temporalDown } from './problem.js';
 import { TemporalProbe } from './temporal-probe.js';
 
-const RETRY_MS = 2000;
+const [RETRY_MS, WORKERS_KNOWN_MS] = [2000, 5000];
 
 export interface LinkOptions {
   stateDir?: string;
@@ -25,6 +26,7 @@ export interface Linked {
 /** The server's connections to Temporal, and its worker. If Temporal is down at the start, they are made when it is back. */
 export class TemporalLink {
   private parts?: { backend: Backend; census: Census; probe: TemporalProbe };
+  private readonly served = new Map<string, Promise<boolean>>();
   private opening?: Promise<unknown>;
   private readonly closing = new AbortController();
 
@@ -44,6 +46,22 @@ export class TemporalLink {
 
   /** Throws a 503 unless Temporal answers. */
   readonly demand = (): Promise<void> => this.parts?.probe.demand() ?? Promise.reject(temporalDown());
+
+  /** Whether anybody moves the hub's teardowns on. Asked at most every few seconds. */
+  hasWorker(hubId: string): Promise<boolean> {
+    const { parts, options, served } = this;
+    if (options.worker || !parts) return Promise.resolve(true);
+    const known = served.get(hubId);
+    if (known) return known;
+    // Only a warning depends on it.
+    const answer = workersOf(parts.backend, hubId).then(
+      ({ length }) => length > 0,
+      () => true,
+    );
+    served.set(hubId, answer);
+    setTimeout(() => served.delete(hubId), WORKERS_KNOWN_MS).unref();
+    return answer;
+  }
 
   async count(): Promise<Count | undefined> {
     return this.parts?.census.take();

@@ -13,8 +13,8 @@ import type { Invocation } from './invocation.js';
 
 /** Serves the console on loopback to this user alone, until Ctrl-C. */
 export async function ui({ unmoor, terminal, flags, signal }: Invocation): Promise<number> {
-  const [{ stateDir }, { log }, links] = [flags, terminal, new SignInLinks()];
-  const { config, locations } = await localHubs(flags, log);
+  const [{ stateDir, config }, { log }, links] = [flags, terminal, new SignInLinks()];
+  const locations = await localHubs(flags, log);
   const location = await unmoor.location();
   const { embedded: worker, uiUrl } = location;
   const server = await startServer({

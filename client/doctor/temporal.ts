@@ -22,7 +22,8 @@ export async function checkTemporal({ server }: Backend): Promise<Check[]> {
   ];
 }
 
-export async function checkWorkers({ client, server }: Backend, hubId: string): Promise<Check[]> {
+/** Those that have polled for the hub of late. */
+export async function workersOf({ client, server }: Backend, hubId: string): Promise<string[]> {
   const taskQueue = { name: taskQueueOf(hubId) };
   const [workflows = [], activities = []] = await Promise.all(
     Object.values(TASK_QUEUE_TYPES).map(async (taskQueueType) => {
@@ -31,13 +32,17 @@ export async function checkWorkers({ client, server }: Backend, hubId: string): 
       );
       return pollers
         .filter(({ lastAccessTime }) => Date.now() - (optionalTsToMs(lastAccessTime) ?? 0) < POLLED_WITHIN_MS)
-        .map(({ identity }) => identity);
+        .map(({ identity }) => identity ?? '');
     }),
   );
-  const workers = workflows.filter((identity) => activities.includes(identity));
+  return workflows.filter((identity) => activities.includes(identity));
+}
+
+export async function checkWorkers(backend: Backend, hubId: string): Promise<Check[]> {
+  const workers = await workersOf(backend, hubId);
   if (workers.length > 0) return [checked('worker', 'ok', `polled in the last 90 s by ${workers.sort().join(', ')}`)];
   return [
-    server.embedded
+    backend.server.embedded
       ? checked('worker', 'ok', 'none polls now; with the embedded server each command runs its own')
       : checked('worker', 'fail', 'no worker polls for this hub. Run `unmoor worker` with a config that names it'),
   ];

@@ -1,8 +1,10 @@
 import { type ReactNode, useState } from 'react';
 import { Dialog, Heading, Modal, ModalOverlay } from 'react-aria-components';
 import { useAction } from '../api/queries.js';
+import type { Teardown } from '../api/types.js';
 import { Button } from './button.js';
 import { Field, Form, type Values } from './fields.js';
+import { Notice } from './notice.js';
 import { Failure, useIsLive } from './states.js';
 
 export interface Question {
@@ -16,11 +18,15 @@ export interface Question {
   children?: ReactNode;
 }
 
+/** What the CLI would warn of, such as that no worker is there to take the request in. */
+const notesOf = (result: unknown): string[] => (result as Partial<Teardown> | undefined)?.notes ?? [];
+
 export function Confirm({ onClose, ...question }: Question & { onClose: () => void }): ReactNode {
   const { title, verb, danger, nameToType, send, children } = question;
-  const action = useAction(send, onClose);
+  const action = useAction(send, (result) => notesOf(result).length === 0 && onClose());
+  const notes = notesOf(action.data);
   const [typed, setTyped] = useState('');
-  const isReady = useIsLive() && (nameToType === undefined || typed.trim() === nameToType);
+  const isReady = useIsLive() && notes.length === 0 && (nameToType === undefined || typed.trim() === nameToType);
   return (
     <ModalOverlay isOpen onOpenChange={onClose} isKeyboardDismissDisabled={action.isPending} className="overlay">
       <Modal className="modal">
@@ -40,10 +46,13 @@ export function Confirm({ onClose, ...question }: Question & { onClose: () => vo
                 autoComplete="off"
               />
             )}
+            {notes.map((note) => (
+              <Notice key={note} tone="warn" title={`It was sent. ${note}`} live />
+            ))}
             {action.error && <Failure error={action.error} />}
             <div className="actions end">
               <Button onPress={onClose} isDisabled={action.isPending}>
-                Back
+                {notes.length > 0 ? 'Close' : 'Back'}
               </Button>
               <Button
                 type="submit"

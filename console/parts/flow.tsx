@@ -9,11 +9,11 @@ interface Props {
 }
 
 /** What moves from where to where. A line is as wide as its share, and fills as that share moves. */
-export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }, phase }: Props): ReactNode {
+export function FlowPicture({ flow: { from, planned, moved, ready, removed, staying, to }, phase }: Props): ReactNode {
   const isPlan = phase === 'planned';
   const due = isPlan ? planned : planned - moved;
   const most = Math.max(...to.map((it) => it.planned));
-  const height = 100 * to.length;
+  const height = 100 * Math.max(1, to.length);
   const lines = (part: 'planned' | 'moved'): ReactNode =>
     to.map((own, index) => {
       const [y, width] = [100 * index + 50, ((2 + (11 * own.planned) / most) * own[part]) / own.planned];
@@ -23,7 +23,13 @@ export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }
     <figure className="card flow">
       <div className="source">
         <strong>{from}</strong>
-        <span>{due > 0 ? `${due.toLocaleString()} ${phase === 'ended' ? 'not moved' : 'to move'}` : 'All moved'}</span>
+        <span>
+          {due > 0
+            ? `${due.toLocaleString()} ${phase === 'ended' ? 'not moved' : 'to move'}`
+            : removed > 0
+              ? `${moved.toLocaleString()} moved`
+              : 'All moved'}
+        </span>
         {staying > 0 && (
           <span>
             {staying.toLocaleString()} {phase === 'ended' ? 'stayed' : 'to stay'}
@@ -49,12 +55,17 @@ export function FlowPicture({ flow: { from, planned, moved, ready, staying, to }
         ))}
       </ul>
       <figcaption>
-        <p hidden={isPlan}>
+        <p hidden={isPlan || planned === 0}>
           <strong>
             {moved.toLocaleString()} of {planned.toLocaleString()} have moved.
           </strong>{' '}
           {ready > 0 && `${counted(ready, 'replacement is', 'replacements are')} ready, while the old copy waits.`}
         </p>
+        {removed > 0 && (
+          <p className="cost">
+            {counted(removed, 'workload')} {phase === 'ended' ? 'taken out' : 'to be taken out'}, and not replaced.
+          </p>
+        )}
         <p className="muted">An object counts for each cluster that it then runs in.</p>
       </figcaption>
     </figure>

@@ -7,7 +7,7 @@ import { Rows } from './rows.js';
 const [ROWS_AT_FIRST, NAMES_AT_A_GLANCE] = [3, 2];
 const FATES: Record<NonNullable<Loss['fate']>, string> = {
   asked: 'A gate asks before this happens',
-  answered: 'Approved in advance: no gate may ask again',
+  answered: 'Approved in advance, so nobody is asked',
   hook: 'A hook takes care of it',
   caution: 'No gate asks about it',
 };

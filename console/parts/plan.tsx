@@ -13,15 +13,16 @@ export function PlanSummary({ plan: { summary } }: { plan: PlanView }): ReactNod
 }
 
 export function Plan({ plan }: { plan: PlanView }): ReactNode {
-  const { foreseen, listings, flow, tree, clusters } = plan;
+  const { listings, flow, tree, clusters } = plan;
+  const losses = [...plan.certain, ...plan.foreseen];
   return (
     <>
       <Section title="What may be lost">
-        {foreseen.length > 1 && <AtAGlance losses={foreseen} />}
-        {foreseen.map((loss) => (
+        {losses.length > 1 && <AtAGlance losses={losses} />}
+        {losses.map((loss) => (
           <LossCard key={loss.name} loss={loss} />
         ))}
-        {foreseen.length === 0 && <Notice tone="info" title="The plan foresees no outage and no loss of data." />}
+        {losses.length === 0 && <Notice tone="info" title="The plan foresees no outage and no loss of data." />}
       </Section>
       <Section title="What happens">
         <div className="muted">

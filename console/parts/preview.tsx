@@ -1,15 +1,18 @@
 import type { ReactNode } from 'react';
-import { useLocation } from 'wouter';
+import { Link, useLocation } from 'wouter';
 import { type Action, useAction } from '../api/queries.js';
 import { post } from '../api/request.js';
 import type { Preview, PreviewRequest, Teardown } from '../api/types.js';
 import { Button } from './button.js';
 import { Command } from './command.js';
+import { ConfirmButton } from './confirm.js';
 import { Notice } from './notice.js';
 import { Section } from './page.js';
 import { Plan } from './plan.js';
 import { pageOf } from './run-row.js';
 import { Failure, Loading } from './states.js';
+
+const STANDING = 'A dead cluster under a standing approval is unjoined for good, and no gate asks about it.';
 
 export type Previewing = Action<PreviewRequest, Preview>;
 
@@ -29,13 +32,24 @@ export function PreviewAndStart({
 
 function Previewed({ preview, request }: { preview: Preview; request: PreviewRequest }): ReactNode {
   const [, navigate] = useLocation();
-  const { title, target, plan, line, notes = [] } = preview;
+  const { title, target, plan, line, open, nameToType, notes = [] } = preview;
   // Something else may have the name by the time of the press.
   const isOne = request.kind === 'delete' || ('cluster' in request && request.cluster && request.kind !== 'roll');
-  const start = useAction(
-    () => post<Teardown>('/v1/teardowns', { ...request, ...(isOne && { uid: target.uid }) }),
-    ({ id, notes }) => navigate(pageOf(id, 'gate'), { state: { notes } }),
-  );
+  async function send(): Promise<void> {
+    const { id, notes } = await post<Teardown>('/v1/teardowns', { ...request, ...(isOne && { uid: target.uid }) });
+    navigate(pageOf(id, 'gate'), { state: { notes } });
+  }
+  const start = useAction(send);
+  const label = `Start the ${request.kind}`;
+  if (open)
+    return (
+      <Notice tone="warn" title={`${title} is open already`} live>
+        <p>It goes on with its own plan and options. To start anew, cancel it first.</p>
+        <Link className="button" href={pageOf(open)}>
+          See that run
+        </Link>
+      </Notice>
+    );
   return (
     <>
       <Notice tone="info" title={`Preview: ${title}`} live>
@@ -50,10 +64,16 @@ function Previewed({ preview, request }: { preview: Preview; request: PreviewReq
       </Section>
       {start.error && <Failure error={start.error} />}
       <div className="bar">
-        <p className="muted">It waits at the plan gate before its first change.</p>
-        <Button look="primary" isPending={start.isPending} onPress={() => start.run(undefined)}>
-          Start the {request.kind}
-        </Button>
+        <p className="muted">{nameToType ? STANDING : 'It waits at the plan gate before its first change.'}</p>
+        {nameToType ? (
+          <ConfirmButton look="danger" danger title={`${label}?`} verb="Start it" {...{ label, nameToType, send }}>
+            <p>{STANDING}</p>
+          </ConfirmButton>
+        ) : (
+          <Button look="primary" isPending={start.isPending} onPress={() => start.run(undefined)}>
+            {label}
+          </Button>
+        )}
       </div>
     </>
   );

@@ -53,3 +53,20 @@ describe.each(Object.entries(LISTINGS))('%s', (_, list) => {
     expect(await list(clientWith())).toEqual(['signed', 'unsigned', 'other-key', 'before-the-key']);
   });
 });
+
+test('the index asks only for what is open or has closed of late, and forgets no run', async () => {
+  const closed = (name: string, at: string) => ({ ...run(name, at), closeTime: new Date(at) });
+  const answers = [
+    [run('open', '2030-02-03'), closed('old', '2030-02-01'), closed('recent', '2030-02-02')],
+    [closed('open', '2030-02-03'), closed('recent', '2030-02-02')],
+  ];
+  const queries = [];
+  const { index } = new Records({ workflow: { list: ({ query }) => (queries.push(query), answers.shift()) } } as any);
+  const states = async () => (await index.all()).map(({ id, summary }) => `${id} ${summary.ended?.as ?? 'open'}`);
+  expect(await states()).toEqual(['open open', 'recent failed', 'old failed']);
+  expect(await states()).toEqual(['open failed', 'recent failed', 'old failed']);
+  expect(queries.map((query) => /CloseTime >= '(.*)'/.exec(query)?.[1])).toEqual([
+    undefined,
+    '2030-02-01T23:50:00.000Z',
+  ]);
+});

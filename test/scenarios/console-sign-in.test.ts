@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import path from 'node:path';
 import type { Page } from 'playwright-core';
 import { localUser } from '../../client/inputs.js';
+import { KnownClusters } from '../../config/known-clusters.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
 import { freePorts } from '../../worker/ports.js';
@@ -32,7 +33,7 @@ const windows = new Windows();
 const s = new Scenario();
 const newFolder = scratchFolders();
 
-const CLIENT_SECRET = 'secret-of-the-client';
+const CLIENT_SECRET = 'secret-of.the:client+%';
 const ACCOUNTS = {
   rita: {
     email: 'rita@example.com',
@@ -233,6 +234,15 @@ test('a session that expires, or whose token is withdrawn, asks once and keeps i
 
 test('unmoor ui signs its own user in once, on the hubs that the state folder knows, and nobody else', async () => {
   const { id } = await deletion(tokenOf('ci'));
+  const known = new KnownClusters(s.stateDir);
+  const hubId = await s.hub.api.identity();
+  // As an earlier sweep, with another config, leaves it.
+  await writeFile(
+    path.join(s.stateDir, 'bare.yaml'),
+    JSON.stringify({ hubs: { bare: { kubeconfig: s.hub.kubeconfig } } }),
+  );
+  await known.remember('configs', hubId, { files: [path.join(s.stateDir, 'bare.yaml')], context: 'bare' });
+  const stored = await known.find('hubs', hubId);
   const ui = startCli(['ui'], { UNMOOR_STATE_DIR: s.stateDir });
   s.afterTest(() => (ui.child.kill(), ui.ended));
   const [url] = await eventually('the link', () => /^http\S+(?=\n)/.exec(ui.output.stdout));
@@ -243,11 +253,13 @@ test('unmoor ui signs its own user in once, on the hubs that the state folder kn
   await sees(own, localUser());
   expect(own.url()).toBe(`${origin}/`);
   expect(await link(own, 'Temporal UI').getAttribute('href')).toBe((await s.unmoor.location()).uiUrl);
-  await own.goto(`${origin}/fleet?hub=prod`);
+  await own.goto(`${origin}/fleet?hub=${stored.context}`);
   await link(own, 'member1').waitFor();
   await own.goto(`${origin}/runs/${id}/gate`);
   await confirm(own, 'Reject', 'Reject');
   expect((await s.ended(id)).cancel).toMatchObject({ by: localUser(), authenticatedBy: 'local user' });
+
+  expect([stored.settings.publicUrl, await known.find('hubs', hubId)]).toEqual([base, stored]);
 
   const other = await windows.open(url);
   await sees(other, 'This link has been used');

@@ -37,7 +37,8 @@ const tab = (page: Page, name: string | RegExp) =>
   link(page.getByRole('navigation', { name: 'This run' }), name).click();
 
 async function start(twoPerson = true) {
-  const prod = { kubeconfig: s.hub.kubeconfig, protect: ['tier=core'], approvals: { twoPerson } };
+  const standing = [{ selector: 'env=dev', deadFor: '1h', owner: 'ops' }];
+  const prod = { kubeconfig: s.hub.kubeconfig, protect: ['tier=core'], approvals: { twoPerson, standing } };
   const config = { hubs: { prod }, api: { publicUrl: base, tokens: await tokensIn(s.stateDir, ROLES) } };
   server = await serve(s.stateDir, port, config, ['--no-worker']);
 }
@@ -307,11 +308,17 @@ test('rows stay put under the pointer, and a hidden tab asks for nothing', async
   await eventually('the tab to ask again', () => asked > 0);
 });
 
-test('the name of a run that no worker has begun stays good afterwards', async () => {
+test('the name of a run that no worker has begun stays good afterwards, and no preview offers to start it again', async () => {
   let run: string;
   await s.withoutWorker(async () => void ({ run } = await api('rita').drain({ cluster: 'member1' })));
   const alex = await as('alex', `/runs/${run}/gate`);
   await sees(alex, 'Carry out this plan?');
+  // A second start would join it, under a plan that its preview did not show.
+  const rita = await as('rita', '/fleet/start?kind=drain&clusters=member1');
+  await rita.getByLabel('Reason').fill('again');
+  await button(rita, 'Preview').click();
+  await link(rita, 'See that run').waitFor();
+  expect(await button(rita, 'Start the drain').count()).toBe(0);
   expect((await api('vic').status(run)).run).not.toBe(run);
 });
 
@@ -327,7 +334,7 @@ test('a roll is a timeline, in which a cluster can be skipped', async () => {
   await sees(rita, 'You cannot answer this gate');
   const alex = await windows.signedIn(rita.url(), tokenOf('alex'));
   await confirm(alex, 'Approve', 'Approve');
-  await sees(alex, 'Let the roll go on?');
+  await sees(alex, 'Is the maintenance done?');
   await tab(alex, 'Progress');
   const cluster = (name: string) => region(alex, 'Clusters').getByRole('listitem').filter({ hasText: name });
   await sees(cluster('member1'), /^Maintenance$/);
@@ -379,11 +386,13 @@ test('orphans, guards and schedules have their actions', async () => {
   await start(false);
   const rita = await as('rita', '/orphans');
   await rita.getByLabel('Older than').fill('0');
+  await rita.getByLabel('Dead clusters').fill('env=dev');
   await button(rita, 'Look for orphans').click();
   await sees(rita, 'its cluster gone is gone');
   await preview(rita, 'tidy');
   await expectAccessible(rita);
-  await button(rita, 'Start the sweep').click();
+  await sees(rita, 'A dead cluster under a standing approval is unjoined for good');
+  await confirm(rita, 'Start the sweep', 'Start it', { [TYPED]: 'prod' });
   await confirm(rita, 'Approve', 'Approve', { [TYPED]: 'prod' });
   await link(rita, 'Read the receipt').waitFor();
   expect(await s.has(s.hub, make.namespace('karmada-es-gone'))).toBe(false);

@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { LISTING_LAG_MS } from '../../../history/listing.js';
 import { listRuns } from '../../../history/signed-runs.js';
 import type { Log } from '../../../io/log.js';
 import { kindOf, workflowTypes } from '../../../model/kinds.js';
@@ -22,8 +23,6 @@ export interface Count {
 }
 
 const OURS = `WorkflowType IN ('${workflowTypes().join("', '")}')`;
-/** Temporal lists a workflow's end a little after the fact. */
-const LISTING_LAG_MS = 600_000;
 const PATIENCE_MS = 5000;
 /** Most histories are read in this time, so that a new end and its durations show together. */
 const DURATIONS_MS = 1000;

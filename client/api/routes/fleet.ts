@@ -37,7 +37,7 @@ export function addFleetRoutes(app: Api, { hubs, temporal, fleet }: Service, cac
     async ({ params, query: { name, show = 'all', search, limit } }) => {
       const [{ hubId, clusters }, listed] = await Promise.all([
         fleet.clusters(hubs.find(params.hub).location),
-        temporal.records.runs('', { open: true }),
+        temporal.records.openRuns(),
       ]);
       const open = listed.map(({ summary }) => summary).filter((it) => !it.ended && it.request.hub.id === hubId);
       const runs = new Map<string, ClusterView['run']>();

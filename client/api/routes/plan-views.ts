@@ -1,5 +1,6 @@
 import { isInCascade } from '../../../model/explanation.js';
 import { titleOf } from '../../../model/title.js';
+import { locateHub } from '../../hub-access.js';
 import { VERBS } from '../../verbs/index.js';
 import type { Api } from '../app.js';
 import { previewRequestSchema } from '../schemas/requests.js';
@@ -15,12 +16,13 @@ const ROWS_IN_A_PREVIEW = 200;
 
 /** The views that read a hub, and write nothing. */
 export function addPlanViewRoutes(app: Api, service: Service): void {
-  const { unmoor, hubs, notes } = service;
+  const { unmoor, hubs, notes, temporal } = service;
 
   app.post(
     '/v1/views/preview',
     {
       config: { access: 'request', hubIn: 'body' },
+      preHandler: temporal.demand,
       schema: {
         operationId: 'preview',
         summary: 'The plan of a request to start, and the command that asks for the same. It writes nothing',
@@ -32,11 +34,17 @@ export function addPlanViewRoutes(app: Api, service: Service): void {
       notes.addedTo(async () => {
         const { body, caller } = request;
         const planned = await begin(service, caller, { ...body, dryRun: true }, true);
+        const { name, location } = hubs.find(body.hub);
+        const isOpen = (await temporal.records.describe(planned.id))?.status.name === 'RUNNING';
+        // One may come to apply between the preview and the start.
+        const mayStand = planned.sweep?.selector && locateHub(location).config?.approvals.standing.length;
         return {
+          open: isOpen ? planned.id : undefined,
+          nameToType: mayStand ? name : undefined,
           title: titleOf(planned),
           target: planned.target,
           plan: planViewOf(planned, new Listings(ROWS_IN_A_PREVIEW)),
-          line: new Commands(service, request, hubs.find(body.hub).name).lineOf(commandFor(body)),
+          line: new Commands(service, request, name).lineOf(commandFor(body)),
         };
       }),
   );

@@ -19,6 +19,9 @@ import { type CachedRun, type RunCache, topmost } from '../views/run-cache.js';
 import { briefOf, sharedViewOf } from '../views/run.js';
 import { temporalUiOf } from './server.js';
 
+const NO_WORKER =
+  'No worker has polled for this hub of late, so nothing advances, and no answer is taken in. Run unmoor worker.';
+
 export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): void {
   const { unmoor, hubs, temporal } = service;
   const ofMany = { config: { access: 'view', hubIn: 'list', polled: true }, preHandler: temporal.demand } as const;
@@ -50,7 +53,7 @@ export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): v
       },
     },
     async ({ caller }) => ({
-      items: topmost(await temporal.records.runs('', { open: true }))
+      items: topmost(await temporal.records.openRuns())
         .filter(({ summary }) => !summary.ended && canView(caller, summary.request.hub, hubs))
         .map(({ summary }) => briefFor(caller, summary)),
     }),
@@ -69,7 +72,7 @@ export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): v
     },
     async ({ caller, query: { limit, cursor, search, hub, ...filter } }) => {
       const [lastId, lastStart] = cursor === undefined ? [] : positionOf(cursor);
-      const runs = (await temporal.records.runs()).map(({ summary }) => summary);
+      const runs = (await temporal.records.index.all()).map(({ summary }) => summary);
       const found = runs
         .slice(runs.findIndex(({ id, startedAt }) => id === lastId && startedAt === lastStart) + 1)
         .filter((it) => it.startedAt <= (lastStart ?? it.startedAt) && canView(caller, it.request.hub, hubs))
@@ -94,9 +97,11 @@ export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): v
     async (request) => {
       const run = await read(request.params.id);
       const [may, uiUrl] = [rightsOf(request.caller, run, service), await temporalUiOf(service)];
+      const isStranded = !run.view.endedAt && !(await temporal.hasWorker(run.hub.id));
       const commands = new Commands(service, request, hubs.nameOf(run.hub));
       return {
         ...run.view,
+        remarks: [...run.view.remarks, ...(isStranded ? [NO_WORKER] : [])],
         blockers: run.blockers.map(({ first, ...group }) => {
           const { reason, message, since } = first;
           return { reason, message, since, ...commands.split(first), ...group };

@@ -17,6 +17,7 @@ const rowSchema = z.object({
   object: referenceSchema.optional(),
   text: z.string(),
   cost: z.string().optional().describe('What is lost, in numbers.'),
+  leavable: z.boolean().optional().describe('At a gate: it can be left in the member.'),
   round: z.int().optional().describe('At a gate: when it was found. Compare it with `through`.'),
 });
 const listingSchema = z.object({
@@ -56,6 +57,8 @@ const gateSchema = z.object({
   rounds: z.record(z.string(), z.int()).describe('How many of its objects each round found.'),
   parted: z.boolean().describe('It can be approved in part.'),
   irreversible: z.boolean().describe('Whatever is approved, something may follow that cannot be undone.'),
+  consequences: z.array(z.string()).describe('What else follows from an approval.'),
+  implied: z.string().describe('A digest of the losses that an approval accepts though `digest` does not cover them.'),
   nameToType: z.string(),
 });
 
@@ -96,11 +99,13 @@ const flowSchema = z.object({
   planned: z.int(),
   moved: z.int(),
   staying: z.int(),
+  removed: z.int().describe('The workloads that are taken out, and not replaced.'),
   ready: z.int().describe('How many more moves have a ready replacement, while their old copy has to stay.'),
   to: z.array(z.object({ cluster: z.string(), planned: z.int(), moved: z.int() })),
 });
 const planSchema = z.object({
   summary: z.array(z.string()),
+  certain: z.array(lossSchema).describe('What is lost by the plan itself.'),
   foreseen: z.array(lossSchema),
   listings: z.array(listingSchema),
   flow: flowSchema.optional(),
@@ -112,6 +117,8 @@ export const previewSchema = z.object({
   target: referenceSchema,
   plan: planSchema,
   line: z.string().describe('The command that starts the same.'),
+  open: z.string().optional().describe('The id of the open run that a start would join, with its own plan.'),
+  nameToType: z.string().optional().describe('Set if a start may remove something for good, with no gate.'),
   notes: z.array(z.string()).optional(),
 });
 
@@ -129,7 +136,7 @@ export const runViewSchema = briefSchema.extend({
   pastPointOfNoReturn: z.boolean(),
   pausable: z.boolean(),
   cancellable: z.boolean(),
-  onCancel: z.string().describe('What a cancel or a rejection leaves.'),
+  onCancel: z.string().describe('What a cancel or a rejection would do.'),
   gate: gateSchema.optional(),
   plan: planSchema,
   blockers: z.array(

@@ -115,7 +115,7 @@ export class OpenId {
     const [issuer, { clientId }, { secret }] = [new URL(this.config.issuer), this.config, this];
     // The config admits plain HTTP on loopback alone.
     const execute = issuer.protocol === 'http:' ? [client.allowInsecureRequests] : [];
-    const authentication = secret ? client.ClientSecretBasic(secret) : client.None();
+    const authentication = secret ? basicAuthentication(clientId, secret) : client.None();
     return (this.discovery ??= client
       .discovery(issuer, clientId, undefined, authentication, { execute, timeout: ANSWER_WITHIN_SECONDS })
       .then((provider) => ({ provider, keys: createRemoteJWKSet(new URL(provider.serverMetadata().jwks_uri ?? '')) }))
@@ -133,6 +133,12 @@ export class OpenId {
       "The OpenID provider cannot be used now. The server's log says why.",
     );
   }
+}
+
+/** The library's own also escapes `-` and `.`, which Google does not unescape. */
+function basicAuthentication(...credentials: [id: string, secret: string]): client.ClientAuth {
+  const value = `Basic ${btoa(credentials.map(encodeURIComponent).join(':'))}`;
+  return (_server, _client, _body, headers) => headers.set('authorization', value);
 }
 
 function issuerOf(token: string): string | undefined {

@@ -1,17 +1,21 @@
 import { showsPlan } from '../../../model/choices.js';
+import { digestOf } from '../../../model/digest.js';
+import { shownDamage } from '../../../model/gates.js';
 import { kindOf, KINDS, verbOf } from '../../../model/kinds.js';
-import type { Damage } from '../../../model/lists.js';
+import type { Ledger } from '../../../model/ledger.js';
 import { titleOfLoss } from '../../../model/losses.js';
 import { isParted } from '../../../model/parts.js';
 import type { Reason } from '../../../model/reasons.js';
-import { addressOnHub } from '../../../model/reference.js';
+import { addressOf, addressOnHub, type Reference } from '../../../model/reference.js';
 import type { GateName } from '../../../model/request.js';
+import { isContainer } from '../../../model/roles.js';
 import { needsAnswer } from '../../../model/severity.js';
-import { asksAtTheEnd, type Summary } from '../../../model/summary.js';
-import { isDeletion, type Teardown } from '../../../model/teardown.js';
+import type { Summary } from '../../../model/summary.js';
+import type { Teardown } from '../../../model/teardown.js';
 import type { GateView, Loss, PlanView } from '../schemas/views.js';
+import { consequencesOf, removesForGood } from './consequences.js';
 import type { Listings } from './listings.js';
-import { type Found, foundIn, lossesOf, rowOf } from './losses.js';
+import { downWithMaintenance, foreseenAmong, type Found, foundIn, isAnswered, lossesOf, rowOf } from './losses.js';
 
 const NEWEST_SHOWN = 20;
 const QUESTIONS: Record<GateName, string> = {
@@ -24,19 +28,6 @@ const QUESTIONS: Record<GateName, string> = {
 /** What a plan gate lists though nothing is lost by it. Any other reason counts as a loss. */
 const HARMLESS: Reason[] = ['Drained', 'Uncordoned', 'Restored', 'Hook', 'Edited', 'ControllerRestart'];
 
-/** It deletes a cluster or objects, which nothing brings back. */
-function removesForGood(teardown: Teardown): boolean {
-  const { removesMember, handsOver, followsRemoval, scope } = KINDS[verbOf(teardown)];
-  const deletes = isDeletion(teardown) || followsRemoval || scope === 'orphans';
-  return removesMember || deletes || (handsOver && !teardown.options.keepOld);
-}
-
-function isIrreversible(teardown: Teardown, summary: Summary, gate: GateName, foreseen: Loss[]): boolean {
-  if (gate === 'abandon' || foreseen.some(({ permanent, fate }) => permanent && fate === 'answered')) return true;
-  const asksAgain = asksAtTheEnd(summary) && !summary.approvedInAdvance.some((it) => it.gate === 'final');
-  return removesForGood(teardown) && (gate === 'final' || !asksAgain || summary.pastPointOfNoReturn);
-}
-
 /** A selector, or a list of names, is nothing that a person can be asked to type. */
 function nameToType({ target, hub, kind }: Teardown): string {
   const { scope } = kindOf({ kind });
@@ -45,11 +36,9 @@ function nameToType({ target, hub, kind }: Teardown): string {
 
 /** The losses among what a gate shows, and the rest. */
 function sortOut(teardown: Teardown, gate: GateName, found: Found[], listings: Listings): [Loss[], Loss[]] {
-  // A plan lists a copy with nowhere to go twice: as deleted, and as a risk that a later gate asks about.
-  const risks = showsPlan(teardown) && !isDeletion(teardown) ? teardown.plan.risks.filter(needsAnswer) : [];
-  const foreseen = new Set(risks.map(({ object }) => addressOnHub(object)));
+  const isAskedLater = foreseenAmong(teardown);
   const isForeseen = ({ reason, object }: Found): boolean =>
-    reason === 'Deleted' && object.cluster !== undefined && foreseen.has(addressOnHub(object));
+    reason === 'Deleted' && showsPlan(teardown) && isAskedLater(object);
   const isHarmless = ({ reason }: Found): boolean => gate === 'plan' && HARMLESS.includes(reason);
   const losses = lossesOf(
     'gate',
@@ -62,17 +51,33 @@ function sortOut(teardown: Teardown, gate: GateName, found: Found[], listings: L
   return [losses, lossesOf('gate', found.filter(isHarmless), listings)];
 }
 
+/** A drain also takes what places a workload. A batch has no inventory, so its teardowns decide. */
+function leavableIn(teardown: Teardown, ledger: Ledger): (object: Reference) => boolean {
+  const { drainsMember } = KINDS[verbOf(teardown)];
+  const placed = new Set(teardown.gate?.name === 'outage' ? ledger.items('inventory').map(addressOnHub) : []);
+  return (object) =>
+    teardown.gate?.name === 'outage' &&
+    !isContainer(object) &&
+    object.uid !== teardown.target.uid &&
+    (placed.size === 0 || placed.has(addressOnHub(object)) || (drainsMember && !object.cluster));
+}
+
 export function gateViewOf(
   teardown: Teardown,
-  summary: Summary,
-  shown: Damage[],
+  { summary, ledger }: { summary: Summary; ledger: Ledger },
   plan: PlanView,
   listings: Listings,
 ): GateView | undefined {
   if (!summary.gate) return undefined;
   const { name, digest, accepts, through, openedAt } = summary.gate;
-  const found = shown.map(foundIn);
-  const [losses, harmless] = sortOut(teardown, name, found, listings);
+  const shown = shownDamage(summary, ledger);
+  const isLeavable = leavableIn(teardown, ledger);
+  const found = shown.map((damage) => ({ ...foundIn(damage), leavable: isLeavable(damage) || undefined }));
+  const [listed, harmless] = sortOut(teardown, name, found, listings);
+  const losses = [...listed, ...(showsPlan(teardown) ? plan.certain.filter(({ reason }) => reason !== 'Deleted') : [])];
+  const answered = teardown.plan.risks.filter((risk) => needsAnswer(risk) && isAnswered(risk, summary));
+  const implied = showsPlan(teardown) ? [...answered, ...downWithMaintenance(teardown)] : [];
+  const reasons = losses.map(({ reason }) => reason);
   const isListed = ({ reason, count }: Loss): boolean => losses.some((it) => it.reason === reason && it.count >= count);
   const foreseen = showsPlan(teardown) ? plan.foreseen.filter((it) => !isListed(it)) : [];
   const rounds: Record<string, number> = {};
@@ -84,7 +89,7 @@ export function gateViewOf(
     through,
     openedAt,
     expiresAt: teardown.gate?.expiresAt,
-    question: QUESTIONS[name],
+    question: reasons.includes('Maintenance') ? 'Is the maintenance done?' : QUESTIONS[name],
     losses,
     foreseen,
     rest: [
@@ -97,7 +102,8 @@ export function gateViewOf(
       .map((it) => ({ ...rowOf(it), text: `${titleOfLoss(it.reason)}: ${it.message}` })),
     rounds,
     parted: isParted(name),
-    irreversible: isIrreversible(teardown, summary, name, foreseen),
+    ...consequencesOf(teardown, summary, name, reasons),
+    implied: digestOf(implied.map(({ object, reason }) => `${addressOf(object)} ${reason}`)),
     nameToType: nameToType(teardown),
   };
 }

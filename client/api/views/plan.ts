@@ -1,6 +1,6 @@
 import { type Fork, treeOf } from '../../../model/cascade/plan-tree.js';
 import type { Cause } from '../../../model/explanation.js';
-import { kindOf } from '../../../model/kinds.js';
+import { kindOf, movesWorkloads } from '../../../model/kinds.js';
 import type { Ledger } from '../../../model/ledger.js';
 import type { Entry } from '../../../model/lists.js';
 import { describePlan } from '../../../model/plan-summary.js';
@@ -8,9 +8,10 @@ import type { Reason } from '../../../model/reasons.js';
 import { addressOf, addressOnHub, type Reference, toReference } from '../../../model/reference.js';
 import type { Summary } from '../../../model/summary.js';
 import { isDeletion, isOpen, type Teardown } from '../../../model/teardown.js';
+import { isWorkload } from '../../../reconcile/eviction/choice.js';
 import type { Flow, PlanView, TreeNode } from '../schemas/views.js';
 import { type Listings, planListings } from './listings.js';
-import { risksOf } from './losses.js';
+import { certainOf, risksOf } from './losses.js';
 
 const [TARGETS_SHOWN, SIBLINGS_SHOWN, NODES_SHOWN] = [8, 8, 300];
 /** These hold a deletion up only because something else does. */
@@ -25,6 +26,7 @@ export function planViewOf(
   const [foreseen, cautions] = risksOf(teardown, listings, record?.summary);
   return {
     summary: plan.summary ? describePlan(plan.summary) : [],
+    certain: certainOf(teardown, listings),
     foreseen,
     listings: [...planListings(teardown, listings), ...cautions],
     // A roll moves the same objects out and back, once for each cluster.
@@ -42,7 +44,12 @@ function flowOf(teardown: Teardown, left: Reference[]): Flow | undefined {
   const settled = new Set([...left, ...receipt.kept, ...receipt.deleted].map(addressOnHub));
   const due = plan.move.filter((entry) => !settled.has(addressOnHub(entry)));
   const all = new Map([...due.map((entry) => [addressOf(entry), entry] as const), ...moved]);
-  if (all.size === 0) return undefined;
+  const stays = new Set(left.map(addressOnHub));
+  const taken = [...receipt.deleted, ...(teardown.endedAt ? [] : plan.delete)].filter(
+    (it) => it.cluster && isWorkload(it),
+  );
+  const removed = new Set(taken.map(addressOnHub).filter((it) => !stays.has(it))).size;
+  if (all.size + removed === 0 || !movesWorkloads(teardown) || isDeletion(teardown)) return undefined;
   const targets = new Map<string, Flow['to'][number]>();
   const clustersOf = ({ to = [], candidates }: Entry): string[] => [
     ...to.map(({ cluster }) => cluster),
@@ -61,6 +68,7 @@ function flowOf(teardown: Teardown, left: Reference[]): Flow | undefined {
     from: returnsMember ? 'the other clusters' : target.name.replaceAll(',', ', '),
     planned: all.size,
     moved: moved.size,
+    removed,
     staying: new Set([...plan.keep, ...left].map(addressOnHub)).size,
     ready: (isOpen(teardown) && teardown.steps.find(({ state }) => state === 'running')?.progress?.ready) || 0,
     to: [

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { Follower } from '../../../history/read.js';
-import type { Listed, Records } from '../../../history/records.js';
+import type { Listed } from '../../../history/listing.js';
+import type { Records } from '../../../history/records.js';
 import { runOf } from '../../../model/runs.js';
 import { type Summary, SUMMARY_MEMO, summarySchema } from '../../../model/summary.js';
 import type { Teardown } from '../../../model/teardown.js';
@@ -79,7 +80,7 @@ export class RunCache {
   }
 
   private async warm(signal: AbortSignal): Promise<void> {
-    const open = topmost(await this.temporal.records.runs('', { open: true }));
+    const open = topmost(await this.temporal.records.openRuns());
     for (const { id } of open.slice(0, MOST_KEPT / 2)) if (!signal.aborted) await this.read(id);
   }
 

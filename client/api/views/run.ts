@@ -1,6 +1,5 @@
-import { effectOfCancel, failedStepOf, remarksOnEnd, safetyOf, verificationOf } from '../../../model/account.js';
+import { failedStepOf, remarksOnEnd, safetyOf, verificationOf } from '../../../model/account.js';
 import { addTo } from '../../../model/cascade/graph.js';
-import { shownDamage } from '../../../model/gates.js';
 import { Ledger } from '../../../model/ledger.js';
 import type { Blocker, Item } from '../../../model/lists.js';
 import { objectionToPause } from '../../../model/pause.js';
@@ -9,6 +8,7 @@ import { isStopping, type Summary } from '../../../model/summary.js';
 import { isOpen, present, shortenLists, type Teardown } from '../../../model/teardown.js';
 import { titleOf } from '../../../model/title.js';
 import type { Brief, RunView } from '../schemas/views.js';
+import { onCancel } from './consequences.js';
 import { gateViewOf } from './gate.js';
 import { Listings, receiptListings } from './listings.js';
 import { planViewOf } from './plan.js';
@@ -54,7 +54,7 @@ export function sharedViewOf(teardown: Teardown, record?: { summary: Summary; le
   const { steps, pastPointOfNoReturn, failure } = teardown;
   const listings = new Listings();
   const plan = planViewOf(teardown, listings, record);
-  const gate = summary && ledger && gateViewOf(teardown, summary, shownDamage(summary, ledger), plan, listings);
+  const gate = record && gateViewOf(teardown, record, plan, listings);
   const blockers = isOpen(teardown) ? groupBlockers(teardown.blockers) : [];
   const items = ledger?.sorted('items') ?? [];
   const losses = [...(gate?.losses ?? []), ...(gate?.foreseen ?? [])].map(({ title, cost }) => cost ?? title);
@@ -72,7 +72,7 @@ export function sharedViewOf(teardown: Teardown, record?: { summary: Summary; le
     pastPointOfNoReturn,
     pausable: summary !== undefined && !objectionToPause(summary),
     cancellable: summary !== undefined && !summary.ended && !pastPointOfNoReturn && !isStopping(summary),
-    onCancel: effectOfCancel(teardown),
+    onCancel: onCancel(teardown, summary),
     gate,
     plan,
     itemCount: items.length,

@@ -45,7 +45,7 @@ const askAtTheEnd = (
 const OPTIONS: Record<Kind, ReactNode[]> = {
   drain: [leave, stopFirst, movableOnly],
   uncordon: [
-    <Check key="restore" name="restore" defaultChecked>
+    <Check key="restore" name="restore">
       Move back what the drain moved
     </Check>,
   ],

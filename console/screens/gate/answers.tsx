@@ -31,9 +31,9 @@ export function approving(run: RunView, gate: GateView, loss?: Loss, row?: Row &
           </ul>
         )}
         {loss && <p className="muted">The rest of the gate stays open.</p>}
-        {gate.irreversible && gate.name !== 'abandon' && (
-          <p>No further gate is sure to come before something is removed for good.</p>
-        )}
+        {gate.consequences.map((text) => (
+          <p key={text}>{text}</p>
+        ))}
         <ReasonField />
       </>
     ),
@@ -47,7 +47,7 @@ export function rejecting(run: RunView, { name, digest }: GateView): Question {
     send: ({ reason }) => tell(run, 'reject', { gate: name, digest, reason }),
     children: (
       <>
-        <p>The whole run is rolled back. Its receipt will say: {run.onCancel}</p>
+        <p>{run.onCancel}</p>
         <ReasonField />
       </>
     ),

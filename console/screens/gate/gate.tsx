@@ -51,7 +51,8 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
   const [seen, setSeen] = useState(gate);
   // A question holds the digest that was on screen when it was put.
   const [question, setQuestion] = useState<Question>();
-  const hasGrown = !gate.accepts.includes(seen.digest);
+  const hasGrown =
+    !gate.accepts.includes(seen.digest) || gate.implied !== seen.implied || (gate.irreversible && !seen.irreversible);
   const isDisabled = !useIsLive() || hasGrown;
   const inParts = parted && !may.objection;
   const isOneObject = losses.length === 1 && losses[0]?.count === 1;
@@ -63,7 +64,7 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
 
   return (
     <>
-      {hasGrown && <Growth gate={gate} since={seen.through} onSeen={() => (setSeen(gate), setQuestion(undefined))} />}
+      {hasGrown && <Growth gate={gate} seen={seen} onSeen={() => (setSeen(gate), setQuestion(undefined))} />}
       {may.objection && (
         <Notice tone="info" title="You cannot answer this gate">
           <p>{may.objection}</p>
@@ -76,6 +77,9 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
       )}
       <Section title={gate.question}>
         {losses.length > 1 && <AtAGlance losses={losses} />}
+        {gate.consequences.map((text) => (
+          <Notice key={text} tone="warn" title={text} />
+        ))}
         {losses.map((loss) => (
           <LossCard
             key={loss.name}
@@ -87,12 +91,10 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
                 approving(run, gate, loss),
               )
             }
-            actionsFor={({ object, ...row }) =>
+            actionsFor={({ object, leavable, ...row }) =>
               object && (
                 <>
-                  {may.leave &&
-                    object.uid !== run.target.uid &&
-                    button('Leave', describe(object), () => leaving(run, object))}
+                  {may.leave && leavable && button('Leave', describe(object), () => leaving(run, object))}
                   {inParts &&
                     loss.count > 1 &&
                     !isOneObject &&
@@ -104,6 +106,7 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
         ))}
         {losses.length === 0 &&
           !gate.irreversible &&
+          gate.consequences.length === 0 &&
           foreseen.every(({ fate }) => fate === 'asked' || fate === 'caution') && (
             <Notice
               tone="info"

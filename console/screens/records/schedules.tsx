@@ -28,7 +28,7 @@ function effectOf({ options, approve }: Schedule): string {
   if (!options.delete) return 'Only reports';
   return approve.length > 0
     ? `Deletes, with ${approve.join(', ')} approved in advance`
-    : 'Deletes, once its plan is approved';
+    : 'Deletes once its plan is approved, or under a standing approval';
 }
 
 export function Schedules(): ReactNode {
@@ -41,7 +41,10 @@ export function Schedules(): ReactNode {
       <Choice name="hub" label="Hub" options={mine.map((it) => [it, it])} />
       <Field name="cron" label="When" defaultValue="0 3 * * *" help="Five cron fields." isRequired />
       <Field name="timeZone" label="Time zone" defaultValue={Intl.DateTimeFormat().resolvedOptions().timeZone} />
-      <Check name="deletes">Tear the orphans down, once a person has approved each plan</Check>
+      <Check name="deletes">
+        Tear the orphans down. A person approves each plan, but a dead cluster under a standing approval is unjoined
+        unasked
+      </Check>
       <ReasonField />
     </ConfirmButton>
   );

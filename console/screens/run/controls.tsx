@@ -53,7 +53,7 @@ export function Controls({ run }: { run: RunView }): ReactNode {
           danger
           send={(values) => tell(run, 'cancel', values)}
         >
-          <p>It is rolled back. Its receipt will say: {onCancel}</p>
+          <p>{onCancel}</p>
           <ReasonField />
         </ConfirmButton>
       )}

@@ -30,7 +30,7 @@ const found = (name: string, reason: string, more = {}) => ({
 });
 const risk = (name: string, reason: string) => ({ object: app(name), reason, message: 'why' });
 
-function viewOf(kind: any, lists: Record<string, object[]>, request: object = {}) {
+function viewOf(kind: any, lists: Record<string, object[]>, request: object = {}, more: object = {}) {
   const target = { apiVersion: 'v1', kind: 'Cluster', name: 'member1', uid: 'u' };
   const summary = newSummary(
     'id',
@@ -40,7 +40,7 @@ function viewOf(kind: any, lists: Record<string, object[]>, request: object = {}
   );
   const ledger = new Ledger();
   for (const [list, items] of Object.entries(lists)) for (const item of items) ledger.put(list as any, item);
-  summary.idle = true;
+  Object.assign(summary, { idle: true, ...more });
   reviewGates(summary, ledger, NOW);
   const shared = sharedViewOf(present(summary, ledger, Infinity), { summary, ledger });
   return { ...shared.view, rowsOf: (name: string) => shared.listings.rowsOf(name) };
@@ -84,9 +84,76 @@ test.each([
   ['replace', 'plan', { options: { keepOld: true } }, false],
   ['delete', 'plan', {}, true],
   ['sweep', 'plan', {}, true],
+  ['drain', 'outage', { successor: { ...app('new'), uid: 'n' }, ...FINAL }, true],
+  ['uncordon', 'outage', { successor: { ...app('new'), uid: 'n' } }, false],
+  ['drain', 'plan', { approve: ['outage:DataLoss'] }, true],
 ])("a %s's %s gate with %j cannot be undone: %s", (kind, gate, request, irreversible) => {
-  const lists = { [`damage.${gate}`]: [found('web', 'Drained')], 'plan.risks': [risk('pg', 'DataLoss')] };
+  const lists = { [`damage.${gate}`]: [found('web', 'Drained')] };
   expect(viewOf(kind, lists, request).gate).toMatchObject({ name: gate, irreversible });
+});
+
+test('one protected cluster does not make sure that a batch asks about the others', () => {
+  const gateOf = (kind: string) =>
+    viewOf(kind, { 'damage.outage': [found('web', 'NoPlacement')] }, {}, { protected: true }).gate;
+  expect([gateOf('unjoin').irreversible, gateOf('batch').irreversible]).toEqual([false, true]);
+});
+
+test.each([
+  ['roll', [], ['pinned']],
+  ['drain', [{ name: 'reboot', at: 'drained', cluster: 'member1', timeoutMs: 1 }], ['pinned']],
+  ['drain', [], []],
+])('a %s with the hooks %j takes %j down with the maintenance', (kind, hooks, names) => {
+  const staying = [
+    app('pinned', { cluster: 'member1' }),
+    { apiVersion: 'v1', kind: 'Namespace', name: 'shop', cluster: 'member1' },
+  ];
+  const { gate } = viewOf(kind, {
+    'damage.plan': [found('member1', 'Drained')],
+    'plan.keep': staying,
+    'plan.hooks': hooks,
+  });
+  expect(gate.losses.flatMap(({ rows }) => rows.map(({ object }) => object.name))).toEqual(names);
+});
+
+test('a loss that an answer in advance would cover changes what a plan gate implies, though not its digest', () => {
+  const gateOf = (approve: string[], ...risks: object[]) =>
+    viewOf('drain', { 'damage.plan': [found('member1', 'Drained')], 'plan.risks': risks }, { approve }).gate;
+  const [before, after] = [gateOf(['outage']), gateOf(['outage'], risk('pg', 'DataLoss'))];
+  expect([after.digest === before.digest, after.implied === before.implied]).toEqual([true, false]);
+  expect(before.consequences).toEqual([expect.stringContaining('ann has approved the outage gate in advance')]);
+  expect(gateOf([], risk('pg', 'DataLoss')).implied).toBe(gateOf([]).implied);
+});
+
+test("a plan's own losses are what it deletes for good, and the clusters that go under a standing approval", () => {
+  const shown = ({ plan }) => plan.certain.map(({ reason, fate, count }) => [reason, fate, count]);
+  const lists = { 'plan.delete': [app('web')] };
+  expect([shown(viewOf('delete', lists)), shown(viewOf('drain', lists))]).toEqual([[['Deleted', undefined, 1]], []]);
+  const dead = (name: string, standing?: object) => ({
+    object: app(name, { uid: name }),
+    reason: 'ClusterDead',
+    message: 'dead',
+    action: 'unjoin',
+    standing,
+  });
+  expect(shown(viewOf('sweep', { orphans: [dead('a', { owner: 'ops' }), dead('b')] }))).toEqual([
+    ['ClusterDead', 'answered', 1],
+  ]);
+});
+
+test.each([
+  ['drain', 'asked'],
+  ['uncordon', 'caution'],
+])('a member that is down is, for a %s, %s', (kind, fate) => {
+  expect(viewOf(kind, { 'plan.risks': [risk('member1', 'MemberDown')] }).plan.foreseen).toMatchObject([{ fate }]);
+});
+
+test.each([
+  ['drain', {}, 'stays moved'],
+  ['roll', {}, 'put back in service'],
+  ['replace', {}, 'goes back'],
+  ['replace', { cancel: { at: NOW, tooLate: false } }, 'stays in the new cluster'],
+])('a cancel of a %s with %j says that it %s', (kind, more, words) => {
+  expect(viewOf(kind, {}, {}, more).onCancel).toContain(words);
 });
 
 test('a gate counts every loss, however few it shows, and puts the worst first', () => {
@@ -129,9 +196,10 @@ test('what was left is not waited for in the picture, and what moved counts wher
   const { plan } = viewOf('drain', {
     'plan.move': ['a', 'b', 'pg'].map((name) => app(name, to('two'))),
     'receipt.moved': [app('a', to('three'))],
+    'receipt.deleted': [app('pinned', { cluster: 'member1' })],
     left: [app('pg', { cluster: 'member1', reason: '' })],
   });
-  expect(plan.flow).toMatchObject({ planned: 2, moved: 1, staying: 1 });
+  expect(plan.flow).toMatchObject({ planned: 2, moved: 1, staying: 1, removed: 1 });
   expect(plan.flow.to).toEqual([
     { cluster: 'three', planned: 1, moved: 1 },
     { cluster: 'two', planned: 1, moved: 0 },

@@ -43,7 +43,7 @@ test('a placement is left as a whole, also in mid-move, a part of the gate is ap
   await s.unmoor.approve(id, { only: [{ reason: 'NoPlacement' }, { reason: 'Collateral' }] });
   await eventually('the approved part to go', async () => (await uidsIn('fixed', 'plain')).length === 0);
   expect(s.asked((await s.unmoor.status(id)).gate)).toEqual(['data/pg: DataLoss']);
-  await s.unmoor.leave(id, { object: 'statefulset/pg' });
+  await s.unmoor.leave(id, { object: { apiVersion: data.apiVersion, kind: data.kind, name: data.metadata.name } });
 
   const { state, receipt } = await s.ended(id);
   expect([state, receipt.safeToDestroy, await uidsIn('slow', 'data'), await s.asWritten(slow)]).toEqual([
