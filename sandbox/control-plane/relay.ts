@@ -13,7 +13,7 @@ export class Relay {
 
   constructor(
     private readonly port: number,
-    private readonly targetPort: number,
+    public targetPort: number,
   ) {}
 
   async open(): Promise<void> {

@@ -7,15 +7,15 @@ import { localUser } from '../../client/inputs.js';
 import { KnownClusters } from '../../config/known-clusters.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
-import { freePorts } from '../../worker/ports.js';
 import { runCli, startCli } from '../support/cli.js';
 import {
   button,
   confirm,
   expectAccessible,
+  Front,
   link,
   sees,
-  serve,
+  type Server,
   signIn,
   tokenOf,
   tokensIn,
@@ -25,11 +25,11 @@ import { startProvider } from '../support/openid-provider.js';
 import { eventually, Scenario } from '../support/scenario.js';
 import { scratchFolders } from '../worker/support.js';
 
-let [server, replica]: Awaited<ReturnType<typeof serve>>[] = [];
+let [server, replica]: Server[] = [];
 let provider: Awaited<ReturnType<typeof startProvider>>;
 let [base, replicaBase] = ['', ''];
 afterAll(() => Promise.all([server?.stop(), replica?.stop(), provider?.stop()]));
-const windows = new Windows();
+const [windows, front, replicaFront] = [new Windows(), new Front(), new Front()];
 const s = new Scenario();
 const newFolder = scratchFolders();
 
@@ -64,10 +64,9 @@ const outcome = async (answer: Promise<Response>) =>
   answer.then(async (it) => `${it.status} ${((await it.json()) as any).code}`);
 
 beforeAll(async () => {
-  const [port, replicaPort, providerPort] = await freePorts(3);
-  [base, replicaBase] = [port, replicaPort].map((it) => `http://127.0.0.1:${it}`);
+  [base, replicaBase] = [front.url, replicaFront.url];
   const client = { client_id: 'unmoor', client_secret: CLIENT_SECRET, redirect_uris: [`${base}/v1/session/callback`] };
-  provider = await startProvider(providerPort, client, ACCOUNTS);
+  provider = await startProvider(client, ACCOUNTS);
   const subjects = [
     { group: 'platform', roles: ['request'] },
     { group: 'on-call', roles: ['approve'], hubs: ['prod'] },
@@ -84,15 +83,15 @@ beforeAll(async () => {
     UNMOOR_KEY_FILE: layoutOf(s.stateDir).keyFile,
   };
   // The replicas share the key, and no file.
-  async function start(stateDir: string, listen: number, more = {}) {
+  async function start(stateDir: string, at: Front, more = {}) {
     await writeFile(path.join(stateDir, 'client.secret'), `${CLIENT_SECRET}\n`);
     const oidc = { issuer: provider.issuer, clientId: 'unmoor', clientSecretFile: 'client.secret', subjects };
     const api = { publicUrl: base, oidc, tokens: await tokensIn(stateDir, { ci: ['request'] }), ...more };
-    return serve(stateDir, listen, { hubs, api }, ['--no-worker'], env);
+    return at.serve(stateDir, { hubs, api }, env);
   }
   [server, replica] = await Promise.all([
-    start(s.stateDir, port),
-    start(newFolder(), replicaPort, { sessionLifetime: '1s' }),
+    start(s.stateDir, front),
+    start(newFolder(), replicaFront, { sessionLifetime: '1s' }),
   ]);
 });
 

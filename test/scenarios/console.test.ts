@@ -3,16 +3,16 @@ import type { Page } from 'playwright-core';
 import { RemoteUnmoor } from '../../client/index.js';
 import { database } from '../../sandbox/estate.js';
 import * as make from '../../sandbox/manifests.js';
-import { freePorts } from '../../worker/ports.js';
 import { runCli } from '../support/cli.js';
 import {
   button,
   confirm,
   expectAccessible,
+  Front,
   link,
   region,
   sees,
-  serve,
+  type Server,
   tokenOf,
   tokensIn,
   Windows,
@@ -20,11 +20,10 @@ import {
 import { deadCluster } from '../support/orphans.js';
 import { eventually, HOLD, names, Scenario } from '../support/scenario.js';
 
-let server: Awaited<ReturnType<typeof serve>>;
-let [base, port] = ['', 0];
+let [server, base]: [Server?, string?] = [];
 // Registered first, so that it runs before the scenario takes the state folder away.
 afterAll(() => server?.stop());
-const windows = new Windows();
+const [windows, front] = [new Windows(), new Front()];
 const s = new Scenario();
 
 const ROLES = { rita: ['request', 'approve'], alex: ['approve'], bea: ['approve'], vic: ['view'] };
@@ -40,7 +39,7 @@ async function start(twoPerson = true) {
   const standing = [{ selector: 'env=dev', deadFor: '1h', owner: 'ops' }];
   const prod = { kubeconfig: s.hub.kubeconfig, protect: ['tier=core'], approvals: { twoPerson, standing } };
   const config = { hubs: { prod }, api: { publicUrl: base, tokens: await tokensIn(s.stateDir, ROLES) } };
-  server = await serve(s.stateDir, port, config, ['--no-worker']);
+  server = await front.serve(s.stateDir, config);
 }
 async function drainToOutageGate() {
   const { id } = await api('rita').drain({ cluster: 'member1', reason: MARKUP });
@@ -56,8 +55,7 @@ async function preview(page: Page, reason: string) {
 }
 
 beforeAll(async () => {
-  [port] = await freePorts(1);
-  base = `http://127.0.0.1:${port}`;
+  base = front.url;
   await start();
 });
 
@@ -200,6 +198,7 @@ test('a drain, from the fleet to its receipt: one person asks, and another answe
   await rita.goto(`${base}/fleet/clusters/member1`);
   await sees(rita, /ReadyCordonedDrained/);
   await link(rita, 'Uncordon…').click();
+  await rita.getByLabel('Move back').check();
   await preview(rita, 'back');
   await sees(rita, `unmoor uncordon member1 --hub prod --server ${base} --reason back --restore`);
 });

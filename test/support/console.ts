@@ -2,7 +2,8 @@ import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import axe from 'axe-core';
 import type { Browser, Locator, Page } from 'playwright-core';
-import { isLoopback } from '../../worker/ports.js';
+import { Relay } from '../../sandbox/control-plane/relay.js';
+import { freePorts, isLoopback } from '../../worker/ports.js';
 import { openBrowser } from '../../bench/browser.js';
 import { startCli } from './cli.js';
 import { eventually } from './scenario.js';
@@ -111,15 +112,32 @@ export function tokensIn(folder: string, roles: Record<string, string[]>) {
   );
 }
 
-/** `unmoor serve` as a process of its own. */
-export async function serve(stateDir: string, port: number, config: object, flags: string[] = [], env = {}) {
-  const file = path.join(stateDir, `unmoor-${port}.yaml`);
-  await writeFile(file, JSON.stringify(config));
-  const { child, output, ended } = startCli(['serve', '--config', file, '--listen', `127.0.0.1:${port}`, ...flags], {
-    UNMOOR_STATE_DIR: stateDir,
-    ...env,
-  });
-  await eventually('the server', () => output.stdout.includes('Serving') || child.exitCode !== null);
-  if (child.exitCode !== null) throw new Error(output.stderr);
-  return { file, output, stop: (signal?: NodeJS.Signals) => (child.kill(signal), ended) };
+/** An address that is held from the start, and across restarts, as a load balancer's is. A port that is only found free may be lost. */
+export class Front {
+  url: string;
+  private relay: Relay;
+
+  constructor() {
+    beforeAll(async () => {
+      const [port] = await freePorts(1);
+      await (this.relay = new Relay(port, 0)).open();
+      this.url = `http://127.0.0.1:${port}`;
+    });
+    afterAll(() => this.relay?.close());
+  }
+
+  /** `unmoor serve` as a process of its own, behind this address. */
+  async serve(stateDir: string, config: object, env = {}) {
+    const file = path.join(stateDir, 'unmoor.yaml');
+    await writeFile(file, JSON.stringify(config));
+    const flags = ['--config', file, '--state-dir', stateDir, '--listen', '127.0.0.1:0', '--no-worker'];
+    const { child, output, ended } = startCli(['serve', ...flags], env);
+    const [, port] = await eventually('the server', () => {
+      if (child.exitCode !== null) throw new Error(output.stderr);
+      return /Serving .*:(\d+)\./.exec(output.stdout);
+    });
+    this.relay.targetPort = Number(port);
+    return { output, stop: (signal?: NodeJS.Signals) => (child.kill(signal), ended) };
+  }
 }
+export type Server = Awaited<ReturnType<Front['serve']>>;

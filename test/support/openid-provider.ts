@@ -13,8 +13,10 @@ export interface Account {
 }
 
 /** A real OpenID provider on loopback. Its login page asks only for an account's name. */
-export async function startProvider(port: number, client: object, accounts: Record<string, Account>) {
-  const issuer = `http://localhost:${port}`;
+export async function startProvider(client: object, accounts: Record<string, Account>) {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const issuer = `http://localhost:${(server.address() as any).port}`;
   const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
   const provider = new Provider(issuer, {
     clients: [client],
@@ -33,7 +35,7 @@ export async function startProvider(port: number, client: object, accounts: Reco
   provider.on('grant.success', ({ body }) => idTokens.push(body.id_token));
 
   const answer = provider.callback();
-  const server = createServer(async (request, response) => {
+  server.on('request', async (request, response) => {
     if (!request.url.startsWith('/interaction/')) return answer(request, response);
     if (request.method === 'GET')
       return response
@@ -47,7 +49,6 @@ export async function startProvider(port: number, client: object, accounts: Reco
       login: { accountId },
       consent: { grantId: await grant.save() },
     });
-  }).listen(port, '127.0.0.1');
-  await once(server, 'listening');
+  });
   return { issuer, idTokens, stop: () => (server.closeAllConnections(), server.close()) };
 }
