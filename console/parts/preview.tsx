@@ -6,6 +6,7 @@ import type { Preview, PreviewRequest, Teardown } from '../api/types.js';
 import { Button } from './button.js';
 import { Command } from './command.js';
 import { ConfirmButton } from './confirm.js';
+import { Form, ReasonField } from './fields.js';
 import { Notice } from './notice.js';
 import { Section } from './page.js';
 import { Plan } from './plan.js';
@@ -28,6 +29,26 @@ export function PreviewAndStart({
   if (isPending) return <Loading what="the plan from the hub, which writes nothing" />;
   if (error) return <Failure error={error} />;
   return data && input ? <Previewed preview={data} request={input} /> : null;
+}
+
+/** For a request that lacks only its reason. */
+export function ReasonAndPreview({ title, request }: { title: string; request: PreviewRequest }): ReactNode {
+  const previewing = usePreview();
+  return (
+    <>
+      <Section title={title}>
+        <Form
+          className="card fields"
+          onChange={previewing.reset}
+          onSubmit={({ reason }) => previewing.run({ ...request, reason })}
+        >
+          <ReasonField isRequired />
+          <Button type="submit">Preview</Button>
+        </Form>
+      </Section>
+      <PreviewAndStart previewing={previewing} />
+    </>
+  );
 }
 
 function Previewed({ preview, request }: { preview: Preview; request: PreviewRequest }): ReactNode {

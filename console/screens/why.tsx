@@ -4,12 +4,11 @@ import { useReading } from '../api/queries.js';
 import { useRole } from '../api/session.js';
 import type { WhyView } from '../api/types.js';
 import { Button } from '../parts/button.js';
-import { Field, Form, ReasonField } from '../parts/fields.js';
+import { Field, Form } from '../parts/fields.js';
 import { HubPage } from '../parts/hub.js';
 import { describe } from '../parts/names.js';
 import { Notice } from '../parts/notice.js';
-import { Section } from '../parts/page.js';
-import { PreviewAndStart, usePreview } from '../parts/preview.js';
+import { ReasonAndPreview } from '../parts/preview.js';
 import { Reading } from '../parts/reading.js';
 import { Empty } from '../parts/states.js';
 import { Tree } from '../parts/tree.js';
@@ -59,7 +58,7 @@ function Question({ hub }: { hub: string }): ReactNode {
 
 function Answer(named: { hub: string; object: string; namespace?: string }): ReactNode {
   const explanation = useReading<WhyView>('/v1/views/why', named);
-  const [mayRequest, previewing] = [useRole(named.hub, 'request'), usePreview()];
+  const mayRequest = useRole(named.hub, 'request');
   return (
     <Reading query={explanation} what="the chain">
       {({ target, state, tree }) => (
@@ -69,18 +68,8 @@ function Answer(named: { hub: string; object: string; namespace?: string }): Rea
           </Notice>
           {tree.length > 0 && <Tree nodes={tree} />}
           {mayRequest && state !== 'gone' && (
-            <Section title="Delete it, children first">
-              <Form
-                className="card fields"
-                onChange={previewing.reset}
-                onSubmit={({ reason }) => previewing.run({ kind: 'delete', ...named, reason })}
-              >
-                <ReasonField isRequired />
-                <Button type="submit">Preview</Button>
-              </Form>
-            </Section>
+            <ReasonAndPreview title="Delete it, children first" request={{ kind: 'delete', ...named }} />
           )}
-          <PreviewAndStart previewing={previewing} />
         </>
       )}
     </Reading>

@@ -5,7 +5,7 @@ import type { Log } from '../../../io/log.js';
 import { hideFromLog } from '../../../io/secrets.js';
 import { readTextFile } from '../../../io/text-file.js';
 import type { OidcConfig } from '../../../model/api-config.js';
-import { messageOf } from '../../../model/refusal.js';
+import { messageOf, Refusal } from '../../../model/refusal.js';
 import { personSchema } from '../../../model/request.js';
 import { type Caller, callerAmong } from '../caller.js';
 import { Problem } from '../problem.js';
@@ -40,6 +40,8 @@ export class OpenId {
     private readonly log: Log,
   ) {
     this.secret = config.clientSecretFile && readTextFile(config.clientSecretFile, 'BadConfig').trim();
+    if (this.secret === '')
+      throw new Refusal('BadConfig', `${config.clientSecretFile}, the client's secret, is empty.`);
     hideFromLog(this.secret ?? '');
   }
 

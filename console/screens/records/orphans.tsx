@@ -4,11 +4,11 @@ import { useReading } from '../../api/queries.js';
 import { useRole } from '../../api/session.js';
 import type { OrphanReport, Row } from '../../api/types.js';
 import { Button } from '../../parts/button.js';
-import { Field, Form, ReasonField } from '../../parts/fields.js';
+import { Field, Form } from '../../parts/fields.js';
 import { HubPage } from '../../parts/hub.js';
 import { Notice } from '../../parts/notice.js';
 import { Section } from '../../parts/page.js';
-import { PreviewAndStart, usePreview } from '../../parts/preview.js';
+import { ReasonAndPreview } from '../../parts/preview.js';
 import { Reading } from '../../parts/reading.js';
 import { FoldedLists } from '../../parts/rows.js';
 import { Empty } from '../../parts/states.js';
@@ -66,7 +66,7 @@ function Question({ hub }: { hub: string }): ReactNode {
 
 function Report(scope: Scope): ReactNode {
   const report = useReading<OrphanReport>('/v1/orphans', scope);
-  const [mayRequest, previewing] = [useRole(scope.hub, 'request'), usePreview()];
+  const mayRequest = useRole(scope.hub, 'request');
   return (
     <Reading query={report} what="the orphans">
       {({ orphans, spared, unchecked, brake }) => {
@@ -95,18 +95,8 @@ function Report(scope: Scope): ReactNode {
               )}
             </Section>
             {mayRequest && removable.length > 0 && (
-              <Section title="Tear them down">
-                <Form
-                  className="card fields"
-                  onChange={previewing.reset}
-                  onSubmit={({ reason }) => previewing.run({ kind: 'sweep', ...scope, delete: true, reason })}
-                >
-                  <ReasonField isRequired />
-                  <Button type="submit">Preview</Button>
-                </Form>
-              </Section>
+              <ReasonAndPreview title="Tear them down" request={{ kind: 'sweep', ...scope, delete: true }} />
             )}
-            <PreviewAndStart previewing={previewing} />
           </>
         );
       }}
