@@ -91,6 +91,6 @@ export const CONFIG_MEANINGS = {
   'api.tls.keyFile': 'Required for HTTPS. The key of that certificate',
   'api.limits.bodyBytes': "The size of one request's body",
   'api.limits.requestsPerMinute':
-    'For each caller, and for each address without a good token. `/healthz` and `/readyz` are exempt',
+    'For each caller, and for each address without a good token. `/healthz`, `/readyz` and the files of the console are exempt',
   'api.limits.eventStreams': 'Open event streams for each caller',
 };
