@@ -321,6 +321,20 @@ test('the name of a run that no worker has begun stays good afterwards, and no p
   expect((await api('vic').status(run)).run).not.toBe(run);
 });
 
+test("a replace's preview names its cause of refusal, and then what it deletes for good", async () => {
+  const rita = await as('rita', '/fleet/clusters/member1');
+  await link(rita, 'Replace…').click();
+  await rita.getByLabel('Reason').fill('new hardware');
+  await rita.getByLabel('New cluster').fill('member9');
+  await button(rita, 'Preview').click();
+  await sees(rita.getByRole('alert'), /member9/);
+  await rita.getByLabel('New cluster').fill('member2');
+  await preview(rita, 'new hardware');
+  await sees(rita.getByRole('article', { name: 'Deleted for good' }), 'member1');
+  await sees(rita, `unmoor replace member1 member2 --hub prod --server ${base} --reason 'new hardware'`);
+  await expectAccessible(rita);
+});
+
 test('a roll is a timeline, in which a cluster can be skipped', async () => {
   await s.propagate([s.app('web')]);
   const rita = await as('rita', '/fleet');

@@ -40,12 +40,13 @@ function sortOut(teardown: Teardown, gate: GateName, found: Found[], listings: L
   const isForeseen = ({ reason, object }: Found): boolean =>
     reason === 'Deleted' && showsPlan(teardown) && isAskedLater(object);
   const isHarmless = ({ reason }: Found): boolean => gate === 'plan' && HARMLESS.includes(reason);
+  const isLast = gate === 'abandon' || (gate === 'final' && removesForGood(teardown));
   const losses = lossesOf(
     'gate',
     found.filter((it) => !isHarmless(it) && !isForeseen(it)),
     listings,
   ).map((loss) => {
-    if (!loss.reason.startsWith('Deleted')) return { ...loss, permanent: loss.permanent || gate === 'abandon' };
+    if (!loss.reason.startsWith('Deleted')) return { ...loss, permanent: loss.permanent || isLast };
     return removesForGood(teardown) ? { ...loss, permanent: true } : { ...loss, title: 'Taken out, and not replaced' };
   });
   return [losses, lossesOf('gate', found.filter(isHarmless), listings)];

@@ -92,6 +92,12 @@ test.each([
   expect(viewOf(kind, lists, request).gate).toMatchObject({ name: gate, irreversible });
 });
 
+test("an unjoin's point of no return is marked as permanent, and a drain's is not", () => {
+  const lossOf = (kind: string) =>
+    viewOf(kind, { 'damage.final': [found('m', 'PointOfNoReturn')] }, FINAL).gate.losses[0];
+  expect([lossOf('unjoin').permanent, lossOf('drain').permanent]).toEqual([true, false]);
+});
+
 test('one protected cluster does not make sure that a batch asks about the others', () => {
   const gateOf = (kind: string) =>
     viewOf(kind, { 'damage.outage': [found('web', 'NoPlacement')] }, {}, { protected: true }).gate;
