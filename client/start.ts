@@ -16,7 +16,7 @@ import { describeOption } from '../model/options.js';
 import { withProtection } from '../model/protection.js';
 import type { Reference } from '../model/reference.js';
 import { type Amendment, CHANGEABLE, changeableSchema, taskQueueOf, WORKFLOW_TASK_TIMEOUT } from '../model/request.js';
-import { lacksGateOf, requiresFinal, type Summary, SUMMARY_MEMO } from '../model/summary.js';
+import { lacksGateOf, requiresFinal, type Summary, SUMMARY_MEMO, supervisorOf } from '../model/summary.js';
 import { isOpen, present, type Teardown } from '../model/teardown.js';
 import type { Backend } from './backend.js';
 import { locateMember, type ReachedHub } from './hub-access.js';
@@ -125,7 +125,7 @@ export function changeOf(
     (option) => asked[option] !== undefined && asked[option] !== request.options[option],
   );
   // Its supervisor's approvals were given for the waits that the supervisor has.
-  const supervisor = request.batch?.id ?? request.swept?.by;
+  const supervisor = supervisorOf({ request });
   for (const option of changed) {
     const [has, wants] = [request.options, asked].map((options) => describeOption(option, options[option]));
     if (supervisor)

@@ -6,7 +6,7 @@ import type { Ledger } from '../model/ledger.js';
 import { type Person, personIn } from '../model/person.js';
 import { itemsOfRoll } from '../model/roll/items.js';
 import { splitRun, stampOf } from '../model/runs.js';
-import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
+import { type Summary, summaryIn } from '../model/summary.js';
 import { present, type Teardown } from '../model/teardown.js';
 import { eventsBetween, type TeardownEvent } from '../model/timeline.js';
 import { Index, type Listed, listTeardowns, RUNNING } from './listing.js';
@@ -68,7 +68,7 @@ export class Records {
   private async describeRun(id: string, stamp: string): Promise<WorkflowExecutionDescription | undefined> {
     // Temporal's listing lags, so the latest is asked for directly.
     const latest = await this.describe(id);
-    const startedAt = summarySchema.safeParse(latest?.memo?.[SUMMARY_MEMO]).data?.startedAt;
+    const startedAt = summaryIn(latest?.memo)?.startedAt;
     if (startedAt && stampOf(startedAt) === stamp) return latest;
     const runId =
       (await lastRunSince(this.client, id, stamp)) ?? (latest && (await runRequestedAt(this.client, latest, stamp)));

@@ -1,7 +1,7 @@
 import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
 import { SIGNATURE } from '../model/key.js';
 import { stampOf } from '../model/runs.js';
-import { type Summary, SUMMARY_MEMO, summarySchema } from '../model/summary.js';
+import { type Summary, SUMMARY_MEMO, summaryIn, summarySchema } from '../model/summary.js';
 import { keyOf } from './keys.js';
 import { decode, ifMissing, isMissing, readRun } from './read.js';
 
@@ -27,7 +27,7 @@ export async function* listRuns(
   query: string,
 ): AsyncGenerator<{ info: WorkflowExecutionInfo; summary: Summary }> {
   for await (const info of client.workflow.list({ query })) {
-    const summary = summarySchema.safeParse(info.memo?.[SUMMARY_MEMO]).data;
+    const summary = summaryIn(info.memo);
     if (summary && (await isSignedRun(client, info))) yield { info, summary };
   }
 }

@@ -200,6 +200,16 @@ export function onlyUndoes({ request: { undoes, swept } }: Summary): boolean {
   return undoes === true || swept?.orphan.action === 'roll-back';
 }
 
+/** The summary in a workflow's memo, if it holds one. */
+export function summaryIn(memo: Record<string, unknown> | undefined): Summary | undefined {
+  return summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data;
+}
+
+/** The id of the batch, roll or sweep that started it. */
+export function supervisorOf({ request }: Pick<Summary, 'request'>): string | undefined {
+  return request.batch?.id ?? request.swept?.by;
+}
+
 export function requiresFinal({ request }: Summary): boolean {
   return request.options.requireApproval.includes('final');
 }

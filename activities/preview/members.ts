@@ -3,7 +3,7 @@ import { KubeError } from '../../kube/errors.js';
 import { kindOf } from '../../model/kinds.js';
 import { Ledger } from '../../model/ledger.js';
 import { LIST_NAMES, type Placed, type Roster } from '../../model/lists.js';
-import { groupKind, type Reference } from '../../model/reference.js';
+import type { Reference } from '../../model/reference.js';
 import { Refusal } from '../../model/refusal.js';
 import { isContainer } from '../../model/roles.js';
 import type { Summary } from '../../model/summary.js';
@@ -128,10 +128,8 @@ export async function placedByPlacement(
 ): Promise<Reference | undefined> {
   let placed: Reference | undefined;
   await rehearse(adapters, [draft], async (pass) => {
-    const isPlacement = (object: Reference): boolean =>
-      !!pass.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object));
-    if (!isPlacement(placement) || !kindOf(pass.summary).drainsMember) return;
-    placed = (await pass.hub.companions(pass))(placement).find((it) => !isPlacement(it) && !isContainer(it));
+    if (!pass.isPlacement(placement) || !kindOf(pass.summary).drainsMember) return;
+    placed = (await pass.hub.companions(pass))(placement).find((it) => !pass.isPlacement(it) && !isContainer(it));
   });
   return placed;
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { ifMissing } from '../../history/read.js';
-import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import { summaryIn } from '../../model/summary.js';
 import { stateOf } from '../../model/teardown.js';
 import { heartbeating } from '../attempt.js';
 import { clearSeries } from './clear-series.js';
@@ -17,7 +17,7 @@ export function awaitRest(id: string): Promise<void> {
     for (; ; await sleep(500, undefined, { signal })) {
       const { status, memo } =
         (await Context.current().client.workflow.getHandle(id).describe().catch(ifMissing)) ?? {};
-      const summary = summarySchema.safeParse(memo?.[SUMMARY_MEMO]).data;
+      const summary = summaryIn(memo);
       if (status?.name !== 'RUNNING' || (summary?.idle && stateOf(summary) === 'waiting')) return;
     }
   });

@@ -1,6 +1,6 @@
 import { kindOf } from '../../model/kinds.js';
 import type { Advance } from '../../model/request.js';
-import { SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import { summaryIn } from '../../model/summary.js';
 import { isDeletion, type Teardown } from '../../model/teardown.js';
 import { type Caller, demandRole } from './caller.js';
 import type { ServedHubs } from './hubs.js';
@@ -60,6 +60,6 @@ export class ApprovalPolicy {
 
   async recordedHubOf(id: string): Promise<{ name: string; id: string } | undefined> {
     const description = await this.temporal.records.describe(id);
-    return summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data?.request.hub;
+    return summaryIn(description?.memo)?.request.hub;
   }
 }

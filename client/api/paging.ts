@@ -3,7 +3,7 @@ import { asClosed } from '../../history/read.js';
 import type { Records } from '../../history/records.js';
 import { kindOf } from '../../model/kinds.js';
 import { Refusal } from '../../model/refusal.js';
-import { type Summary, SUMMARY_MEMO, summarySchema } from '../../model/summary.js';
+import { type Summary, summaryIn } from '../../model/summary.js';
 import { isOpen, stateOf, type Teardown } from '../../model/teardown.js';
 import type { ListQuery } from './schemas/requests.js';
 
@@ -44,7 +44,7 @@ export async function pageOfTeardowns(
   for (const { id, runId } of runs.slice(position + 1)) {
     if (last && (items.length === query.limit || examined === MOST_EXAMINED)) return { items, next: cursorAt(last) };
     const description = await records.describe(id, runId);
-    const summary = summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data;
+    const summary = summaryIn(description?.memo);
     if (!description || !summary || (lastStart && summary.startedAt > lastStart)) continue;
     // A cursor names a teardown, so it never rests on one that the caller may not see.
     if (!canView(summary.request.hub)) continue;

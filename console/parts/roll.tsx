@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { PlanView } from '../api/types.js';
-import { Button } from './button.js';
+import { MoreButton } from './more.js';
 import { Badge, type Tone } from './notice.js';
 import { pageOf, stepName } from './run-row.js';
 import { Ago } from './time.js';
@@ -77,11 +77,7 @@ export function Timeline({
         })}
       </ol>
       {shown.length < clusters.length && (
-        <div className="more">
-          <Button small onPress={() => setWhole(true)}>
-            Show all {clusters.length}
-          </Button>
-        </div>
+        <MoreButton onPress={() => setWhole(true)}>Show all {clusters.length}</MoreButton>
       )}
     </div>
   );

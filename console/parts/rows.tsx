@@ -4,9 +4,8 @@ import { Button as AriaButton, Disclosure, DisclosurePanel } from 'react-aria-co
 import { EVERY, itemsOf, usePages } from '../api/queries.js';
 import { path } from '../api/request.js';
 import type { Listing, Row } from '../api/types.js';
-import { Button } from './button.js';
 import { Search } from './fields.js';
-import { More } from './more.js';
+import { More, MoreButton } from './more.js';
 import { ObjectName } from './names.js';
 import { Failure, Loading } from './states.js';
 import { Steady } from './steady.js';
@@ -67,11 +66,7 @@ export function Rows({ listing: { name, title, count, rows }, first = rows.lengt
       {isPaged && pages.data && shown.length === 0 && <p className="more muted">No row has these words.</p>}
       {isPaged && <More pages={pages} />}
       {!isWhole && count > shown.length && (
-        <div className="more">
-          <Button small onPress={() => setWhole(true)}>
-            Show all {count.toLocaleString()}
-          </Button>
-        </div>
+        <MoreButton onPress={() => setWhole(true)}>Show all {count.toLocaleString()}</MoreButton>
       )}
       {isWhole && !isPaged && count > shown.length && (
         <p className="more muted">

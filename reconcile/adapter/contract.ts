@@ -236,8 +236,7 @@ export class MemberPass extends Pass {
     const { ledger, options, summary } = this;
     if (!options.movableOnly || isStopping(summary) || this.isExcused(risk)) return false;
     const isLeavable = (object: Reference): boolean =>
-      (!!ledger.find('inventory', this.inMember(object)) ||
-        !!this.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object))) &&
+      (!!ledger.find('inventory', this.inMember(object)) || this.isPlacement(object)) &&
       !isContainer(object) &&
       !ledger.find('left', { ...this.inMember(object), reason: '' })?.chosen;
     const objects = [risk.object, ...served].filter(isLeavable);
@@ -245,6 +244,10 @@ export class MemberPass extends Pass {
     for (const object of objects)
       ledger.put('left', { ...this.inMember({ ...object, uid: undefined }), reason, chosen: true });
     return objects.length > 0;
+  }
+
+  isPlacement(object: Reference): boolean {
+    return !!this.hub.placementKinds?.some((it) => groupKind(it) === groupKind(object));
   }
 
   /** An approval of the whole gate does not undo --movable-only, but for traffic, which is moved outside unmoor. */

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { LISTING_LAG_MS } from '../../../history/listing.js';
+import { LISTING_LAG_MS, RUNNING } from '../../../history/listing.js';
 import { listRuns } from '../../../history/signed-runs.js';
 import type { Log } from '../../../io/log.js';
 import { kindOf, workflowTypes } from '../../../model/kinds.js';
@@ -66,7 +66,7 @@ export class Census {
   /** The open first: one that ends meanwhile is then in both listings, and not in neither. */
   private async count(): Promise<void> {
     const running = new Map<string, { summary: Summary; runId: string }>();
-    for await (const { summary, info } of this.list(`ExecutionStatus = 'Running'`)) {
+    for await (const { summary, info } of this.list(RUNNING)) {
       // An id has one open run. The listing may still show the one before it, too.
       if (summary.startedAt > (running.get(summary.id)?.summary.startedAt ?? ''))
         running.set(summary.id, { summary, runId: info.runId });

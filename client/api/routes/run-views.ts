@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { asClosed } from '../../../history/read.js';
 import { describe } from '../../../model/reference.js';
 import { Refusal } from '../../../model/refusal.js';
-import { type Summary, SUMMARY_MEMO, summarySchema } from '../../../model/summary.js';
+import { type Summary, summaryIn } from '../../../model/summary.js';
 import { subjectOf, titleOf } from '../../../model/title.js';
 import type { Api } from '../app.js';
 import type { Caller } from '../caller.js';
@@ -166,7 +166,7 @@ export function addRunViewRoutes(app: Api, service: Service, cache: RunCache): v
       const { items, next } = pageOf((await read(id)).items, query);
       const briefs = await pLimit(8).map(items, async (item) => {
         const description = await temporal.records.describe(item.id, item.runId);
-        const summary = summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data;
+        const summary = summaryIn(description?.memo);
         return description && summary ? [briefFor(caller, asClosed(summary, description))] : [];
       });
       return { items: briefs.flat(), next };

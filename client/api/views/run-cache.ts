@@ -5,11 +5,11 @@ import { Follower } from '../../../history/read.js';
 import type { Listed } from '../../../history/listing.js';
 import type { Records } from '../../../history/records.js';
 import { runOf } from '../../../model/runs.js';
-import { type Summary, SUMMARY_MEMO, summarySchema } from '../../../model/summary.js';
+import { type Summary, summaryIn, supervisorOf } from '../../../model/summary.js';
 import type { Teardown } from '../../../model/teardown.js';
 import type { TeardownEvent } from '../../../model/timeline.js';
 import type { TemporalLink } from '../temporal-link.js';
-import { briefOf, type SharedView, sharedViewOf } from './run.js';
+import { type SharedView, sharedViewOf } from './run.js';
 
 const [WARM_EVERY_MS, KEPT_FOR_MS, MOST_KEPT, LONGEST_REST_MS] = [5000, 600_000, 40, 3000];
 
@@ -31,7 +31,7 @@ interface Slot {
 /** The open runs that no other open run answers for. */
 export function topmost(open: Listed[]): Listed[] {
   const ids = new Set(open.map(({ id }) => id));
-  return open.filter(({ summary }) => !ids.has(briefOf(summary).parent ?? ''));
+  return open.filter(({ summary }) => !ids.has(supervisorOf(summary) ?? ''));
 }
 
 /**
@@ -47,7 +47,7 @@ export class RunCache {
   async read(id: string, runId?: string): Promise<CachedRun | undefined> {
     const { records } = this.temporal;
     const description = await records.describe(id, runId);
-    const summary = summarySchema.safeParse(description?.memo?.[SUMMARY_MEMO]).data;
+    const summary = summaryIn(description?.memo);
     if (!description || !summary) return undefined;
     const slot = this.slotOf(summary);
     const version = JSON.stringify([description.runId, description.status.name, summary]);
@@ -102,8 +102,8 @@ async function fold(records: Records, description: WorkflowExecutionDescription,
   const shared = sharedViewOf(snapshot.teardown, snapshot);
   const requests = await pLimit(8).map(shared.view.gate ? shared.items : [], async ({ id, runId }) => {
     const key = `${id} ${runId}`;
-    const memo = requesters.has(key) ? undefined : (await records.describe(id, runId))?.memo?.[SUMMARY_MEMO];
-    const by = summarySchema.safeParse(memo).data?.request.by;
+    const memo = requesters.has(key) ? undefined : (await records.describe(id, runId))?.memo;
+    const by = summaryIn(memo)?.request.by;
     if (by) requesters.set(key, by);
     return { id, requestedBy: requesters.get(key) ?? '' };
   });

@@ -4,7 +4,7 @@ import { Ledger } from '../../../model/ledger.js';
 import type { Blocker, Item } from '../../../model/lists.js';
 import { objectionToPause } from '../../../model/pause.js';
 import { describe } from '../../../model/reference.js';
-import { isStopping, type Summary } from '../../../model/summary.js';
+import { isStopping, type Summary, supervisorOf } from '../../../model/summary.js';
 import { isOpen, present, shortenLists, type Teardown } from '../../../model/teardown.js';
 import { titleOf } from '../../../model/title.js';
 import type { Brief, RunView } from '../schemas/views.js';
@@ -30,9 +30,8 @@ export interface SharedView {
 
 /** From the summary alone, so a list of runs reads no history. */
 export function briefOf(summary: Summary): Omit<Brief, 'mayAnswer'> {
-  const { batch, swept } = summary.request;
   const brief = outline(present(summary, new Ledger(), 0));
-  return { ...brief, blockerCount: summary.ended ? 0 : (summary.counts.blockers ?? 0), parent: batch?.id ?? swept?.by };
+  return { ...brief, blockerCount: summary.ended ? 0 : (summary.counts.blockers ?? 0), parent: supervisorOf(summary) };
 }
 
 function outline(teardown: Teardown): Omit<Brief, 'mayAnswer'> {

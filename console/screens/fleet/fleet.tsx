@@ -5,9 +5,9 @@ import { EVERY, usePolled } from '../../api/queries.js';
 import { path, withQuery } from '../../api/request.js';
 import { useRole } from '../../api/session.js';
 import type { Clusters, ClusterView } from '../../api/types.js';
-import { Button } from '../../parts/button.js';
 import { Search } from '../../parts/fields.js';
 import { HubPage, useParam } from '../../parts/hub.js';
+import { MoreButton } from '../../parts/more.js';
 import { counted } from '../../parts/names.js';
 import { stepName } from '../../parts/run-row.js';
 import { Empty, Loaded } from '../../parts/states.js';
@@ -61,11 +61,7 @@ function OfHub({ hub }: { hub: string }): ReactNode {
                 </Empty>
               ))}
             {total > items.length && (
-              <div className="more">
-                <Button small onPress={() => setLimit(limit + AT_A_TIME)}>
-                  Show more of the {total}
-                </Button>
-              </div>
+              <MoreButton onPress={() => setLimit(limit + AT_A_TIME)}>Show more of the {total}</MoreButton>
             )}
           </>
         )}

@@ -97,7 +97,6 @@ function Gate({ run, gate }: { run: RunView; gate: GateView }): ReactNode {
                   {may.leave && leavable && button('Leave', describe(object), () => leaving(run, object))}
                   {inParts &&
                     loss.count > 1 &&
-                    !isOneObject &&
                     button('Approve', describe(object), () => approving(run, gate, loss, { ...row, object }))}
                 </>
               )

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import { EVERY, usePolled } from '../../api/queries.js';
 import { path } from '../../api/request.js';
 import type { History, RunView } from '../../api/types.js';
-import { Button } from '../../parts/button.js';
+import { MoreButton } from '../../parts/more.js';
 import { Loaded } from '../../parts/states.js';
 import { utc } from '../../parts/time.js';
 
@@ -24,11 +24,7 @@ export function Events({ run }: { run: RunView }): ReactNode {
             ))}
           </ol>
           {events.length > limit && (
-            <div className="more">
-              <Button small onPress={() => setLimit(Infinity)}>
-                Show all {events.length}
-              </Button>
-            </div>
+            <MoreButton onPress={() => setLimit(Infinity)}>Show all {events.length}</MoreButton>
           )}
         </div>
       )}
