@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { groupOf, type Kind } from '../model/reference.js';
 import type { KubeClient } from './client.js';
@@ -13,6 +14,8 @@ const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 /** A batch asks the same for each of its clusters. Only a yes is remembered, so that a new grant counts at once. */
 const granted = new WeakMap<KubeClient, Map<string, { allowed: Promise<boolean>; until: number }>>();
 const REMEMBER_MS = 30_000;
+/** Each needs a connection, whose handshake costs more than the review. */
+const CONCURRENT_REVIEWS = 6;
 
 function isAllowed(api: KubeClient, resourceAttributes: object): Promise<boolean> {
   const answers = granted.get(api) ?? new Map<string, { allowed: Promise<boolean>; until: number }>();
@@ -34,15 +37,14 @@ function isAllowed(api: KubeClient, resourceAttributes: object): Promise<boolean
 
 /** Those that the caller lacks, in words: "patch clusters.cluster.karmada.io/member1". */
 export async function missingPermissions(api: KubeClient, permissions: Permission[]): Promise<string[]> {
-  const checks = permissions.flatMap(({ verbs, namespace, name, ...kind }) =>
-    verbs.map(async (verb) => {
-      const resource = (await api.discovery.resourceOf(kind)).name;
-      const group = groupOf(kind);
-      if (await isAllowed(api, { verb, group, resource, namespace, name })) return [];
-      return [
-        `${verb} ${resource}${group && `.${group}`}${name ? `/${name}` : ''}${namespace ? ` in ${namespace}` : ''}`,
-      ];
-    }),
-  );
-  return (await Promise.all(checks)).flat();
+  const asked = permissions.flatMap(({ verbs, ...target }) => verbs.map((verb) => ({ verb, ...target })));
+  const missing = await pLimit(CONCURRENT_REVIEWS).map(asked, async ({ verb, namespace, name, ...kind }) => {
+    const resource = (await api.discovery.resourceOf(kind)).name;
+    const group = groupOf(kind);
+    if (await isAllowed(api, { verb, group, resource, namespace, name })) return [];
+    return [
+      `${verb} ${resource}${group && `.${group}`}${name ? `/${name}` : ''}${namespace ? ` in ${namespace}` : ''}`,
+    ];
+  });
+  return missing.flat();
 }
