@@ -17,6 +17,7 @@ export interface BootPlan {
   readyDelaySeconds: number;
   upstreamCrds: string | false;
   lean?: boolean;
+  unserved?: string[];
   programs: { etcd: string; apiServer: string; controllerManager: string };
 }
 

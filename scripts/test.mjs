@@ -6,11 +6,11 @@ import path from 'node:path';
 import { installAndBuild } from './set-up.mjs';
 
 const UPSTREAM_SETTINGS = ['HUB_KUBECONFIG', 'MEMBER1_KUBECONFIG', 'MEMBER2_KUBECONFIG', 'KARMADACTL'];
-const given = process.argv.slice(2).filter((argument) => !['--upstream', '--crash', '--traps'].includes(argument));
+const OWN_FLAGS = ['--upstream', '--crash', '--traps', '--lint'];
+const given = process.argv.slice(2).filter((argument) => !OWN_FLAGS.includes(argument));
 const crash = process.argv.includes('--crash');
 const upstream = process.argv.includes('--upstream');
 const traps = process.argv.includes('--traps');
-const unselected = !upstream && !crash && !traps && given.length === 0;
 
 const KUBEFLEET_SETTING = 'UNMOOR_TEST_KUBEFLEET_HUB_AGENT';
 const NUMA_SETTING = 'UNMOOR_TEST_NUMAPLANE';
@@ -33,7 +33,7 @@ if (upstream) {
 
 installAndBuild();
 // Beside the tests, as it uses one core.
-const lint = unselected ? exec('npm run --silent lint') : undefined;
+const lint = process.argv.includes('--lint') ? exec('npm run --silent lint') : undefined;
 for (const output of lint ? [lint.stdout, lint.stderr] : []) output.pipe(process.stderr, { end: false });
 const linted = lint ? once(lint, 'close') : [0];
 const { findProgram } = await import('../dist/worker/programs/index.js');
@@ -57,8 +57,9 @@ const points = path.join(folder, 'points.jsonl');
 if (crash) process.env.UNMOOR_TEST_POINTS = points;
 if (upstream || traps) process.env.UNMOOR_TEST_TRAPS = '1';
 const selection = given.length > 0 || crash ? given : traps ? ['test/traps/'] : upstreamTests;
-// Scenarios mostly wait, so more of them fit than there are cores. A real fleet takes one at a time.
-const options = [upstream ? '--runInBand' : '--maxWorkers=3', '--json', `--outputFile=${results}`];
+// Scenarios wait half of the time, so four fill two cores. A crash point is all work, and a real fleet takes one test at a time.
+const workers = upstream ? '--runInBand' : `--maxWorkers=${crash ? 3 : 4}`;
+const options = [workers, '--json', `--outputFile=${results}`];
 const jest = spawn('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
 const [[status], [lintStatus]] = await Promise.all([once(jest, 'close'), linted]);
 

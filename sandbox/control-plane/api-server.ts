@@ -19,6 +19,7 @@ interface ApiServerPlan {
   /** Where everyone but its own controller manager reaches it. */
   publicPort: number;
   etcdUrl: string;
+  unserved?: string[];
 }
 
 const AUDIT_POLICY = {
@@ -42,7 +43,7 @@ const AUDIT_POLICY = {
 export async function startApiServer(
   processes: Processes,
   program: string,
-  { directory, name, port, publicPort, etcdUrl }: ApiServerPlan,
+  { directory, name, port, publicPort, etcdUrl, unserved }: ApiServerPlan,
 ): Promise<ApiServer> {
   const home = join(directory, name);
   mkdirSync(home);
@@ -75,6 +76,7 @@ export async function startApiServer(
     'service-account-signing-key-file': signingKeyFile,
     // A hub runs no controller that would lift the finalizer that protects volumes in use.
     'disable-admission-plugins': `ServiceAccount,TaintNodesByCondition${name === HUB ? ',StorageObjectInUseProtection' : ''}`,
+    ...(unserved && { 'runtime-config': unserved.map((api) => `${api}=false`).join(',') }),
     'enable-priority-and-fairness': false,
     profiling: false,
     'audit-policy-file': write('audit-policy.json', JSON.stringify(AUDIT_POLICY)),

@@ -3,13 +3,15 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 
 export const CLI = fileURLToPath(new URL('../../dist/client/cli/main.js', import.meta.url));
-const TIMINGS = new URL('timings.mjs', import.meta.url).href;
 /** These processes are short-lived, so optimising their code and collecting often would cost a third of their time. */
-const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16'];
+const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16', '--initial-old-space-size=256'];
+
+/** The arguments with which Node runs the CLI in a test. */
+export const CLI_ARGUMENTS = [...SHORT_LIVED, '--import', new URL('timings.mjs', import.meta.url).href, CLI];
 
 /** The built CLI, as a process of its own with no terminal. */
 export function startCli(args: string[], env: NodeJS.ProcessEnv = {}) {
-  const child = spawn(process.execPath, [...SHORT_LIVED, '--import', TIMINGS, CLI, ...args], {
+  const child = spawn(process.execPath, [...CLI_ARGUMENTS, ...args], {
     env: { ...process.env, KUBECONFIG: '', TEMPORAL_ADDRESS: '', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });

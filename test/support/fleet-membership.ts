@@ -15,7 +15,7 @@ import {
 } from '../../sandbox/stand-ins/karmada/names.js';
 import { until } from '../../sandbox/until.js';
 import type { TestCluster } from './fleet-backend.js';
-import { forceDelete, ignoreGone } from './fleet-sweep.js';
+import { finalize, forceDelete, ignoreGone } from './fleet-sweep.js';
 
 const hubSecrets = (cluster: string): Reference[] =>
   [cluster, `${cluster}-impersonator`].map((name) => ({ ...SECRET, namespace, name }));
@@ -122,6 +122,5 @@ async function erase(api: KubeClient, references: Reference[]): Promise<boolean>
 async function finishTerminating(api: KubeClient, name: string): Promise<void> {
   const object = await api.get({ ...NAMESPACE, name });
   if (!object?.metadata.deletionTimestamp || (await api.list(WORK, { namespace: name })).length > 0) return;
-  const path = `${await api.pathOf({ ...NAMESPACE, name })}/finalize`;
-  await api.transport.json({ method: 'PUT', path, body: { ...object, spec: { finalizers: [] } } });
+  await finalize(api, object);
 }

@@ -16,7 +16,7 @@ export async function openFleetOfThree(): Promise<Fleet & { member3: TestCluster
     member3,
     async reset() {
       await fleet.reset();
-      await sweep(member3.api, []);
+      await sweep(member3);
       await Promise.all([clearMarks(fleet.hub, member3), fleet.setReadyDelay(member3, undefined)]);
     },
     async stop() {

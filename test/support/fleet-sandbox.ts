@@ -7,6 +7,12 @@ import { HUB, kubeconfigFile } from '../../sandbox/layout.js';
 import { join } from '../../sandbox/stand-ins/karmada/join.js';
 import type { Backend } from './fleet-backend.js';
 
+/** No test has objects of these, and every scan, reset and deletion of a namespace would list them. */
+const UNSERVED = [
+  ...['resource.k8s.io/v1', 'certificates.k8s.io/v1', 'flowcontrol.apiserver.k8s.io/v1'],
+  ...['csidrivers', 'csinodes', 'csistoragecapacities', 'volumeattachments'].map((it) => `storage.k8s.io/v1/${it}`),
+];
+
 /** Jest loads modules afresh for each test file, so a file remembers which sandbox is this process's. */
 export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise<SandboxAddress> {
   const registry = process.env.UNMOOR_TEST_SANDBOXES;
@@ -17,7 +23,8 @@ export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise
   if (known?.shape === shape && existsSync(known.directory)) return known;
   // Even an idle sandbox costs a good part of a core.
   if (known) await shutDown(known);
-  const address = await launch({ ...(process.env.UNMOOR_TEST_OWN_CRDS && { upstreamCrds: false }), ...options });
+  const upstreamCrds = process.env.UNMOOR_TEST_OWN_CRDS ? false : undefined;
+  const address = await launch({ upstreamCrds, unserved: UNSERVED, ...options });
   writeFileSync(file, JSON.stringify({ ...address, shape }));
   return address;
 }

@@ -1,11 +1,24 @@
-import { mkdtempSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+
+const TIMER_SLACK = '/proc/self/timerslack_ns';
 
 /** Makes the folder in which workers note their sandboxes. A sandbox starts with a worker's first openFleet(). */
 export default function setUp() {
   process.env.UNMOOR_TEST_SANDBOXES = mkdtempSync(join(tmpdir(), 'unmoor-test-'));
-  // Some twenty Go servers share the cores. With a thread each, they waste less in scheduling and collecting.
+  favourThroughput();
+}
+
+/** Some thirty Go servers share the cores. Every process that the tests start inherits these settings. */
+function favourThroughput() {
+  // With a thread each and roomy heaps, they waste less in scheduling and collecting.
   process.env.GOMAXPROCS ??= '1';
-  process.env.GOGC ??= '200';
+  process.env.GOGC ??= '400';
+  process.env.GODEBUG ??= 'madvdontneed=0';
+  if (!existsSync(TIMER_SLACK)) return;
+  // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two halve the context switches.
+  writeFileSync(TIMER_SLACK, '2000000');
+  spawnSync('chrt', ['--batch', '--pid', '0', `${process.pid}`]);
 }

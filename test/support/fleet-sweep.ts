@@ -1,12 +1,14 @@
+import pLimit from 'p-limit';
 import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import { type KubeObject, referenceTo } from '../../kube/objects.js';
+import { type KubeObject, NAMESPACE, referenceTo } from '../../kube/objects.js';
 import { POLICY_PREFIX } from '../../model/cascade/guard-policy.js';
-import type { Kind } from '../../model/reference.js';
+import { groupKind, type Kind } from '../../model/reference.js';
 import { BINDING, CLUSTER_BINDING, CRD, WORK, type Work } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { DELETION_PROTECTED } from '../../sandbox/stand-ins/karmada/marks.js';
 import { until } from '../../sandbox/until.js';
 import type { TestCluster } from './fleet-backend.js';
+import { writtenSinceLastAsked } from './written-kinds.js';
 
 const HOLD = 'test.unmoor.io/hold';
 const NOT_WORTH_LISTING = [
@@ -46,37 +48,23 @@ export async function forceDelete(api: KubeClient, object: KubeObject): Promise<
   if (kept.length < finalizers.length) await patch({ finalizers: kept });
 }
 
-/** A namespace takes seconds to go. Without Karmada's marks, the next test does not take it for a leftover. */
-async function retire(api: KubeClient, namespace: KubeObject): Promise<void> {
-  await forceDelete(api, namespace);
-  const unset = (map: object) =>
-    Object.fromEntries(
-      Object.keys(map)
-        .filter(isKarmadaKey)
-        .map((key) => [key, null]),
-    );
-  const { labels, annotations } = namespace.metadata;
-  await api
-    .patch(referenceTo(namespace), { metadata: { labels: unset(labels), annotations: unset(annotations) } })
-    .catch(ignoreGone);
+/** Ends a Terminating namespace that is known to be empty. Its controller would wait 5 s, and then go through every kind. */
+export async function finalize(api: KubeClient, namespace: KubeObject): Promise<void> {
+  const path = `${await api.pathOf(referenceTo(namespace))}/finalize`;
+  await api.transport.json({ method: 'PUT', path, body: { ...namespace, spec: { finalizers: [] } } }).catch(ignoreGone);
 }
 
-const isKarmadaKey = (key: string) => key.includes('karmada.io/');
-
-function isRetired({ kind, metadata: { deletionTimestamp, finalizers, labels } }: KubeObject): boolean {
-  return (
-    kind === 'Namespace' && !!deletionTimestamp && finalizers.length === 0 && !Object.keys(labels).some(isKarmadaKey)
-  );
-}
+const isEmptying = ({ kind, metadata }: KubeObject) =>
+  kind === NAMESPACE.kind && !!metadata.deletionTimestamp && metadata.finalizers.length === 0;
 
 /** One pass over `kinds`. Returns those in which it found something. */
 async function sweepOnce(api: KubeClient, kinds: Kind[]): Promise<Kind[]> {
   const sweepKind = async (kind: Kind) => {
     const objects = (await api.list(kind, { metadataOnly: kind.kind !== WORK.kind }).catch(ignoreGone)) ?? [];
-    const doomed = objects.filter((object) => isTestObject(object) && !isRetired(object));
+    const doomed = objects.filter((object) => isTestObject(object) && !isEmptying(object));
     const held = objects.filter((object) => !isTestObject(object) && object.metadata.finalizers.includes(HOLD));
     await Promise.all([
-      ...doomed.map((object) => (object.kind === 'Namespace' ? retire(api, object) : forceDelete(api, object))),
+      ...doomed.map((object) => forceDelete(api, object)),
       ...held.map((object) => {
         const { resourceVersion, finalizers } = object.metadata;
         return api.patch(referenceTo(object), {
@@ -88,28 +76,32 @@ async function sweepOnce(api: KubeClient, kinds: Kind[]): Promise<Kind[]> {
   };
   // Namespaces first: nothing new can be created in one that is terminating.
   const namespaces = await Promise.all(kinds.filter(({ kind }) => kind === 'Namespace').map(sweepKind));
-  return [
-    ...namespaces,
-    ...(await Promise.all(kinds.filter(({ kind }) => kind !== 'Namespace').map(sweepKind))),
-  ].flat();
+  const others = kinds.filter(({ kind }) => kind !== 'Namespace');
+  return [...namespaces, ...(await pLimit(4).map(others, sweepKind))].flat();
 }
 
 /** Removes what tests made on one server. Kinds in `recheck` are those that controllers may put back meanwhile. */
-export async function sweep(api: KubeClient, recheck: Kind[]): Promise<void> {
-  const { resources } = await api.discovery.catalogue();
-  let kinds: Kind[] = resources.filter(
+export async function sweep(cluster: TestCluster, recheck: Kind[] = []): Promise<void> {
+  const { api } = cluster;
+  const listable = (await api.discovery.catalogue()).resources.filter(
     ({ kind, verbs }) => verbs.includes('list') && !NOT_WORTH_LISTING.includes(kind),
   );
+  let unswept: Kind[] = [];
   const swept = async () => {
-    const found = await sweepOnce(api, kinds);
-    kinds = [...found, ...recheck.filter(({ kind }) => !found.some((it) => it.kind === kind))];
-    return found.length === 0;
+    const written = await writtenSinceLastAsked(cluster, listable);
+    unswept = [...new Map([...unswept, ...recheck, ...written].map((kind) => [groupKind(kind), kind])).values()];
+    unswept = await sweepOnce(api, unswept);
+    if (unswept.length > 0) return false;
+    const namespaces = (await api.list(NAMESPACE)).filter(isTestObject);
+    await Promise.all(namespaces.filter(isEmptying).map((it) => finalize(api, it)));
+    unswept = [NAMESPACE];
+    return namespaces.every(isEmptying);
   };
-  await until(`the earlier tests' objects to leave ${api.transport.server}`, swept, { intervalMs: 20 });
+  await until(`the earlier tests' objects to leave ${cluster.name}`, swept, { intervalMs: 20 });
 }
 
 /** Removes what tests made, and their holds on anything else. The hub goes first, or it would put the copies back. */
 export async function sweepTestObjects(hub: TestCluster, members: TestCluster[]): Promise<void> {
-  await sweep(hub.api, [BINDING, CLUSTER_BINDING, WORK]);
-  await Promise.all(members.map(({ api }) => sweep(api, [])));
+  await sweep(hub, [BINDING, CLUSTER_BINDING, WORK]);
+  await Promise.all(members.map((member) => sweep(member)));
 }

@@ -15,7 +15,7 @@ export interface Fleet extends Omit<Backend, 'readyDelayDirectory' | 'register' 
   setReadyDelay(member: TestCluster, seconds: number | undefined): Promise<void>;
   /**
    * Back to both members alive, joined in Push mode, Ready and unmarked, with default delays and nothing of earlier tests.
-   * Those must name their namespaces and cluster-scoped objects `t-...`; old namespaces may still be terminating.
+   * Those must name their namespaces and cluster-scoped objects `t-...`.
    */
   reset(): Promise<void>;
   stop(): Promise<void>;

@@ -5,6 +5,7 @@ import * as kinds from '../../sandbox/stand-ins/kubefleet/kinds.js';
 import { memberNamespace, memberOfNamespace, SYSTEM_NAMESPACE } from '../../sandbox/stand-ins/kubefleet/names.js';
 import { hastenTermination, KINDS_IN_MEMBER_NAMESPACE } from '../../sandbox/stand-ins/kubefleet/namespaces.js';
 import { until } from '../../sandbox/until.js';
+import type { TestCluster } from './fleet-backend.js';
 import { forceDelete, sweep } from './fleet-sweep.js';
 
 const { MEMBER_CLUSTER, INTERNAL_MEMBER_CLUSTER } = kinds;
@@ -74,13 +75,13 @@ async function eraseAll(api: KubeClient, kind: Kind): Promise<void> {
   });
 }
 
-export async function sweepHub(hub: KubeClient): Promise<void> {
+export async function sweepHub(hub: TestCluster): Promise<void> {
   // unmoor names its evictions as it likes.
-  await eraseAll(hub, kinds.EVICTION);
+  await eraseAll(hub.api, kinds.EVICTION);
   await sweep(hub, [kinds.CLUSTER_BINDING, kinds.BINDING, kinds.WORK]);
 }
 
-export async function sweepMember(member: KubeClient): Promise<void> {
-  await eraseAll(member, kinds.APPLIED_WORK);
+export async function sweepMember(member: TestCluster): Promise<void> {
+  await eraseAll(member.api, kinds.APPLIED_WORK);
   await sweep(member, [kinds.APPLIED_WORK]);
 }

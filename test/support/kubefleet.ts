@@ -33,7 +33,7 @@ export interface KubeFleet {
   setReadyDelay(member: TestCluster, seconds: number | undefined): Promise<void>;
   /**
    * All members alive, joined, heartbeating and unmarked, with nothing of earlier tests. Those must name their
-   * namespaces and cluster-scoped objects `t-...`; old namespaces may still be terminating.
+   * namespaces and cluster-scoped objects `t-...`.
    */
   reset(): Promise<void>;
   stop(): Promise<void>;
@@ -88,7 +88,7 @@ export async function openKubeFleet(): Promise<KubeFleet> {
     if (await isIntact(hub.api, member.name)) await clearMarks(hub.api, member.name);
     else await forget();
     // A membership that only looks intact would fail every later test on this sandbox.
-    await Promise.all([sweepMember(member.api), join(member).catch(() => forget().then(() => join(member)))]);
+    await Promise.all([sweepMember(member), join(member).catch(() => forget().then(() => join(member)))]);
   }
 
   return {
@@ -105,7 +105,7 @@ export async function openKubeFleet(): Promise<KubeFleet> {
     async reset() {
       await Promise.all(members.map(revive));
       await order(directory, 'stopOtherAgents', ...names);
-      await sweepHub(hub.api);
+      await sweepHub(hub);
       await Promise.all((await otherMemberships(hub.api, names)).map((name) => forgetMember(hub.api, name)));
       await Promise.all(members.map(restore));
     },

@@ -38,12 +38,12 @@ export async function openNuma(): Promise<NumaFleet> {
     switches,
     async reset() {
       Object.assign(switches, OFF);
-      await sweep(api, []);
+      await sweep(fleet.member1);
     },
     async stop() {
       await stopStandIns();
       await stopReal?.();
-      await sweep(api, []);
+      await sweep(fleet.member1);
       const installed = async () =>
         (await api.list(CRD, { metadataOnly: true })).filter(({ metadata }) =>
           definitions.some((it) => it.metadata.name === metadata.name),

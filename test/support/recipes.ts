@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { shellWord } from '../../model/shell.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { writeScript } from '../worker/support.js';
-import { CLI } from './cli.js';
+import { CLI_ARGUMENTS } from './cli.js';
 
 /** The shell blocks of a page of the docs, or only those under one of its headings. */
 export function recipesIn(page: string, heading?: string): string[] {
@@ -23,7 +23,7 @@ export async function openShell(folder: string, kubeconfig: string, env: NodeJS.
   const tools = {
     kubectl: [await findProgram('kubectl')],
     helm: [await findProgram('helm')],
-    unmoor: [process.execPath, CLI],
+    unmoor: [process.execPath, ...CLI_ARGUMENTS],
   };
   for (const [name, command] of Object.entries(tools))
     writeScript(folder, name, `echo "$@" >> ${shellWord(log)}\nexec ${command.map(shellWord).join(' ')} "$@"`);
