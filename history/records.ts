@@ -114,7 +114,7 @@ export class Records {
   /** The guards that have not been lifted. */
   async openGuards(): Promise<Summary[]> {
     const guards: Summary[] = [];
-    const query = `WorkflowType = '${KINDS.guard.workflowType}' AND ExecutionStatus = 'Running'`;
+    const query = `WorkflowType = '${KINDS.guard.workflowType}' AND ${RUNNING}`;
     for await (const { info } of listRuns(this.client, query)) {
       const guard = (await this.find(info.workflowId))?.summary;
       if (guard && !guard.ended && !guards.some(({ id }) => id === guard.id)) guards.push(guard);

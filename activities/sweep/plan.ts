@@ -1,3 +1,4 @@
+import { RUNNING } from '../../history/listing.js';
 import { readTeardown } from '../../history/read.js';
 import { isSignedRun } from '../../history/signed-runs.js';
 import { KubeError } from '../../kube/errors.js';
@@ -115,7 +116,7 @@ async function leaveToOthers(pass: SweepPass, found: Orphan[]): Promise<{ orphan
   const { server } = await pass.session.context();
   const [wanted, open] = [new Set(found.map((orphan) => teardownFor(orphan, hubId)?.id)), new Set<string>()];
   const held = new Map<string, { by: string; braked: boolean }>();
-  const running = client.workflow.list({ query: `${onHub(hubId)} AND ExecutionStatus = 'Running'` });
+  const running = client.workflow.list({ query: `${onHub(hubId)} AND ${RUNNING}` });
   for await (const run of found.some(({ action }) => action !== 'none') ? running : []) {
     const { workflowId: id, type } = run;
     // Whoever started it, the id is taken.

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Client } from '@temporalio/client';
 import type { KubeconfigLookup } from '../../config/known-clusters.js';
+import { RUNNING } from '../../history/listing.js';
 import { listRuns } from '../../history/signed-runs.js';
 import { readYamlDocuments } from '../../io/yaml-file.js';
 import { configSchemaFor, type StandingApproval } from '../../model/config.js';
@@ -36,7 +37,7 @@ export async function readStandingApprovals(known: KubeconfigLookup, hubId: stri
  */
 export async function usedToday(client: Client, hubId: string, { selector, owner }: Standing): Promise<Set<string>> {
   const since = new Date(Date.now() - DAY_MS).toISOString();
-  const recent = `(ExecutionStatus = 'Running' OR CloseTime > '${since}')`;
+  const recent = `(${RUNNING} OR CloseTime > '${since}')`;
   const query = `${onHub(hubId)} AND WorkflowType = '${KINDS.unjoin.workflowType}' AND ${recent}`;
   const used = new Set<string>();
   for await (const { info, summary } of listRuns(client, query)) {

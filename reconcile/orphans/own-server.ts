@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import { RUNNING } from '../../history/listing.js';
 import { ifMissing } from '../../history/read.js';
 import { workflowTypes } from '../../model/kinds.js';
 import { messageOf, Refusal } from '../../model/refusal.js';
@@ -36,7 +37,7 @@ export class OwnServer {
   recentIds(): Promise<Set<string>> {
     const since = new Date(Date.now() - RECENTLY_MS).toISOString();
     const types = workflowTypes().join("', '");
-    const query = `WorkflowType IN ('${types}') AND (ExecutionStatus = 'Running' OR CloseTime > '${since}')`;
+    const query = `WorkflowType IN ('${types}') AND (${RUNNING} OR CloseTime > '${since}')`;
     return this.ask(async ({ client }) => {
       const ids = new Set<string>();
       for await (const { workflowId } of client.workflow.list({ query })) ids.add(workflowId);
