@@ -7,8 +7,9 @@ import { runCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 import { filesIn, findSecrets, historiesOn } from '../support/secrets.js';
+import { CliWorker } from '../support/workers.js';
 
-const s = new Scenario();
+const s = new Scenario({ worker: new CliWorker() });
 const decoded = (data: string) => Buffer.from(data, 'base64').toString();
 
 /** Its token, or a line of its key. */

@@ -18,6 +18,7 @@ import type { TestCluster } from './fleet-backend.js';
 import { type Fleet, openFleet } from './fleet.js';
 import type { KubeFleet } from './kubefleet.js';
 import { installAccount } from './shipped-rbac.js';
+import { sharedWorker, type Worker } from './workers.js';
 
 export const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
 export const JOB = { apiVersion: 'batch/v1', kind: 'Job' };
@@ -38,12 +39,12 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   ns: string;
   /** The hub, as the ServiceAccount that the chart makes by default. */
   kubeconfig: string;
-  private worker?: ReturnType<typeof startCli>;
+  private worker?: Worker;
   private sweeper?: Promise<string>;
   private cleanups: (() => unknown)[] = [];
 
   /** With `detached`, nothing of the test's own holds the state folder or works on it. */
-  constructor({ detached = false, open = openFleet as () => Promise<F> } = {}) {
+  constructor({ detached = false, worker = sharedWorker, open = openFleet as () => Promise<F> } = {}) {
     beforeAll(async () => {
       this.fleet = await open();
       this.stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
@@ -56,7 +57,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
         namespace,
         key: readKey(layoutOf(this.stateDir).keyFile),
       });
-      this.worker = this.startWorker();
+      await (this.worker = worker).start(this.stateDir);
     });
     beforeEach(async () => {
       await this.fleet.reset();
@@ -71,8 +72,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
       }
     });
     afterAll(async () => {
-      this.worker?.child.kill();
-      await this.worker?.ended;
+      await this.worker?.stop();
       await this.temporal?.connection.close();
       await this.unmoor?.close();
       await this.fleet?.stop();
@@ -91,13 +91,12 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   }
 
   get workerLog() {
-    return this.worker.output.stderr;
+    return this.worker.log;
   }
 
   async withoutWorker(work: () => Promise<void>) {
-    this.worker.child.kill('SIGKILL');
-    await this.worker.ended;
-    await work().finally(() => (this.worker = this.startWorker()));
+    await this.worker.kill();
+    await work().finally(() => this.worker.start(this.stateDir));
   }
 
   /**
@@ -136,10 +135,6 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   account(release: string, rbac: object = {}) {
     const hub = 'members' in this.fleet ? 'kubefleet' : 'karmada';
     return installAccount(this.hub, release, { hub, ...rbac }, path.join(this.stateDir, `${release}.kubeconfig`));
-  }
-  /** It names no hub, so it works with the kubeconfig of the last command. */
-  private startWorker() {
-    return startCli(['worker'], { UNMOOR_STATE_DIR: this.stateDir });
   }
   /** What the chart allows by default runs under its account. */
   private kubeconfigFor([command, id]: string[]) {
@@ -183,7 +178,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     }
     const { state, steps, gate, blockers, failure } = last;
     throw new Error(
-      `Never saw ${what}: ${JSON.stringify({ state, steps, gate, blockers, failure })} ${this.worker?.output.stderr ?? ''}`,
+      `Never saw ${what}: ${JSON.stringify({ state, steps, gate, blockers, failure })} ${this.worker?.log ?? ''}`,
     );
   }
   atGate(id: string, name: string) {

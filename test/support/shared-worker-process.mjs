@@ -1,0 +1,14 @@
+// Works on the state folder that the last message named, if any.
+import { Unmoor } from '../../dist/client/index.js';
+import { followTimingsIn } from './timings.mjs';
+
+let unmoor;
+
+process.on('disconnect', () => process.exit());
+process.on('message', async ({ stateDir }) => {
+  await unmoor?.close();
+  unmoor = stateDir && new Unmoor({ stateDir, log: console.error, locateCommands: true });
+  if (unmoor) followTimingsIn(stateDir);
+  await unmoor?.work();
+  process.send('done');
+});
