@@ -5,7 +5,7 @@ import { memberFiles } from '../verbs/fields.js';
 import { VERBS } from '../verbs/index.js';
 import { followToExit, unlessNotFound } from './conclude.js';
 import { EXIT } from './exit-codes.js';
-import { DRY_RUN, FOLLOW_OPTIONS, parseDuration, WORKER } from './flags.js';
+import { DRY_RUN, FOLLOW_OPTIONS, parseDuration, WORKER_OPTIONS } from './flags.js';
 import type { Handler, Subcommand } from './invocation.js';
 import { renderExplanation, renderGuards } from './render-tree.js';
 import { renderBlockers, renderPlan } from './render.js';
@@ -68,7 +68,7 @@ const exec: Handler = async ({ flags, args, signal }) => (await import('./exec.j
 
 const awaitingHolds = [
   new Option('--timeout <duration>', 'how long to wait for the holds').argParser(parseDuration),
-  WORKER,
+  ...WORKER_OPTIONS,
 ];
 
 export const commands = {

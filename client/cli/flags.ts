@@ -68,12 +68,15 @@ export const GLOBAL_OPTIONS = [
   new Option('--full', 'show lists in full'),
 ];
 
-export const WORKER = new Option('--worker', 'run a worker in this process, also with TEMPORAL_ADDRESS');
+export const WORKER_OPTIONS = [
+  new Option('--worker', 'run a worker in this process, also with TEMPORAL_ADDRESS'),
+  new Option('--no-worker', 'leave the teardowns to other workers'),
+];
 export const DRY_RUN = new Option('--dry-run', 'print the plan and write nothing');
 export const FOLLOW_OPTIONS = [
   new Option('--timeout <duration>', 'how long to follow; the teardown stays open after it').argParser(parseDuration),
   new Option('--detach', 'return at once instead of following'),
-  WORKER,
+  ...WORKER_OPTIONS,
   new Option('--strict', 'exit 4 if something was abandoned, unverified or recreated'),
   new Option('--require-safe', 'exit 4 unless the member is safe to destroy'),
 ];

@@ -2,7 +2,7 @@ import { hasStopped } from '../pausing.js';
 import { VERBS } from '../verbs/index.js';
 import { conclude, exitCode, followToExit } from './conclude.js';
 import { EXIT } from './exit-codes.js';
-import { FOLLOW_OPTIONS, WORKER } from './flags.js';
+import { FOLLOW_OPTIONS, WORKER_OPTIONS } from './flags.js';
 import { statusWithSignals } from './hand-signals.js';
 import type { Handler, Invocation, Subcommand } from './invocation.js';
 import { renderAs } from './markdown.js';
@@ -102,6 +102,6 @@ export const commands = {
   override: { run: override, options: [...optionsOf(VERBS.override), ...FOLLOW_OPTIONS] },
   reject: { run: reject, options: [...optionsOf(VERBS.reject), ...FOLLOW_OPTIONS] },
   cancel: { run: cancel, options: [...optionsOf(VERBS.cancel), ...FOLLOW_OPTIONS] },
-  pause: { run: pause, options: [...optionsOf(VERBS.pause), WORKER] },
+  pause: { run: pause, options: [...optionsOf(VERBS.pause), ...WORKER_OPTIONS] },
   unpause: { run: unpause, options: [...optionsOf(VERBS.unpause), ...FOLLOW_OPTIONS] },
 } satisfies Record<string, Subcommand>;

@@ -61,6 +61,17 @@ test('doctor names each thing that is wrong, and exits 1', async () => {
   expect(cutOff).toMatchObject({ code: 1, stdout: expect.stringMatching(/✗ temporal .*Cannot reach[^]*✓ permission/) });
 });
 
+test('with --no-worker, a command on the embedded server starts its teardown and does none of the work', async () => {
+  const { code, json, stderr } = await s.cli('drain', 'member1', '--yes', '--no-worker', '--timeout', '3s');
+
+  expect([code, json.steps[0].state === 'done', stderr]).toEqual([
+    3,
+    false,
+    expect.stringContaining('No worker is polling'),
+  ]);
+  expect(await s.marksOfUnmoor()).toEqual([]);
+});
+
 test('of three workers with only the right to unjoin, two are killed in a step, and the result is the same', async () => {
   // The config's pattern is the only way into this member.
   await s.fleet.join(s.member1, { mode: 'Pull', reportSecrets: false });
