@@ -3,10 +3,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
 import type { Browser, BrowserContext, Page } from 'playwright-core';
 import { RemoteUnmoor, type Teardown } from '../client/index.js';
+import { CLI } from '../io/package-root.js';
 import { CLUSTER } from '../sandbox/stand-ins/karmada/kinds.js';
 import { Arena } from './arena.js';
 import { openBrowser } from './browser.js';
@@ -17,7 +17,6 @@ const SIZES = [
   { clusters: 500, bindings: 10_000, wave: 100 },
 ] as const;
 const [LOADS, MOST_RATIO, MOST_KIB] = [11, 2, 300];
-const CLI = fileURLToPath(new URL('../client/cli/main.js', import.meta.url));
 
 /** A screen is usable once this shows, which it does only with its data. */
 type Screen = [name: string, page: string, usable: string];

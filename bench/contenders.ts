@@ -5,8 +5,8 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { Backend } from '../client/backend.js';
 import type { Teardown } from '../client/index.js';
+import { CLI, inDist } from '../io/package-root.js';
 import { watchCapacity } from '../sandbox/capacity.js';
-import { packageRoot } from '../sandbox/package-root.js';
 import { type Arena, type Fleet, karmadactlArguments, WORKLOADS_NAMESPACE } from './arena.js';
 import { type HistorySize, historySizeOf } from './history-size.js';
 import type { Reading } from './meter.js';
@@ -41,8 +41,6 @@ export interface Result extends Figures {
 }
 
 const STATUS_RUNS = 5;
-const built = (...file: string[]): string => path.join(packageRoot, 'dist', ...file);
-const CLI = built('client', 'cli', 'main.js');
 
 /** Has the contender remove the arena's full member. */
 export async function contend(arena: Arena, contender: Contender, settings: Settings): Promise<Result> {
@@ -92,7 +90,7 @@ async function unmoor(arena: Arena, settings: Settings, directory: string): Prom
 async function floor(arena: Arena, settings: Settings, directory: string): Promise<Figures> {
   const { hub, full } = arena;
   const args = [
-    built('bench', 'floor.js'),
+    inDist('bench', 'floor.js'),
     hub.kubeconfig,
     full.name,
     full.kubeconfig,
@@ -118,7 +116,7 @@ async function metered(
   const name = `${fleet}-${workloads.length}-${path.parse(args[0] ?? '').name}`;
   const file = path.join(profiles ?? directory, `${name}.json`);
   const profiling = profiles ? ['--cpu-prof', `--cpu-prof-dir=${path.join(profiles, name)}`] : [];
-  const run = await timed(process.execPath, [...profiling, '--import', built('bench', 'meter.js'), ...args], {
+  const run = await timed(process.execPath, [...profiling, '--import', inDist('bench', 'meter.js'), ...args], {
     BENCH_READING: file,
   });
   const reading = JSON.parse(await readFile(file, 'utf8')) as Reading;

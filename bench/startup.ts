@@ -1,8 +1,7 @@
 // npm run bench -- startup: the CPU time of `unmoor --help`, against that of `node -e 0`.
 import { spawnSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../io/package-root.js';
 
-const CLI = fileURLToPath(new URL('../client/cli/main.js', import.meta.url));
 const [ROUNDS, MOST_TIMES] = [15, 3];
 
 /** Node does not tell what a child has used, and a hook inside the child would add to it. */

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { closeSync, existsSync, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { inDist, packageRoot } from '../io/package-root.js';
 import { findProgram } from '../worker/programs/index.js';
 import type { HostMessage, HostPlan } from './host.js';
-import { packageRoot } from './package-root.js';
 import { until } from './until.js';
 
 export interface SandboxOptions {
@@ -33,7 +33,7 @@ export interface SandboxAddress {
   metricsUrl: string;
 }
 
-const HOST = join(packageRoot, 'dist', 'sandbox', 'host.js');
+const HOST = inDist('sandbox', 'host.js');
 
 /** Starts a sandbox in a process group of its own. It ends with this process, and does not keep it alive. */
 export async function launch(options: SandboxOptions = {}): Promise<SandboxAddress> {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
@@ -10,7 +10,7 @@ try {
 } catch {
   process.exit(1);
 }
-chmodSync('dist/client/cli/main.js', 0o755);
+await import('./bundle-cli.mjs');
 
 // Bundled here, as bundling at start would make every worker several times slower to start.
 const workflowsPath = path.resolve('dist/workflows/index.js');

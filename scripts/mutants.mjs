@@ -1,5 +1,5 @@
 // Takes one safeguard at a time out of a temporary copy, and expects a test to notice.
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -103,6 +103,7 @@ function mutate(copy, { file, change: [from, to] }) {
   const { code } = transformSync(source, { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } });
   writeFileSync(path.join(copy, file), source);
   writeFileSync(path.join(copy, 'dist', file.replace(/\.ts$/, '.js')), code);
+  execFileSync(process.execPath, ['scripts/bundle-cli.mjs'], { cwd: copy });
 }
 
 /** A test that fails for another reason, such as a sandbox that did not start, has caught nothing. */

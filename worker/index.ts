@@ -1,12 +1,11 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DefaultLogger, makeTelemetryFilterString, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import type { KnownClusters } from '../config/known-clusters.js';
 import { ADAPTERS } from '../hubs/registry.js';
 import type { Log, LogLevel } from '../io/log.js';
+import { inDist } from '../io/package-root.js';
 import { messageOf } from '../model/refusal.js';
 import { taskQueueOf } from '../model/request.js';
 import { activityLog } from './activity-log.js';
@@ -29,7 +28,6 @@ export interface RunningWorker {
   stop(): Promise<void>;
 }
 
-const PACKAGE = path.dirname(createRequire(import.meta.url).resolve('unmoor/package.json'));
 const LEVELS: Record<string, LogLevel> = { WARN: 'warn', ERROR: 'error' };
 const NEW_HUBS_MS = 1000;
 /**
@@ -41,7 +39,7 @@ const PATIENT_ISOLATE = { isolateExecutionTimeout: '2m' };
 /** Works on the teardowns of every hub that the state folder knows, now or later. */
 export async function startWorker({ server, serverId, stateDir, known, log }: WorkerOptions): Promise<RunningWorker> {
   installRuntime(log);
-  const code = bundleWithKey(await readFile(path.join(PACKAGE, 'dist', 'workflows', 'bundle.js'), 'utf8'), server.key);
+  const code = bundleWithKey(await readFile(inDist('workflows', 'bundle.js'), 'utf8'), server.key);
   const connection = await WorkerConnection.open(server, log);
   // A task's signature is checked before its input is so much as logged.
   const activity = [...(server.key ? [activitySigning(server.key, stateDir)] : []), activityLog()];

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import path from 'node:path';
 import { readRules } from '../../config/rule-file.js';
+import { packageRoot } from '../../io/package-root.js';
 import type { PartialObject } from '../../kube/objects.js';
 import type { Node } from '../../model/cascade/graph.js';
 import type { Brief } from '../../model/cascade/records.js';
@@ -13,7 +13,7 @@ import type { Page } from '../../model/report.js';
 import { selects } from '../../model/selector.js';
 import type { TreeScan } from '../../reconcile/tree/scan.js';
 
-const BUILT_IN = path.join(path.dirname(createRequire(import.meta.url).resolve('unmoor/package.json')), 'rules');
+const BUILT_IN = path.join(packageRoot, 'rules');
 let builtIn: Rule[] | undefined;
 
 /** The user's come first, so that their `beforeDelete` wins. */

@@ -1,6 +1,5 @@
 import { fork } from 'node:child_process';
-import { createRequire } from 'node:module';
-import path from 'node:path';
+import { inDist } from '../../io/package-root.js';
 import type { HookAnswer } from '../../model/hooks.js';
 import { codeOf } from '../audit/setback.js';
 
@@ -19,8 +18,7 @@ export interface Ending {
   error?: string;
 }
 
-const PACKAGE = path.dirname(createRequire(import.meta.url).resolve('unmoor/package.json'));
-const SUPERVISOR = path.join(PACKAGE, 'dist', 'activities', 'hooks', 'supervisor.js');
+const SUPERVISOR = inDist('activities', 'hooks', 'supervisor.js');
 const OWN_VARIABLES = /^(UNMOOR_|TEMPORAL_|KUBECONFIG$|NODE_OPTIONS$)/;
 /** EX_TEMPFAIL of sysexits.h. */
 const NOT_YET = 75;

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
-import { packageRoot } from '../../sandbox/package-root.js';
+import { packageRoot } from '../../io/package-root.js';
 import { until } from '../../sandbox/until.js';
 
 let scratch: string;

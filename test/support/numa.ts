@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { packageRoot } from '../../sandbox/package-root.js';
+import { packageRoot } from '../../io/package-root.js';
 import { type NumaSwitches, startNuma } from '../../sandbox/stand-ins/numa/index.js';
 import { numaDefinitions } from '../../sandbox/stand-ins/numa/install.js';
 import { CRD, installDefinitions } from '../../sandbox/stand-ins/runtime/definitions.js';

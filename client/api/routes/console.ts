@@ -1,9 +1,9 @@
-import { fileURLToPath } from 'node:url';
 import { fastifyStatic } from '@fastify/static';
 import type { FastifyReply } from 'fastify';
+import { inDist } from '../../../io/package-root.js';
 import type { Api } from '../app.js';
 
-const FOLDER = fileURLToPath(new URL('../../../console', import.meta.url));
+const FOLDER = inDist('console');
 /** The first segments of the console's own paths. */
 const SCREENS = ['fleet', 'runs', 'why', 'orphans', 'guards', 'schedules'];
 const POLICY = [

@@ -2,12 +2,11 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../../../io/package-root.js';
 import type { Teardown } from '../../../model/teardown.js';
 import type { Sandbox } from '../../../sandbox/index.js';
 import type { Invocation } from '../invocation.js';
 
-const CLI = fileURLToPath(new URL('../main.js', import.meta.url));
 export const NAMESPACE = 'shop';
 
 export interface Demo extends Invocation {
