@@ -17,7 +17,6 @@ const QUIET_RECONCILES = 300;
 const ENTRIES = 2500;
 
 test('however long a teardown waits, its runs stay short, its payloads small and its lists whole', async () => {
-  delete process.env.TEMPORAL_ADDRESS;
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
   const backend = await Backend.open(stateDir, () => undefined);

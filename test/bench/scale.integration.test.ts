@@ -13,7 +13,6 @@ let arena: Arena;
 let stateDir: string;
 
 beforeAll(async () => {
-  delete process.env.TEMPORAL_ADDRESS;
   stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
   arena = await Arena.inSandbox('lean');
   await arena.prepare(BINDINGS);

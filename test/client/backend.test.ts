@@ -4,7 +4,6 @@ import path from 'node:path';
 import { Backend } from '../../client/backend.js';
 
 test('a history of more than 4 MB can be read', async () => {
-  delete process.env.TEMPORAL_ADDRESS;
   const stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
   const backend = await Backend.open(stateDir, () => undefined);
   try {

@@ -41,7 +41,6 @@ export class Rig<S extends Scenario<any> = Scenario<any>> {
   /** The scenario must be detached. */
   constructor(readonly s: S) {
     beforeAll(async () => {
-      delete process.env.TEMPORAL_ADDRESS;
       s.unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
       const { address, namespace } = await s.unmoor.location();
       s.temporal = new Client({ connection: await Connection.connect({ address }), namespace });

@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import * as make from '../../sandbox/manifests.js';
-import { startCli } from '../support/cli.js';
+import { startCli, WORKING } from '../support/cli.js';
 import { forgetSettingsAfterTest } from '../support/hooks.js';
 import { claim, database, loadBalancer } from '../support/infrastructure.js';
 import { openShell, recipesIn } from '../support/recipes.js';
@@ -16,12 +16,14 @@ const isCordoned = async () => (await s.cluster()).spec.taints?.some(({ key }) =
 const replicasOf = async (app: make.NewObject) =>
   Object.fromEntries((await s.binding(app)).spec.clusters.map(({ name, replicas }) => [name, replicas]));
 
-/** A reader's shell. The page's `shop` is the test's namespace, and its `ID` the teardown that was last looked up. */
-async function openReader(blocks: string[]) {
+/** A reader's shell. The page's `shop` is the test's namespace, and its `ID` the teardown that was last looked up.
+ * Without `hasOwnWorker`, its commands leave the work to the scenario's. */
+async function openReader(blocks: string[], hasOwnWorker: boolean) {
   const folder = newFolder();
   const shell = await openShell(folder, s.hub.kubeconfig, { UNMOOR_STATE_DIR: s.stateDir });
   copyFileSync(s.member1.kubeconfig, path.join(folder, 'member1.kubeconfig'));
   const unread = new Set(blocks);
+  const working = new RegExp(`\\bunmoor (${WORKING.join('|')})\\b`, 'g');
   const env: Record<string, string> = {};
   const began = new Date().toISOString();
 
@@ -38,6 +40,7 @@ async function openReader(blocks: string[]) {
         ...Object.entries(env).map(([name, value]) => `${name}=${value}`),
         `${block
           .trim()
+          .replace(working, hasOwnWorker ? '$&' : '$& --no-worker')
           .replace(/\bID\b/g, '$ID')
           .replace(/\bshop\b/g, s.ns)} ${flags}`,
       ].join('\n');
@@ -72,7 +75,7 @@ function testPage(page: string, story: (reader: Awaited<ReturnType<typeof openRe
   test(
     page,
     async () => {
-      const reader = await openReader(recipesIn(page));
+      const reader = await openReader(recipesIn(page), page.startsWith('start/'));
       await story(reader);
       expect([...reader.unread]).toEqual([]);
     },

@@ -101,7 +101,6 @@ async function serviceAccountToken(audiences: string[]) {
 }
 
 beforeAll(async () => {
-  delete process.env.TEMPORAL_ADDRESS;
   direct = new Unmoor({ stateDir: s.stateDir, worker: false });
   const [{ address, namespace }, [port, relayPort]] = [await direct.location(), await freePorts(2)];
   relay = new Relay(relayPort, Number(address.split(':')[1]));

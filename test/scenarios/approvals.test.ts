@@ -3,12 +3,12 @@ import { createHmac } from 'node:crypto';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { Unmoor } from '../../client/index.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { Deleter, ownedBy } from '../support/cascade.js';
 import { runCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
+import { Unmoor } from '../support/library.js';
 import { deadCluster, findOrphans } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 

@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
 import type { Page } from 'playwright-core';
-import { RemoteUnmoor } from '../../client/index.js';
 import { database } from '../../sandbox/estate.js';
 import * as make from '../../sandbox/manifests.js';
 import { runCli } from '../support/cli.js';
@@ -17,6 +16,7 @@ import {
   tokensIn,
   Windows,
 } from '../support/console.js';
+import { RemoteUnmoor } from '../support/library.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, HOLD, names, Scenario } from '../support/scenario.js';
 

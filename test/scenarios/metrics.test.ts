@@ -16,7 +16,6 @@ import { startPrometheus } from '../support/prometheus.js';
 import { eventually, Scenario } from '../support/scenario.js';
 
 const s = new Scenario({ detached: true });
-delete process.env.TEMPORAL_ADDRESS;
 const TOKEN = 'token-of-the-test';
 const AS_DEAD = ['--approve', 'plan,abandon', '--dead-after', '0'];
 

@@ -1,6 +1,5 @@
 import { readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { Unmoor } from '../../client/index.js';
 import * as kinds from '../../kube/objects.js';
 import { finalizerOf } from '../../model/holds.js';
 import * as make from '../../sandbox/manifests.js';
@@ -8,6 +7,7 @@ import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { actingAs, Deleter, holdsOn, ownedBy } from '../support/cascade.js';
 import { runCli } from '../support/cli.js';
 import { causesOf, claim, loadBalancer } from '../support/infrastructure.js';
+import { Unmoor } from '../support/library.js';
 import { readyPods } from '../support/moves.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { Unmoor } from '../../client/index.js';
 import { runCli, startCli } from '../support/cli.js';
+import { Unmoor } from '../support/library.js';
 import { deadCluster, writeConfig } from '../support/orphans.js';
 import { eventually, Scenario } from '../support/scenario.js';
 

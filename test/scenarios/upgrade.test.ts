@@ -44,7 +44,6 @@ async function startAsRecorded(recording: string) {
   await mkdir(hubs, { recursive: true, mode: 0o700 });
   await writeFile(path.join(stateDir(), 'format.json'), '{"version":1}');
   await writeFile(path.join(hubs, `${request.hub.id}.json`), JSON.stringify({ files: [s.kubeconfig] }));
-  delete process.env.TEMPORAL_ADDRESS;
   const backend = await Backend.open(stateDir(), () => undefined);
   const options = { workflowId: summary.id, taskQueue: `unmoor-${request.hub.id}`, memo: { unmoor: summary } };
   await new Client({ connection: backend.client.connection, namespace: 'unmoor' }).workflow.start(type, {
@@ -92,7 +91,6 @@ async function beforeTheKey<T>(work: (cli: (...args: string[]) => Promise<any>) 
   const asAdmin = ['--kubeconfig', s.hub.kubeconfig];
   if (EARLIER)
     return work(async (...args) => JSON.parse((await earlierWith([...args, ...flags(), ...asAdmin]).ended).stdout));
-  delete process.env.TEMPORAL_ADDRESS;
   const holder = new Unmoor({ stateDir: stateDir(), worker: false });
   try {
     const env = { TEMPORAL_ADDRESS: (await holder.location()).address, TEMPORAL_NAMESPACE: 'unmoor' };
@@ -207,7 +205,6 @@ describe('a drain that an earlier release left in mid-move', () => {
     const held = await holds();
     expect(held).toMatchObject(apps.map((name) => [holdOf(name, id)]));
 
-    delete process.env.TEMPORAL_ADDRESS;
     const resumed = startCli(['resume', id, ...flags()]);
     s.afterTest(() => resumed.child.kill());
     const observer = new Unmoor({ stateDir: stateDir(), worker: false });

@@ -120,7 +120,8 @@ export class Deleter {
     return this.s.unmoor.why({ object, ...this.where, ...input });
   }
   cli(...args: string[]) {
-    return runCli([...args, '--kubeconfig', this.cluster.kubeconfig], { UNMOOR_STATE_DIR: this.s.stateDir });
+    const flags = ['--kubeconfig', this.cluster.kubeconfig, ...this.s.workerFlags(args)];
+    return runCli([...args, ...flags], { UNMOOR_STATE_DIR: this.s.stateDir });
   }
   /** The cascade that a guard has started for the object. */
   async cascadeOf({ metadata }) {

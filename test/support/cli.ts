@@ -9,6 +9,12 @@ const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16', '--initial-old-spac
 /** The arguments with which Node runs the CLI in a test. */
 export const CLI_ARGUMENTS = [...SHORT_LIVED, '--import', new URL('timings.mjs', import.meta.url).href, CLI];
 
+/** The commands that start a worker. Beside a scenario's, theirs would only load and read everything a second time. */
+export const WORKING = [
+  ...['unjoin', 'drain', 'uncordon', 'roll', 'replace', 'verify', 'delete', 'sweep'],
+  ...['resume', 'approve', 'reject', 'cancel', 'leave', 'skip', 'override', 'pause', 'unpause'],
+];
+
 /** The built CLI, as a process of its own with no terminal. */
 export function startCli(args: string[], env: NodeJS.ProcessEnv = {}) {
   const child = spawn(process.execPath, [...CLI_ARGUMENTS, ...args], {

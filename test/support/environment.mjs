@@ -8,5 +8,6 @@ export default class extends TestEnvironment {
   async setup() {
     await super.setup();
     this.global.sharedWorker = sharedWorker;
+    this.global.importOnce = (specifier) => import(specifier);
   }
 }

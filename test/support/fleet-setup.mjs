@@ -8,6 +8,8 @@ const TIMER_SLACK = '/proc/self/timerslack_ns';
 /** Makes the folder in which workers note their sandboxes. A sandbox starts with a worker's first openFleet(). */
 export default function setUp() {
   process.env.UNMOOR_TEST_SANDBOXES = mkdtempSync(join(tmpdir(), 'unmoor-test-'));
+  // The tests start and terminate workflows, so they must never find a server of yours.
+  delete process.env.TEMPORAL_ADDRESS;
   favourThroughput();
 }
 
@@ -17,6 +19,8 @@ function favourThroughput() {
   process.env.GOMAXPROCS ??= '1';
   process.env.GOGC ??= '400';
   process.env.GODEBUG ??= 'madvdontneed=0';
+  // V8's helper threads find no idle core either.
+  process.env.NODE_OPTIONS ??= '--v8-pool-size=1';
   if (!existsSync(TIMER_SLACK)) return;
   // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two halve the context switches.
   writeFileSync(TIMER_SLACK, '2000000');

@@ -2,12 +2,12 @@ import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { Unmoor } from '../../client/index.js';
 import { type Remedy, shellLine } from '../../model/remedy.js';
 import { shellWord } from '../../model/shell.js';
 import { until } from '../../sandbox/until.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { CLI_ARGUMENTS } from './cli.js';
+import { Unmoor } from './library.js';
 import type { Scenario } from './scenario.js';
 
 export const chain = ({ blockers }): string[] =>
@@ -29,7 +29,7 @@ export async function runRemedy({ stateDir }: Scenario<any>, { remedy, command }
 }
 
 /** Asks as the CLI does, for commands that run as they are printed. */
-export async function asCli<T>({ stateDir }: Scenario<any>, ask: (unmoor: Unmoor) => Promise<T>, config?: string) {
+export async function asCli<T>({ stateDir }: Scenario<any>, ask: (unmoor: any) => Promise<T>, config?: string) {
   const unmoor = new Unmoor({ stateDir, config, worker: false, locateCommands: true });
   return ask(unmoor).finally(() => unmoor.close());
 }
@@ -41,7 +41,7 @@ export async function explained(
   input: { object: string } & Record<string, string>,
 ) {
   let last: string[];
-  const ask = async (unmoor: Unmoor) => {
+  const ask = async (unmoor: any) => {
     const explanation = await unmoor.why(input);
     last = chain(explanation);
     return (typeof cause === 'string' ? last.at(-1) === cause : cause(last)) && explanation;

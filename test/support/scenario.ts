@@ -1,10 +1,8 @@
 import { mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { type Client, Connection } from '@temporalio/client';
-import { isOpen, type Teardown, type UnjoinInput, Unmoor } from '../../client/index.js';
-import { signingClient } from '../../client/signing.js';
-import { ifMissing } from '../../history/read.js';
+import type { Client } from '@temporalio/client';
+import type { Teardown, UnjoinInput, Unmoor as Library } from '../../client/index.js';
 import { workflowTypes } from '../../model/kinds.js';
 import type { TIMINGS } from '../../model/timings.js';
 import { watchCapacity } from '../../sandbox/capacity.js';
@@ -12,12 +10,13 @@ import * as make from '../../sandbox/manifests.js';
 import { BINDING, CLUSTER, CLUSTER_BINDING, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { until } from '../../sandbox/until.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
-import { readKey } from '../../worker/key-file.js';
-import { runCli, startCli } from './cli.js';
+import { runCli, startCli, WORKING } from './cli.js';
 import type { TestCluster } from './fleet-backend.js';
 import { type Fleet, openFleet } from './fleet.js';
 import type { KubeFleet } from './kubefleet.js';
+import { Connection, ifMissing, isOpen, readKey, signingClient, Unmoor } from './library.js';
 import { installAccount } from './shipped-rbac.js';
+import { copyEmptyDatabaseInto } from './state-folder.js';
 import { sharedWorker, type Worker } from './workers.js';
 
 export const CONFIG_MAP = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -33,7 +32,7 @@ export const stepOf = (teardown: Teardown) => teardown.steps.find(({ state }) =>
 /** A fleet with a fresh namespace for each test, and unmoor on a state folder of the file's own. */
 export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   fleet: F;
-  unmoor: Unmoor;
+  unmoor: Library;
   temporal: Client;
   stateDir: string;
   ns: string;
@@ -50,7 +49,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
       this.stateDir = await mkdtemp(path.join(tmpdir(), 'unmoor-test-'));
       this.kubeconfig = await this.account('by-default');
       if (detached) return;
-      delete process.env.TEMPORAL_ADDRESS;
+      await copyEmptyDatabaseInto(this.stateDir);
       this.unmoor = new Unmoor({ stateDir: this.stateDir, worker: false });
       const { address, namespace } = await this.unmoor.location();
       this.temporal = signingClient(await Connection.connect({ address }), {
@@ -143,6 +142,11 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     return isAllowed ? this.kubeconfig : this.hub.kubeconfig;
   }
 
+  /** Leaves a command's work to the scenario's worker, if there is one for its state folder. */
+  workerFlags(args: string[]) {
+    return this.worker && WORKING.includes(args[0]) && !args.includes('--state-dir') ? ['--no-worker'] : [];
+  }
+
   start(...args: string[]) {
     return startCli([...args, '--kubeconfig', this.kubeconfigFor(args)], { UNMOOR_STATE_DIR: this.stateDir });
   }
@@ -154,7 +158,7 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
         delete: [{ apiGroups: [''], resources: ['configmaps'] }],
       });
     const kubeconfig = args[0] === 'sweep' ? await this.sweeper : this.kubeconfigFor(args);
-    return runCli(['--kubeconfig', kubeconfig, ...args, '-o', 'json'], {
+    return runCli(['--kubeconfig', kubeconfig, ...args, ...this.workerFlags(args), '-o', 'json'], {
       UNMOOR_STATE_DIR: this.stateDir,
     });
   }

@@ -5,11 +5,11 @@ import Sequencer from '@jest/test-sequencer';
 const GROUPS = [
   /kubefleet/,
   /scenarios\/(?!three-members|installed-hubs)|crash\/sample|kube\/(server|resource-names)|docs\/guides|deploy\/chart/,
-  /scenarios|sandbox|bench\/scale/,
+  /scenarios|sandbox|replay|\.integration\./,
   /./,
 ];
 /** Short files that run long, and would end their group alone. */
-const LONG = /docs\/guides|scenarios\/crash|bench\/scale/;
+const LONG = /docs\/guides|scenarios\/(crash|interrupted|roll)|bench\/(scale|history)|bad-input/;
 
 export default class extends (Sequencer.default ?? Sequencer) {
   sort(tests) {

@@ -1,9 +1,9 @@
 // Each test builds its situations side by side, in a namespace and a placement each, and empties member1 once.
-import { isOpen } from '../../../client/index.js';
 import * as place from '../../../sandbox/manifests-kubefleet.js';
 import * as make from '../../../sandbox/manifests.js';
 import * as kinds from '../../../sandbox/stand-ins/kubefleet/kinds.js';
 import { KubeFleetScenario, MEMBER1 } from '../../support/kubefleet-scenario.js';
+import { isOpen } from '../../support/library.js';
 import { requesting, startReverter } from '../../support/reverter.js';
 import { eventually, NEVER_MS } from '../../support/scenario.js';
 
