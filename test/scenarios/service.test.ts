@@ -62,14 +62,13 @@ test('doctor names each thing that is wrong, and exits 1', async () => {
 });
 
 test('with --no-worker, a command on the embedded server starts its teardown and does none of the work', async () => {
-  const { code, json, stderr } = await s.cli('drain', 'member1', '--yes', '--no-worker', '--timeout', '3s');
+  const { child, output, ended } = s.start('drain', 'member1', '--yes', '--no-worker', '-o', 'json');
+  s.afterTest(() => child.kill());
 
-  expect([code, json.steps[0].state === 'done', stderr]).toEqual([
-    3,
-    false,
-    expect.stringContaining('No worker is polling'),
-  ]);
-  expect(await s.marksOfUnmoor()).toEqual([]);
+  await eventually('it to miss a worker', () => output.stderr.includes('No worker is polling'));
+  child.kill('SIGINT');
+
+  expect([(await ended).code, await s.marksOfUnmoor()]).toEqual([3, []]);
 });
 
 test('of three workers with only the right to unjoin, two are killed in a step, and the result is the same', async () => {

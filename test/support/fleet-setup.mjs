@@ -1,9 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-
-const TIMER_SLACK = '/proc/self/timerslack_ns';
 
 /** Makes the folder in which workers note their sandboxes. A sandbox starts with a worker's first openFleet(). */
 export default function setUp() {
@@ -21,8 +19,11 @@ function favourThroughput() {
   process.env.GODEBUG ??= 'madvdontneed=0';
   // V8's helper threads find no idle core either.
   process.env.NODE_OPTIONS ??= '--v8-pool-size=1';
-  if (!existsSync(TIMER_SLACK)) return;
   // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two halve the context switches.
-  writeFileSync(TIMER_SLACK, '2000000');
   spawnSync('chrt', ['--batch', '--pid', '0', `${process.pid}`]);
+  try {
+    writeFileSync('/proc/self/timerslack_ns', '2000000');
+  } catch {
+    // The tests only take longer.
+  }
 }

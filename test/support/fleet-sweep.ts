@@ -86,9 +86,11 @@ export async function sweep(cluster: TestCluster, recheck: Kind[] = []): Promise
   const listable = (await api.discovery.catalogue()).resources.filter(
     ({ kind, verbs }) => verbs.includes('list') && !NOT_WORTH_LISTING.includes(kind),
   );
-  let unswept: Kind[] = [];
+  // What a real fleet logs is not known.
+  const isReal = !!process.env.UNMOOR_TEST_HUB_KUBECONFIG;
+  let unswept: Kind[] = isReal ? listable : [];
   const swept = async () => {
-    const written = await writtenSinceLastAsked(cluster, listable);
+    const written = isReal ? [] : await writtenSinceLastAsked(cluster, listable);
     unswept = [...new Map([...unswept, ...recheck, ...written].map((kind) => [groupKind(kind), kind])).values()];
     unswept = await sweepOnce(api, unswept);
     if (unswept.length > 0) return false;

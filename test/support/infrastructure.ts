@@ -1,6 +1,7 @@
 import * as make from '../../sandbox/manifests.js';
+import { until } from '../../sandbox/until.js';
 import type { TestCluster } from './fleet-backend.js';
-import { eventually, type Scenario } from './scenario.js';
+import type { Scenario } from './scenario.js';
 
 export const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
 const storage = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
@@ -31,13 +32,13 @@ export function database(namespace: string, name: string): make.NewObject {
 
 /** Does a cloud's part for a LoadBalancer Service. */
 export async function giveAddress(s: Scenario<any>, cluster: TestCluster, service: make.NewObject, ip: string) {
-  await eventually('the Service to arrive', () => s.has(cluster, service));
+  await until('the Service to arrive', () => s.has(cluster, service));
   await s.patch(cluster, service, { status: { loadBalancer: { ingress: [{ ip }] } } }, 'status');
 }
 
 /** Does a provisioner's part for a claim in member1. The volume is named `NAMESPACE-CLAIM`. */
 export async function provision(s: Scenario<any>, name: string, policy: 'Retain' | 'Delete', namespace = s.ns) {
-  const { metadata } = await eventually(`the claim ${name}`, () => s.read(s.member1, { ...CLAIM, namespace }, name));
+  const { metadata } = await until(`the claim ${name}`, () => s.read(s.member1, { ...CLAIM, namespace }, name));
   const volume = {
     apiVersion: 'v1',
     kind: 'PersistentVolume',

@@ -10,6 +10,7 @@ import type { TestCluster } from './fleet-backend.js';
 import { amendMember, type KubeFleet, openKubeFleet } from './kubefleet.js';
 import { eventually, Scenario } from './scenario.js';
 import { kubeconfigOfAccount } from './shipped-rbac.js';
+import type { Worker } from './workers.js';
 
 export const MEMBER1 = { ...kinds.MEMBER_CLUSTER, name: 'member1' };
 export const MEMBER1_SPACE = { apiVersion: 'v1', kind: 'Namespace', name: 'fleet-member-member1' };
@@ -18,8 +19,8 @@ export const MEMBER1_SPACE = { apiVersion: 'v1', kind: 'Namespace', name: 'fleet
 const MISSED_AFTER_MS = 6500;
 
 export class KubeFleetScenario extends Scenario<KubeFleet> {
-  constructor({ detached = false } = {}) {
-    super({ detached, open: openKubeFleet });
+  constructor(options: { detached?: boolean; worker?: Worker } = {}) {
+    super({ ...options, open: openKubeFleet });
   }
 
   /** At a heartbeat a second, a busy machine makes a living member look dead. These will not, until the next reset. */

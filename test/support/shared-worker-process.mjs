@@ -1,8 +1,10 @@
 // Works on the state folder that the last message named, if any.
 import { Unmoor } from '../../dist/client/index.js';
+import { startServiceLog } from '../../dist/worker/log.js';
 import { followTimingsIn } from './timings.mjs';
 
 let unmoor;
+startServiceLog('text', console.error);
 
 process.on('disconnect', () => process.exit());
 process.on('message', async ({ stateDir }) => {

@@ -10,8 +10,6 @@ const offsets = new Map<string, number>();
 
 /** Those of `kinds` that were created or changed since the last call, by the audit log. All of them if that is not known. */
 export async function writtenSinceLastAsked({ name, kubeconfig }: TestCluster, kinds: Resource[]) {
-  // What a real fleet logs is not known.
-  if (process.env.UNMOOR_TEST_HUB_KUBECONFIG) return kinds;
   const file = auditLogFile(path.dirname(kubeconfig), name);
   const start = offsets.get(file);
   const { size } = statSync(file);
