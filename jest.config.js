@@ -1,5 +1,7 @@
 const common = {
   testEnvironment: './test/support/environment.mjs',
+  // What environment.mjs hands to a file is meant to outlive it.
+  testEnvironmentOptions: { globalsCleanup: 'off' },
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },

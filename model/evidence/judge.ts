@@ -1,6 +1,6 @@
+// The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
 import { showAmount } from '../amounts.js';
 import { TIMINGS } from '../timings.js';
-// The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
 import { creditOf, measureOf, missingSign, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
 import type { Cause, Clock, CopyFacts, Measure, MoveFacts, TargetFacts } from './facts.js';
 import type { Proof } from './proof.js';
