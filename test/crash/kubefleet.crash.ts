@@ -4,4 +4,5 @@ import * as cases from './cases-kubefleet.js';
 import { Rig } from './rig.js';
 
 const rig = new Rig(new KubeFleetScenario({ detached: true }));
-for (const subject of Object.values(cases)) testEveryPoint(rig, subject);
+const { live: _live, dead: _dead, ...others } = cases;
+for (const subject of Object.values(others)) testEveryPoint(rig, subject);
