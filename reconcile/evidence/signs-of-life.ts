@@ -20,7 +20,9 @@ export class SignsOfLife {
   lifeOf({ now, summary }: MemberPass, cluster: string, sign: string, periodMs: number): Life {
     const last = this.watched.get(cluster);
     const unpausedAt = Date.parse(summary.unpaused?.at ?? '') || 0;
-    const unbroken = last && now - last.seenAt <= LONGEST_GAP_MS && (last.seenAt > unpausedAt || unpausedAt > now);
+    // By when the watch began: a pass of the pause may still run after the unpause.
+    const unbroken =
+      last && now - last.seenAt <= LONGEST_GAP_MS && (last.watchedSince > unpausedAt || unpausedAt > now);
     const watched: Watched = unbroken
       ? { ...last, sign, seenAt: now, changedAt: last.sign === sign ? last.changedAt : now }
       : { sign, seenAt: now, watchedSince: now };
