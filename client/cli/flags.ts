@@ -68,9 +68,10 @@ export const GLOBAL_OPTIONS = [
   new Option('--full', 'show lists in full'),
 ];
 
+export const NO_WORKER = new Option('--no-worker', 'leave the teardowns to other workers');
 export const WORKER_OPTIONS = [
   new Option('--worker', 'run a worker in this process, also with TEMPORAL_ADDRESS'),
-  new Option('--no-worker', 'leave the teardowns to other workers'),
+  NO_WORKER,
 ];
 export const DRY_RUN = new Option('--dry-run', 'print the plan and write nothing');
 export const FOLLOW_OPTIONS = [

@@ -5,7 +5,7 @@ import { DEFAULT_LISTEN } from '../api/address.js';
 import type { Check } from '../doctor/check.js';
 import { completionScript, type Shell, SHELLS } from './completion.js';
 import { EXIT } from './exit-codes.js';
-import { repeatable } from './flags.js';
+import { NO_WORKER, repeatable } from './flags.js';
 import type { Handler, Subcommand } from './invocation.js';
 
 const MARKS = { ok: '✓', warn: '!', fail: '✗' };
@@ -83,7 +83,7 @@ export const commands = {
         '--listen <host:port>',
         'any address but loopback needs api.tokens, api.tokenReview or api.oidc in the config',
       ).default(DEFAULT_LISTEN),
-      new Option('--no-worker', 'leave the teardowns to other workers'),
+      NO_WORKER,
       metricsUrl("the controller's metrics, for a single hub (repeatable)"),
       logFormat,
     ],

@@ -8,12 +8,13 @@ import { readManifests } from '../../client/manifests.js';
 import { ApiConnection } from '../../client/remote/connection.js';
 import { readConfig } from '../../config/config-file.js';
 import { readRules } from '../../config/rule-file.js';
+import { CLI } from '../../io/package-root.js';
 import { readTextFile } from '../../io/text-file.js';
 import { connect } from '../../kube/connect.js';
 import { readCredentials } from '../../kube/kubeconfig.js';
 import { until } from '../../sandbox/until.js';
 import { readSettings } from '../../worker/external/settings.js';
-import { CLI, startCli } from '../support/cli.js';
+import { startCli } from '../support/cli.js';
 import { refusal, scratchFolders } from '../worker/support.js';
 
 const newFolder = scratchFolders();

@@ -3,11 +3,12 @@ import { once } from 'node:events';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { KnownClusters } from '../../config/known-clusters.js';
+import { CLI } from '../../io/package-root.js';
 import { shellWord } from '../../model/shell.js';
 import * as make from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { CLI, runCli } from '../support/cli.js';
+import { runCli } from '../support/cli.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();

@@ -1,8 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../../io/package-root.js';
 
-export const CLI = fileURLToPath(new URL('../../dist/client/cli/main.js', import.meta.url));
 /** These processes are short-lived, so optimising their code and collecting often would cost a third of their time. */
 const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16', '--initial-old-space-size=256'];
 

@@ -3,11 +3,11 @@ import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import sqlite from 'node-sqlite3-wasm';
+import { CLI } from '../../io/package-root.js';
 import { layoutOf, sqliteFileIn } from '../../worker/embedded/layout.js';
 import { serverVersionOf } from '../../worker/embedded/server-version.js';
 import { findPinnedProgram, findProgram } from '../../worker/programs/index.js';
 import { openTemporal } from '../../worker/temporal.js';
-import { CLI } from '../support/cli.js';
 import { refusal, scratchFolders, until, writeScript } from './support.js';
 
 const newFolder = scratchFolders();
