@@ -40,6 +40,15 @@ test.each<[string, [number, string, number?][], string]>([
     'alive',
   ],
   [
+    'one that changed before an unpause from a clock that is ahead',
+    [
+      [1000, 'a'],
+      [2000, 'b'],
+      [3000, 'b', 9000],
+    ],
+    'awaited',
+  ],
+  [
     'one under an unpause from a clock that is ahead',
     [
       [1000, 'a', 9000],

@@ -3,7 +3,7 @@ import { configuredMember } from '../../../config/configured-clusters.js';
 import type { TargetFacts } from '../../../model/evidence/facts.js';
 import type { MemberPass } from '../../../reconcile/adapter/contract.js';
 import { answerOf, OtherMembers } from '../../../reconcile/evidence/other-members.js';
-import { SignsOfLife } from '../../../reconcile/evidence/signs-of-life.js';
+import { SignsOfLife, sinceUnpause } from '../../../reconcile/evidence/signs-of-life.js';
 import type { Cluster } from '../api/cluster.js';
 import type { Copy, HubSnapshot } from '../api/snapshot.js';
 
@@ -42,14 +42,15 @@ interface Sign {
   seenAt: number;
   repeatedAt?: number;
 }
-class LastSigns extends Map<string | undefined, Sign> {}
+class LastSigns extends Map<string, Sign> {}
 
 /** A pass that decides to write is repeated on a fresh list, which on a large hub takes longer than a sign of life lasts. */
-function isAlive({ session, now, fresh }: MemberPass, { binding }: Copy, showsSign: boolean): boolean {
+function isAlive({ session, summary, now, fresh }: MemberPass, { binding }: Copy, showsSign: boolean): boolean {
   const known = session.cache(LastSigns);
-  const [uid, last] = [binding?.metadata.uid, known.get(binding?.metadata.uid)];
+  const key = sinceUnpause(summary, binding?.metadata.uid);
+  const last = known.get(key);
   if (!fresh) {
-    known.set(uid, { seenAt: showsSign ? now : -Infinity });
+    known.set(key, { seenAt: showsSign ? now : -Infinity });
     return showsSign;
   }
   const isRepeat = last !== undefined && (last.repeatedAt ??= now) === now && now - last.seenAt <= LONGEST_LIST_MS;
