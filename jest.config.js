@@ -15,6 +15,7 @@ export default {
   roots: ['test'],
   globalSetup: './test/support/fleet-setup.mjs',
   globalTeardown: './test/support/fleet-teardown.mjs',
+  runner: './test/support/runner.mjs',
   testSequencer: './test/support/sequencer.mjs',
   testMatch: [
     // `npm run test:crash` sets this, to run every point of test/crash.

@@ -44,7 +44,7 @@ test('joining and unjoining, in Push mode and then in Pull mode, leaves hub and 
       Boolean,
     );
   await eventually('member2 to have it all', () => hasAll(member2));
-  // A census is dear, so it does not begin while the namespaces of earlier tests are still going.
+  // A census is dear, so it does not begin while namespaces are still going.
   await eventually('the deleted namespaces to go', async () => {
     const all = await Promise.all([hub, member1].map(({ api }) => api.list(kinds.NAMESPACE, { metadataOnly: true })));
     return all.flat().every(({ metadata }) => !metadata.deletionTimestamp);

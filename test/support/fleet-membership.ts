@@ -13,9 +13,10 @@ import {
   joinAccount,
   joinRole,
 } from '../../sandbox/stand-ins/karmada/names.js';
+import { finalize } from '../../sandbox/stand-ins/runtime/namespaces.js';
 import { until } from '../../sandbox/until.js';
 import type { TestCluster } from './fleet-backend.js';
-import { finalize, forceDelete, ignoreGone } from './fleet-sweep.js';
+import { forceDelete, ignoreGone } from './fleet-sweep.js';
 
 const hubSecrets = (cluster: string): Reference[] =>
   [cluster, `${cluster}-impersonator`].map((name) => ({ ...SECRET, namespace, name }));

@@ -6,6 +6,7 @@ import { POLICY_PREFIX } from '../../model/cascade/guard-policy.js';
 import { groupKind, type Kind } from '../../model/reference.js';
 import { BINDING, CLUSTER_BINDING, CRD, WORK, type Work } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { DELETION_PROTECTED } from '../../sandbox/stand-ins/karmada/marks.js';
+import { finalize } from '../../sandbox/stand-ins/runtime/namespaces.js';
 import { until } from '../../sandbox/until.js';
 import type { TestCluster } from './fleet-backend.js';
 import { writtenSinceLastAsked } from './written-kinds.js';
@@ -46,12 +47,6 @@ export async function forceDelete(api: KubeClient, object: KubeObject): Promise<
   // A CRD's own finalizer is what deletes its objects.
   const kept = finalizers.filter((name) => object.kind === CRD.kind && name !== HOLD);
   if (kept.length < finalizers.length) await patch({ finalizers: kept });
-}
-
-/** Ends a Terminating namespace that is known to be empty. Its controller would wait 5 s, and then go through every kind. */
-export async function finalize(api: KubeClient, namespace: KubeObject): Promise<void> {
-  const path = `${await api.pathOf(referenceTo(namespace))}/finalize`;
-  await api.transport.json({ method: 'PUT', path, body: { ...namespace, spec: { finalizers: [] } } }).catch(ignoreGone);
 }
 
 const isEmptying = ({ kind, metadata }: KubeObject) =>

@@ -4,12 +4,12 @@ import Sequencer from '@jest/test-sequencer';
 /** A worker keeps one sandbox at a time, so the files of one shape run together. Short files fill the gaps at the end. */
 const GROUPS = [
   /kubefleet/,
-  /scenarios\/(?!three-members|installed-hubs)|crash\/sample|kube\/(server|resource-names)|docs\/guides|deploy\/chart/,
+  /scenarios\/(?!replace\.|three-members|installed-hubs)|crash\/sample|kube\/(server|resource-names)|docs\/guides|deploy\/chart/,
   /scenarios|sandbox|replay|\.integration\./,
   /./,
 ];
 /** Short files that run long, and would end their group alone. */
-const LONG = /docs\/guides|scenarios\/(crash|interrupted|roll)|bench\/(scale|history)|bad-input/;
+const LONG = /docs\/guides|scenarios\/(crash|interrupted|replace|roll)\.|bench\/(scale|history)|bad-input/;
 
 export default class extends (Sequencer.default ?? Sequencer) {
   sort(tests) {

@@ -5,8 +5,8 @@ import type { Resource } from '../../kube/discovery.js';
 import { auditLogFile } from '../../sandbox/layout.js';
 import type { TestCluster } from './fleet-backend.js';
 
-/** How much of each audit log has been read. */
-const offsets = new Map<string, number>();
+/** How much of each audit log this jest worker has read. */
+const offsets: Map<string, number> = (globalThis as any).auditOffsets;
 
 /** Those of `kinds` that were created or changed since the last call, by the audit log. All of them if that is not known. */
 export async function writtenSinceLastAsked({ name, kubeconfig }: TestCluster, kinds: Resource[]) {

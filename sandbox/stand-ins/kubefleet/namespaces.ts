@@ -1,6 +1,6 @@
 import type { KubeClient } from '../../../kube/client.js';
-import { hasCode } from '../../../kube/errors.js';
 import { NAMESPACE, referenceTo, ROLE, ROLE_BINDING, SECRET } from '../../../kube/objects.js';
+import { finalize } from '../runtime/namespaces.js';
 import { isDeleting } from '../runtime/objects.js';
 import { INTERNAL_MEMBER_CLUSTER, WORK } from './kinds.js';
 
@@ -25,11 +25,6 @@ export async function hastenTermination(api: KubeClient, name: string): Promise<
   for (const object of contents.filter((it) => !isDeleting(it)))
     await api.delete(referenceTo(object), { uid: object.metadata.uid });
   if (contents.length > 0) return false;
-  const path = `${await api.pathOf({ ...NAMESPACE, name })}/finalize`;
-  await api.transport
-    .json({ method: 'PUT', path, body: { ...namespace, spec: { finalizers: [] } } })
-    .catch((error: unknown) => {
-      if (!hasCode(error, 404)) throw error;
-    });
+  await finalize(api, namespace);
   return true;
 }

@@ -1,0 +1,39 @@
+import TestRunner from 'jest-runner';
+
+const isOnKubeFleet = ({ path }) => path.includes('/scenarios/kubefleet/');
+
+/** Gives KubeFleet's scenarios one worker of their own. Spread over all, they would make each start a second sandbox. */
+export default class {
+  supportsEventEmitters = true;
+  #listeners = [];
+
+  constructor(config, context) {
+    this.config = config;
+    this.context = context;
+  }
+
+  on(event, listener) {
+    const entry = { event, listener };
+    this.#listeners.push(entry);
+    return () => (this.#listeners = this.#listeners.filter((it) => it !== entry));
+  }
+
+  async runTests(tests, watcher, options) {
+    const run = (files, maxWorkers) => {
+      const runner = new TestRunner({ ...this.config, maxWorkers }, this.context);
+      for (const { event, listener } of this.#listeners) runner.on(event, listener);
+      return runner.runTests(files, watcher, options);
+    };
+    const { maxWorkers } = this.config;
+    const own = tests.filter(isOnKubeFleet);
+    const isOneWorkersShare = own.length > 0 && own.length * maxWorkers < tests.length;
+    if (options.serial || !isOneWorkersShare) return run(tests, maxWorkers);
+    await Promise.all([
+      run(own, 1),
+      run(
+        tests.filter((it) => !isOnKubeFleet(it)),
+        maxWorkers - 1,
+      ),
+    ]);
+  }
+}
