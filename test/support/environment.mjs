@@ -1,4 +1,5 @@
 import { TestEnvironment } from 'jest-environment-node';
+import './key-exchange.mjs';
 import { SharedWorker } from './shared-worker.mjs';
 
 // Unlike a test's modules, this one is loaded once for each jest worker.

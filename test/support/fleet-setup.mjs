@@ -1,14 +1,15 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 /** Makes the folder in which workers note their sandboxes. A sandbox starts with a worker's first openFleet(). */
-export default function setUp() {
+export default async function setUp() {
   process.env.UNMOOR_TEST_SANDBOXES = mkdtempSync(join(tmpdir(), 'unmoor-test-'));
   // The tests start and terminate workflows, so they must never find a server of yours.
   delete process.env.TEMPORAL_ADDRESS;
   favourThroughput();
+  if (process.platform === 'linux' && !process.env.UNMOOR_TEST_QUICK) await startTemporalByLoader();
 }
 
 /** Some thirty Go servers share the cores. Every process that the tests start inherits these settings. */
@@ -16,7 +17,7 @@ function favourThroughput() {
   // With a thread each and roomy heaps, they waste less in scheduling and collecting.
   process.env.GOMAXPROCS ??= '1';
   process.env.GOGC ??= '400';
-  process.env.GODEBUG ??= 'madvdontneed=0';
+  process.env.GODEBUG ??= 'madvdontneed=0,gcshrinkstackoff=1';
   // V8's helper threads find no idle core either.
   process.env.NODE_OPTIONS ??= '--v8-pool-size=1';
   // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two halve the context switches.
@@ -26,4 +27,20 @@ function favourThroughput() {
   } catch {
     // The tests only take longer.
   }
+}
+
+/**
+ * At each start, Temporal's server spends a second on a checksum of the file that runs as its process, which is 600 MB.
+ * Started by the dynamic loader, it takes the loader for that file.
+ */
+async function startTemporalByLoader() {
+  const { findProgram } = await import('../../dist/worker/programs/index.js');
+  const { shellWord } = await import('../../dist/model/shell.js');
+  const temporal = await findProgram('temporal');
+  const [loader] = readFileSync('/proc/self/maps', 'utf8').match(/\/\S+\/ld-linux\S+/) ?? [];
+  if (!loader || spawnSync(loader, [temporal, '--version']).status !== 0) return;
+  const folder = join(process.env.UNMOOR_TEST_SANDBOXES, 'bin');
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'temporal'), `#!/bin/sh\nexec ${loader} ${shellWord(temporal)} "$@"\n`, { mode: 0o755 });
+  process.env.PATH = `${folder}:${process.env.PATH}`;
 }

@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { shellWord } from '../../model/shell.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { writeScript } from '../worker/support.js';
-import { CLI_ARGUMENTS } from './cli.js';
+import { CLI_ARGUMENTS, CLI_ENV } from './cli.js';
 
 /** The shell blocks of a page of the docs, or only those under one of its headings. */
 export function recipesIn(page: string, heading?: string): string[] {
@@ -34,7 +34,7 @@ export async function openShell(folder: string, kubeconfig: string, env: NodeJS.
       PATH: `${folder}:${process.env.PATH}`,
       KUBECONFIG: kubeconfig,
       KUBECACHEDIR: folder,
-      TEMPORAL_ADDRESS: '',
+      ...CLI_ENV,
       ...env,
     },
   };

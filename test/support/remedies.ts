@@ -6,7 +6,7 @@ import { type Remedy, shellLine } from '../../model/remedy.js';
 import { shellWord } from '../../model/shell.js';
 import { until } from '../../sandbox/until.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { CLI_ARGUMENTS } from './cli.js';
+import { CLI_ARGUMENTS, CLI_ENV } from './cli.js';
 import { Unmoor } from './library.js';
 import type { Scenario } from './scenario.js';
 
@@ -24,7 +24,7 @@ export async function runRemedy({ stateDir }: Scenario<any>, { remedy, command }
   const script = `#!/bin/sh\nexec ${[process.execPath, ...CLI_ARGUMENTS].map(shellWord).join(' ')} "$@"\n`;
   await writeFile(path.join(home, 'unmoor'), script, { mode: 0o700, flag: 'wx' }).catch(() => undefined);
   const PATH = [home, path.dirname(await findProgram('kubectl')), process.env.PATH].join(path.delimiter);
-  const env = { ...process.env, PATH, KUBECACHEDIR: home, KUBECONFIG: path.join(home, 'none'), TEMPORAL_ADDRESS: '' };
+  const env = { ...process.env, PATH, KUBECACHEDIR: home, KUBECONFIG: path.join(home, 'none'), ...CLI_ENV };
   return (await promisify(execFile)('sh', ['-c', line + more], { env, cwd: home })).stdout;
 }
 

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, unwatchFile, watchFile } from 'node:fs';
 import path from 'node:path';
 import { TIMINGS } from '../../dist/model/timings.js';
+import './key-exchange.mjs';
 
 const defaults = { ...TIMINGS };
 let file;
