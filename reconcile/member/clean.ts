@@ -13,6 +13,8 @@ import type { MemberView, Scan } from './view.js';
 
 /** The stage of outcomes that are seen in the member. */
 export const IN_MEMBER = 'member';
+/** Kubernetes leaves a deleted namespace alone for this long, so to scan the member again any sooner is in vain. */
+const NAMESPACE_GRACE_MS = 5000;
 
 /** Removes what is provably the hub's and that the hub no longer looks after. Done when none of it is left. */
 export async function cleanMember(
@@ -136,6 +138,10 @@ async function removeContainers(
     if (container.metadata.deletionTimestamp) {
       for (const object of [container, ...stuckInside(scan, container)])
         awaitGone(pass, object, { cluster: member.name });
+      if (groupKind(container) === groupKind(NAMESPACE)) {
+        const waited = pass.session.waitTracker.ageOf(`terminating ${container.metadata.uid}`);
+        pass.pauseMs = Math.max(pass.pauseMs, NAMESPACE_GRACE_MS - waited);
+      }
       done = false;
       continue;
     }
