@@ -17,10 +17,10 @@ const replicasOf = async (app: make.NewObject) =>
   Object.fromEntries((await s.binding(app)).spec.clusters.map(({ name, replicas }) => [name, replicas]));
 
 /** A reader's shell. The page's `shop` is the test's namespace, and its `ID` the teardown that was last looked up.
- * Without `hasOwnWorker`, its commands leave the work to the scenario's. */
+ * Without `hasOwnWorker`, its commands run in the warm CLI, and leave the work to the scenario's worker. */
 async function openReader(blocks: string[], hasOwnWorker: boolean) {
   const folder = newFolder();
-  const shell = await openShell(folder, s.hub.kubeconfig, { UNMOOR_STATE_DIR: s.stateDir });
+  const shell = await openShell(folder, s.hub.kubeconfig, { UNMOOR_STATE_DIR: s.stateDir }, { warm: !hasOwnWorker });
   copyFileSync(s.member1.kubeconfig, path.join(folder, 'member1.kubeconfig'));
   const unread = new Set(blocks);
   const working = new RegExp(`\\bunmoor (${WORKING.join('|')})\\b`, 'g');

@@ -11,7 +11,7 @@ import { configMap } from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
 import { freePorts } from '../../worker/ports.js';
 import { holdsOn } from '../support/cascade.js';
-import { runCli, startCli } from '../support/cli.js';
+import { runWarmCli, startCli } from '../support/cli.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
@@ -30,7 +30,8 @@ const s = new Scenario({ detached: true });
 const ROLES = { viewer: ['view'], ci: ['request'], lead: ['approve'], admin: ['request', 'approve'] };
 const tokenOf = (name: string) => (name in ROLES ? `secret-of-${name}` : name);
 const as = (name: string) => new RemoteUnmoor({ server: base, token: tokenOf(name) });
-const cli = (name: string, ...args: string[]) => runCli([...args, '--server', base], { UNMOOR_TOKEN: tokenOf(name) });
+const cli = (name: string, ...args: string[]) =>
+  runWarmCli([...args, '--server', base], { UNMOOR_TOKEN: tokenOf(name) });
 const refusal = (work: Promise<unknown>) => work.then(String, ({ code }) => code);
 const signatures = ({ receipt }: Teardown) => receipt.approvals.map((it) => [it.gate, it.by, it.authenticatedBy]);
 

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { Deleter, ownedBy } from '../support/cascade.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
 import { Unmoor } from '../support/library.js';
 import { deadCluster, findOrphans } from '../support/orphans.js';
@@ -142,7 +142,16 @@ test('a gate is answered with the temporal CLI, announced, and found on the rece
   expect(await later.status(id)).toEqual({ ...live, exportedAt: expect.any(String) });
   expect(await later.history(id)).toEqual(events);
   await expect(later.status(id.slice(0, -1))).rejects.toMatchObject({ code: 'UnknownTeardown' });
-  const { stdout } = await runCli(['status', id, '-o', 'markdown', '--config', where.config, '--state-dir', stateDir]);
+  const { stdout } = await runWarmCli([
+    'status',
+    id,
+    '-o',
+    'markdown',
+    '--config',
+    where.config,
+    '--state-dir',
+    stateDir,
+  ]);
   expect(stdout).toContain('- **plan:** `bob` (`Temporal signal`)');
   expect(stdout).toContain('`ann` (`API token`): `` <!channel> `CHG-1`\\u000a# done ``');
   expect(stdout).toContain(`### Deleted (2)\n\n- \`ConfigMap ${s.ns}/child\``);

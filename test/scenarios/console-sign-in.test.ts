@@ -7,7 +7,7 @@ import { localUser } from '../../client/inputs.js';
 import { KnownClusters } from '../../config/known-clusters.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
-import { runCli, startCli } from '../support/cli.js';
+import { runWarmCli, startCli } from '../support/cli.js';
 import {
   button,
   confirm,
@@ -56,7 +56,7 @@ async function byProvider(account: string, page = '/') {
 async function deletion(token: string) {
   await s.create(configMap(s.ns, 'old'));
   const flags = ['--hub', 'prod', '-n', s.ns, '--server', base, '-o', 'json'];
-  return (await runCli(['delete', 'configmap/old', ...flags], { UNMOOR_TOKEN: token })).json;
+  return (await runWarmCli(['delete', 'configmap/old', ...flags], { UNMOOR_TOKEN: token })).json;
 }
 const cookieOf = async (page: Page) =>
   (await page.context().cookies()).find(({ name }) => name.startsWith('unmoor-session'));

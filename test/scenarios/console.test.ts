@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { Page } from 'playwright-core';
 import { database } from '../../sandbox/estate.js';
 import * as make from '../../sandbox/manifests.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import {
   button,
   confirm,
@@ -249,7 +249,7 @@ test('two people at one gate: damage that has grown is shown and asked again, an
 test('a page that loses its server says so and takes no answer, and catches up after a restart', async () => {
   const { id } = await api('rita').unjoin({ cluster: 'member1' });
   await s.atGate(id, 'plan');
-  const printed = await runCli(['resume', id, '--server', base], { UNMOOR_TOKEN: tokenOf('rita') });
+  const printed = await runWarmCli(['resume', id, '--server', base], { UNMOOR_TOKEN: tokenOf('rita') });
   const [, url] = /^ {2}Console: (.*)$/m.exec(printed.stderr);
   const alex = await windows.signedIn(url, tokenOf('alex'));
   await button(alex, 'Approve').click();

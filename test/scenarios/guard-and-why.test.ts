@@ -3,7 +3,7 @@ import { CLUSTER_ROLE, DEPLOYMENT, POD } from '../../kube/objects.js';
 import { POLICY, POLICY_BINDING } from '../../model/cascade/guard-policy.js';
 import { groupOf } from '../../model/reference.js';
 import { actingAs, claimIn, Deleter, holdsOn, kubectl, ownedBy, reasons } from '../support/cascade.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { apiService, chain, explained, runRemedy } from '../support/remedies.js';
 import { CONFIG_MAP, eventually, HOLD, names, Scenario } from '../support/scenario.js';
 
@@ -39,7 +39,7 @@ test('a guard holds new objects, catches each kind of delete made while no worke
     'system:admin',
   );
   const cli = (...args: string[]) =>
-    runCli([...args, '-n', s.ns, '--kubeconfig', kubeconfig, '-o', 'json'], { UNMOOR_STATE_DIR: s.stateDir });
+    runWarmCli([...args, '-n', s.ns, '--kubeconfig', kubeconfig, '-o', 'json'], { UNMOOR_STATE_DIR: s.stateDir });
   const policiesBefore = (await policies()).length;
   const watch = await d.watch(CONFIG_MAP, DEPLOYMENT);
 

@@ -5,7 +5,7 @@ import { finalizerOf } from '../../model/holds.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { actingAs, Deleter, holdsOn, ownedBy } from '../support/cascade.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { causesOf, claim, loadBalancer } from '../support/infrastructure.js';
 import { Unmoor } from '../support/library.js';
 import { readyPods } from '../support/moves.js';
@@ -41,7 +41,7 @@ test('protection follows the cluster under every name, and only the file that se
   const refused = { code: 'Protected' };
 
   const command = ['delete', 'configmap/vault', '-n', s.ns, '--yes', '--kubeconfig', kubeconfig, '-o', 'json'];
-  const { code, json } = await runCli(command, { UNMOOR_STATE_DIR: s.stateDir, UNMOOR_CONFIG: config });
+  const { code, json } = await runWarmCli(command, { UNMOOR_STATE_DIR: s.stateDir, UNMOOR_CONFIG: config });
   expect([code, json.error.code]).toEqual([2, 'Protected']);
   const alias = { config, hub: 'alias', kubeconfig: undefined };
   await expect(d.start('configmap/vault', alias)).rejects.toMatchObject(refused);

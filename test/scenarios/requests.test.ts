@@ -8,7 +8,7 @@ import { shellWord } from '../../model/shell.js';
 import * as make from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
@@ -253,13 +253,13 @@ test('with TEMPORAL_ADDRESS, the CLI leaves the work to that server’s workers'
     UNMOOR_STATE_DIR: path.join(s.stateDir, 'external'),
   };
   const command = ['unjoin', 'member1', '--kubeconfig', s.hub.kubeconfig, '-o', 'json'];
-  const keyless = await runCli(command, { ...env, UNMOOR_KEY_FILE: '' });
+  const keyless = await runWarmCli(command, { ...env, UNMOOR_KEY_FILE: '' });
   expect([keyless.code, keyless.json.failure.message]).toEqual([1, expect.stringContaining('UNMOOR_KEY_FILE')]);
-  const started = await runCli([...command, '--detach'], env);
+  const started = await runWarmCli([...command, '--detach'], env);
   expect(started.code).toBe(0);
   const { gate } = await s.atGate(started.json.id, 'plan');
 
-  expect((await runCli(['status', started.json.id, '-o', 'json'], env)).json.gate).toMatchObject(gate);
-  const typo = await runCli(['status', `${started.json.id}x`], env);
+  expect((await runWarmCli(['status', started.json.id, '-o', 'json'], env)).json.gate).toMatchObject(gate);
+  const typo = await runWarmCli(['status', `${started.json.id}x`], env);
   expect([typo.code, typo.stderr]).toEqual([2, expect.stringContaining(`Did you mean ${started.json.id}`)]);
 });

@@ -1,7 +1,7 @@
 import * as kinds from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import {
   causesOf,
   claim,
@@ -85,7 +85,7 @@ test('what serves from the member opens the outage gate first, and volumes that 
     'UnmanagedVolume PersistentVolumeClaim/data-my-db-0',
   ]);
   expect(stderr).toContain('the receipt lists 7 under "Against destroying it"');
-  const { stdout } = await runCli(['status', id, '-o', 'markdown'], { UNMOOR_STATE_DIR: s.stateDir });
+  const { stdout } = await runWarmCli(['status', id, '-o', 'markdown'], { UNMOOR_STATE_DIR: s.stateDir });
   expect(stdout).toMatch(/not established \(7 against\)[^]*### Against destroying it \(7\)/);
 
   // The unjoin is over, so a waiver counts for the command's answer, and the stored receipt stays.

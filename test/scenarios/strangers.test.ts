@@ -10,7 +10,7 @@ import { RESTING } from '../../model/report.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { layoutOf, sqliteFileIn } from '../../worker/embedded/layout.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { runCli, startCli } from '../support/cli.js';
+import { runWarmCli, startCli } from '../support/cli.js';
 import { eventually, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
@@ -108,7 +108,7 @@ test('a signal counts only with the code that status shows, and that only for it
   await handle.signal('approve', shownInHistory);
   expect((await ignored(id, 8)).at(-1).why).toMatch(/code/);
 
-  const { stdout } = await runCli(['status', id, '--state-dir', s.stateDir]);
+  const { stdout } = await runWarmCli(['status', id, '--state-dir', s.stateDir]);
   const commands = stdout.split('\n').filter((line) => line.includes('temporal workflow signal'));
   const own = (await s.unmoor.handSignals(id)).answer.code;
   const readable = [

@@ -5,7 +5,7 @@ import { finalizerOf } from '../../model/holds.js';
 import * as make from '../../sandbox/manifests.js';
 import { BINDING, CLUSTER, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { actingAs, ownedBy } from '../support/cascade.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { slowMetrics, starveMember2, strand } from '../support/obstacles.js';
 import { deadCluster, findOrphans, listed, NO_MINIMUM, serverIdOf, startSweep } from '../support/orphans.js';
 import { policy } from '../support/remedies.js';
@@ -192,7 +192,8 @@ test("above --max-deletes even --yes waits for a person; then the chart's permis
   ])
     await eventually(object.kind, async () => (await s.has(s.hub, object)) || s.hub.api.create(object));
   const kubeconfig = await s.account('sweeps', { sweep: true });
-  const cli = (...args: string[]) => runCli([...args, '--kubeconfig', kubeconfig], { UNMOOR_STATE_DIR: s.stateDir });
+  const cli = (...args: string[]) =>
+    runWarmCli([...args, '--kubeconfig', kubeconfig], { UNMOOR_STATE_DIR: s.stateDir });
   const stateDir = path.join(s.stateDir, 'unused');
   const command = ['sweep', ...NO_MINIMUM, '--max-deletes', '1'];
   const [looked, braked] = await Promise.all([

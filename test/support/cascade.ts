@@ -7,7 +7,7 @@ import type { DeleteInput } from '../../client/index.js';
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../kube/objects.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { runCli } from './cli.js';
+import { runWarmCli } from './cli.js';
 import type { TestCluster } from './fleet-backend.js';
 import { eventually, type Scenario } from './scenario.js';
 
@@ -121,7 +121,7 @@ export class Deleter {
   }
   cli(...args: string[]) {
     const flags = ['--kubeconfig', this.cluster.kubeconfig, ...this.s.workerFlags(args)];
-    return runCli([...args, ...flags], { UNMOOR_STATE_DIR: this.s.stateDir });
+    return runWarmCli([...args, ...flags], { UNMOOR_STATE_DIR: this.s.stateDir });
   }
   /** The cascade that a guard has started for the object. */
   async cascadeOf({ metadata }) {

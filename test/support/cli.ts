@@ -1,6 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
 import { CLI } from '../../io/package-root.js';
+import { shellWord } from '../../model/shell.js';
+
+const { runOn, warmCliSocket } = await (globalThis as any).importOnce('./warm-cli.mjs');
 
 /** These processes are short-lived, so optimising their code and collecting often would cost a third of their time. */
 const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16', '--initial-old-space-size=256'];
@@ -9,7 +13,7 @@ const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16', '--initial-old-spac
 export const CLI_ENV = { NODE_EXTRA_CA_CERTS: '', TEMPORAL_ADDRESS: '' };
 
 /** The arguments with which Node runs the CLI in a test. */
-export const CLI_ARGUMENTS = [...SHORT_LIVED, '--import', new URL('timings.mjs', import.meta.url).href, CLI];
+const CLI_ARGUMENTS = [...SHORT_LIVED, '--import', new URL('timings.mjs', import.meta.url).href, CLI];
 
 /** The commands that start a worker. Beside a scenario's, theirs would only load and read everything a second time. */
 export const WORKING = [
@@ -17,23 +21,39 @@ export const WORKING = [
   ...['resume', 'approve', 'reject', 'cancel', 'leave', 'skip', 'override', 'pause', 'unpause'],
 ];
 
+const envWith = (env: NodeJS.ProcessEnv = {}) => ({ ...process.env, KUBECONFIG: '', ...CLI_ENV, ...env });
+const withJson = (result: { code: number; stdout: string; stderr: string }) => ({
+  ...result,
+  get json() {
+    return JSON.parse(result.stdout);
+  },
+});
+
 /** The built CLI, as a process of its own with no terminal. */
-export function startCli(args: string[], env: NodeJS.ProcessEnv = {}) {
+export function startCli(args: string[], env?: NodeJS.ProcessEnv) {
   const child = spawn(process.execPath, [...CLI_ARGUMENTS, ...args], {
-    env: { ...process.env, KUBECONFIG: '', ...CLI_ENV, ...env },
+    env: envWith(env),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const output = { stdout: '', stderr: '' };
   child.stdout.on('data', (data) => (output.stdout += data));
   child.stderr.on('data', (data) => (output.stderr += data));
-  const ended = once(child, 'close').then(([code]) => ({
-    code,
-    ...output,
-    get json() {
-      return JSON.parse(output.stdout);
-    },
-  }));
+  const ended = once(child, 'close').then(([code]) => withJson({ code, ...output }));
   return { child, output, ended };
 }
 
 export const runCli = (args: string[], env?: NodeJS.ProcessEnv) => startCli(args, env).ended;
+
+/** The same in a process that has the CLI loaded already. Only for a test in which the process itself plays no part. */
+export async function runWarmCli(args: string[], env?: NodeJS.ProcessEnv) {
+  return withJson(await runOn(await warmCliSocket(), args, envWith(env)));
+}
+
+/** The body of a script that is `unmoor` to a shell. Warm, it passes on no input. */
+export async function cliScript({ warm }: { warm: boolean }) {
+  const run = (...args: string[]) => `exec ${[process.execPath, ...args].map(shellWord).join(' ')} "$@"`;
+  if (!warm) return run(...CLI_ARGUMENTS);
+  const client = fileURLToPath(new URL('warm-cli-shell.mjs', import.meta.url));
+  // The program that `exec` runs writes to the command's own stdout.
+  return `[ "$1" = exec ] && ${run(...CLI_ARGUMENTS)}\n${run(client, await warmCliSocket())}`;
+}

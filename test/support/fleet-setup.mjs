@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { hastenTemporal } from './temporal-wrapper.mjs';
 
 /** Makes the folder in which workers note their sandboxes. A sandbox starts with a worker's first openFleet(). */
 export default async function setUp() {
@@ -9,7 +10,8 @@ export default async function setUp() {
   // The tests start and terminate workflows, so they must never find a server of yours.
   delete process.env.TEMPORAL_ADDRESS;
   favourThroughput();
-  if (process.platform === 'linux' && !process.env.UNMOOR_TEST_QUICK) await startTemporalByLoader();
+  if (process.platform === 'linux' && !process.env.UNMOOR_TEST_QUICK)
+    await hastenTemporal(process.env.UNMOOR_TEST_SANDBOXES);
 }
 
 /** Some thirty Go servers share the cores. Every process that the tests start inherits these settings. */
@@ -27,20 +29,4 @@ function favourThroughput() {
   } catch {
     // The tests only take longer.
   }
-}
-
-/**
- * At each start, Temporal's server spends a second on a checksum of the file that runs as its process, which is 600 MB.
- * Started by the dynamic loader, it takes the loader for that file.
- */
-async function startTemporalByLoader() {
-  const { findProgram } = await import('../../dist/worker/programs/index.js');
-  const { shellWord } = await import('../../dist/model/shell.js');
-  const temporal = await findProgram('temporal');
-  const [loader] = readFileSync('/proc/self/maps', 'utf8').match(/\/\S+\/ld-linux\S+/) ?? [];
-  if (!loader || spawnSync(loader, [temporal, '--version']).status !== 0) return;
-  const folder = join(process.env.UNMOOR_TEST_SANDBOXES, 'bin');
-  mkdirSync(folder);
-  writeFileSync(join(folder, 'temporal'), `#!/bin/sh\nexec ${loader} ${shellWord(temporal)} "$@"\n`, { mode: 0o755 });
-  process.env.PATH = `${folder}:${process.env.PATH}`;
 }

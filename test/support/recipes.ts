@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { shellWord } from '../../model/shell.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { writeScript } from '../worker/support.js';
-import { CLI_ARGUMENTS, CLI_ENV } from './cli.js';
+import { CLI_ENV, cliScript } from './cli.js';
 
 /** The shell blocks of a page of the docs, or only those under one of its headings. */
 export function recipesIn(page: string, heading?: string): string[] {
@@ -16,17 +16,22 @@ export function recipesIn(page: string, heading?: string): string[] {
 }
 
 /** A shell in `folder`, as in a checkout, that records the command lines of its tools. */
-export async function openShell(folder: string, kubeconfig: string, env: NodeJS.ProcessEnv = {}) {
+export async function openShell(
+  folder: string,
+  kubeconfig: string,
+  env: NodeJS.ProcessEnv = {},
+  { warm = false } = {},
+) {
   symlinkSync(path.resolve('deploy'), path.join(folder, 'deploy'));
   const log = path.join(folder, 'command-lines');
   writeFileSync(log, '');
   const tools = {
-    kubectl: [await findProgram('kubectl')],
-    helm: [await findProgram('helm')],
-    unmoor: [process.execPath, ...CLI_ARGUMENTS],
+    kubectl: `exec ${shellWord(await findProgram('kubectl'))} "$@"`,
+    helm: `exec ${shellWord(await findProgram('helm'))} "$@"`,
+    unmoor: await cliScript({ warm }),
   };
-  for (const [name, command] of Object.entries(tools))
-    writeScript(folder, name, `echo "$@" >> ${shellWord(log)}\nexec ${command.map(shellWord).join(' ')} "$@"`);
+  for (const [name, script] of Object.entries(tools))
+    writeScript(folder, name, `echo "$@" >> ${shellWord(log)}\n${script}`);
   const options = {
     cwd: folder,
     env: {

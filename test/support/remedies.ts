@@ -3,10 +3,9 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { type Remedy, shellLine } from '../../model/remedy.js';
-import { shellWord } from '../../model/shell.js';
 import { until } from '../../sandbox/until.js';
 import { findProgram } from '../../worker/programs/index.js';
-import { CLI_ARGUMENTS, CLI_ENV } from './cli.js';
+import { CLI_ENV, cliScript } from './cli.js';
 import { Unmoor } from './library.js';
 import type { Scenario } from './scenario.js';
 
@@ -21,7 +20,7 @@ export async function runRemedy({ stateDir }: Scenario<any>, { remedy, command }
   expect(remedy).toContain(line);
   const home = path.join(stateDir, 'shell');
   await mkdir(home, { recursive: true });
-  const script = `#!/bin/sh\nexec ${[process.execPath, ...CLI_ARGUMENTS].map(shellWord).join(' ')} "$@"\n`;
+  const script = `#!/bin/sh\n${await cliScript({ warm: true })}\n`;
   await writeFile(path.join(home, 'unmoor'), script, { mode: 0o700, flag: 'wx' }).catch(() => undefined);
   const PATH = [home, path.dirname(await findProgram('kubectl')), process.env.PATH].join(path.delimiter);
   const env = { ...process.env, PATH, KUBECACHEDIR: home, KUBECONFIG: path.join(home, 'none'), ...CLI_ENV };

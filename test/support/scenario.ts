@@ -10,7 +10,7 @@ import * as make from '../../sandbox/manifests.js';
 import { BINDING, CLUSTER, CLUSTER_BINDING, WORK } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { until } from '../../sandbox/until.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
-import { runCli, startCli, WORKING } from './cli.js';
+import { runCli, runWarmCli, startCli, WORKING } from './cli.js';
 import type { TestCluster } from './fleet-backend.js';
 import { type Fleet, openFleet } from './fleet.js';
 import type { KubeFleet } from './kubefleet.js';
@@ -158,9 +158,12 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
         delete: [{ apiGroups: [''], resources: ['configmaps'] }],
       });
     const kubeconfig = args[0] === 'sweep' ? await this.sweeper : this.kubeconfigFor(args);
-    return runCli(['--kubeconfig', kubeconfig, ...args, ...this.workerFlags(args), '-o', 'json'], {
-      UNMOOR_STATE_DIR: this.stateDir,
-    });
+    return (this.worker ? runWarmCli : runCli)(
+      ['--kubeconfig', kubeconfig, ...args, ...this.workerFlags(args), '-o', 'json'],
+      {
+        UNMOOR_STATE_DIR: this.stateDir,
+      },
+    );
   }
 
   plan(input: Partial<UnjoinInput> = {}) {

@@ -3,7 +3,7 @@ import * as place from '../../../sandbox/manifests-kubefleet.js';
 import * as make from '../../../sandbox/manifests.js';
 import { APPLIED_WORK, CLUSTER_BINDING, WORK } from '../../../sandbox/stand-ins/kubefleet/kinds.js';
 import { Deleter, holdsOn } from '../../support/cascade.js';
-import { runCli } from '../../support/cli.js';
+import { runWarmCli } from '../../support/cli.js';
 import { KubeFleetScenario, MEMBER1_SPACE } from '../../support/kubefleet-scenario.js';
 import { findOrphans, listed, NO_MINIMUM, startSweep, writeConfig } from '../../support/orphans.js';
 import { chain, explained, runRemedy } from '../../support/remedies.js';
@@ -101,7 +101,16 @@ test('orphans of every kind are found and removed, in the member too, what is wa
   await eventually('the namespace', () => s.member1.api.create(mine));
 
   const flags = ['--delete', '--approve', 'plan', ...NO_MINIMUM];
-  const { code, json } = await runCli(['sweep', '--config', config, '--state-dir', s.stateDir, '-o', 'json', ...flags]);
+  const { code, json } = await runWarmCli([
+    'sweep',
+    '--config',
+    config,
+    '--state-dir',
+    s.stateDir,
+    '-o',
+    'json',
+    ...flags,
+  ]);
   expect([code, json.gate.name, names(json.gate.objects)]).toEqual([3, 'outage', ['ConfigMap/mine']]);
   expect((await s.read(s.hub, work('space'))).metadata.deletionTimestamp).toBeUndefined();
   expect(await s.has(s.member1, mine)).toBe(true);

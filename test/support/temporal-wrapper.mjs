@@ -1,0 +1,24 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** Puts a script on PATH that starts the real `temporal` at less cost. The tests start it over a hundred times. */
+export async function hastenTemporal(parent) {
+  // Imported only now, so that unit tests need no build.
+  const { findProgram } = await import('../../dist/worker/programs/index.js');
+  const { shellWord } = await import('../../dist/model/shell.js');
+  const temporal = await findProgram('temporal');
+  // The server checksums the file that runs as its process, which is 600 MB. This way, that file is the loader.
+  const [loader] = readFileSync('/proc/self/maps', 'utf8').match(/\/\S+\/ld-linux\S+/) ?? [];
+  const command = loader && spawnSync(loader, [temporal, '--version']).status === 0 ? [loader, temporal] : [temporal];
+  const script = [
+    '#!/bin/sh',
+    // A killed process loses no write that it has made. Only a power cut would.
+    '[ "$2" = start-dev ] && set -- "$@" --sqlite-pragma synchronous=OFF',
+    `exec ${command.map(shellWord).join(' ')} "$@"`,
+  ];
+  const folder = join(parent, 'bin');
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'temporal'), `${script.join('\n')}\n`, { mode: 0o755 });
+  process.env.PATH = `${folder}:${process.env.PATH}`;
+}
