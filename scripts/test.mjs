@@ -52,6 +52,10 @@ for (const program of [
 }
 
 const folder = mkdtempSync(path.join(tmpdir(), 'unmoor-results-'));
+if (process.platform === 'linux' && !process.env.UNMOOR_TEST_TIMINGS) {
+  const { hastenTemporal } = await import('./temporal-wrapper.mjs');
+  hastenTemporal(await findProgram('temporal'), folder);
+}
 const results = path.join(folder, 'results.json');
 const points = path.join(folder, 'points.jsonl');
 if (crash) process.env.UNMOOR_TEST_POINTS = points;

@@ -15,10 +15,9 @@ const s = new Scenario();
 const pinned = { placement: make.divided('member1') };
 
 test('two simultaneous requests give one teardown, and a third adds its approval', async () => {
-  const [one, other] = await Promise.all([
-    s.cli('unjoin', 'member1', '--require-approval', 'final'),
-    s.cli('unjoin', 'member1', '--require-approval', 'final'),
-  ]);
+  // Two new processes, so that neither has a head start.
+  const request = () => s.start('unjoin', 'member1', '--require-approval', 'final', '--no-worker', '-o', 'json').ended;
+  const [one, other] = await Promise.all([request(), request()]);
 
   expect([one.code, other.code, one.json.gate.name]).toEqual([3, 3, 'plan']);
   expect([other.json.id, other.json.startedAt]).toEqual([one.json.id, one.json.startedAt]);

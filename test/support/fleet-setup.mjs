@@ -2,16 +2,13 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { hastenTemporal } from './temporal-wrapper.mjs';
 
 /** Makes the folder in which workers note their sandboxes. A sandbox starts with a worker's first openFleet(). */
-export default async function setUp() {
+export default function setUp() {
   process.env.UNMOOR_TEST_SANDBOXES = mkdtempSync(join(tmpdir(), 'unmoor-test-'));
   // The tests start and terminate workflows, so they must never find a server of yours.
   delete process.env.TEMPORAL_ADDRESS;
   favourThroughput();
-  if (process.platform === 'linux' && !process.env.UNMOOR_TEST_QUICK)
-    await hastenTemporal(process.env.UNMOOR_TEST_SANDBOXES);
 }
 
 /** Some thirty Go servers share the cores. Every process that the tests start inherits these settings. */

@@ -9,7 +9,7 @@ import { DELETION_PROTECTED } from '../../sandbox/stand-ins/karmada/marks.js';
 import { finalize } from '../../sandbox/stand-ins/runtime/namespaces.js';
 import { until } from '../../sandbox/until.js';
 import type { TestCluster } from './fleet-backend.js';
-import { writtenSinceLastAsked } from './written-kinds.js';
+import { forgetWritten, writtenSinceLastAsked } from './written-kinds.js';
 
 const HOLD = 'test.unmoor.io/hold';
 const NOT_WORTH_LISTING = [
@@ -94,7 +94,10 @@ export async function sweep(cluster: TestCluster, recheck: Kind[] = []): Promise
     unswept = [NAMESPACE];
     return namespaces.every(isEmptying);
   };
-  await until(`the earlier tests' objects to leave ${cluster.name}`, swept, { intervalMs: 20 });
+  await until(`the earlier tests' objects to leave ${cluster.name}`, swept, { intervalMs: 20 }).catch((error) => {
+    forgetWritten(cluster);
+    throw error;
+  });
 }
 
 /** Removes what tests made, and their holds on anything else. The hub goes first, or it would put the copies back. */

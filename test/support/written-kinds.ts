@@ -8,9 +8,14 @@ import type { TestCluster } from './fleet-backend.js';
 /** How much of each audit log this jest worker has read. */
 const offsets: Map<string, number> = (globalThis as any).auditOffsets;
 
+const logOf = ({ name, kubeconfig }: TestCluster) => auditLogFile(path.dirname(kubeconfig), name);
+
+/** Has the next call give every kind. */
+export const forgetWritten = (cluster: TestCluster) => offsets.delete(logOf(cluster));
+
 /** Those of `kinds` that were created or changed since the last call, by the audit log. All of them if that is not known. */
-export async function writtenSinceLastAsked({ name, kubeconfig }: TestCluster, kinds: Resource[]) {
-  const file = auditLogFile(path.dirname(kubeconfig), name);
+export async function writtenSinceLastAsked(cluster: TestCluster, kinds: Resource[]) {
+  const file = logOf(cluster);
   const start = offsets.get(file);
   const { size } = statSync(file);
   offsets.set(file, size);

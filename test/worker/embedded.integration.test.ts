@@ -19,7 +19,8 @@ const cleanUps: (() => unknown)[] = [];
 let userProgram: string;
 
 beforeAll(async () => {
-  env.UNMOOR_TEMPORAL_BIN = await findProgram('temporal');
+  // Started as for a user, and not by the script that `npm test` puts on PATH.
+  env.UNMOOR_TEMPORAL_BIN = process.env.UNMOOR_TEST_PLAIN_TEMPORAL ?? (await findProgram('temporal'));
   userProgram = await buildUserProgram(newFolder());
 });
 afterEach(async () => {

@@ -1,13 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { shellWord } from '../dist/model/shell.js';
 
 /** Puts a script on PATH that starts the real `temporal` at less cost. The tests start it over a hundred times. */
-export async function hastenTemporal(parent) {
-  // Imported only now, so that unit tests need no build.
-  const { findProgram } = await import('../../dist/worker/programs/index.js');
-  const { shellWord } = await import('../../dist/model/shell.js');
-  const temporal = await findProgram('temporal');
+export function hastenTemporal(temporal, parent) {
   // The server checksums the file that runs as its process, which is 600 MB. This way, that file is the loader.
   const [loader] = readFileSync('/proc/self/maps', 'utf8').match(/\/\S+\/ld-linux\S+/) ?? [];
   const command = loader && spawnSync(loader, [temporal, '--version']).status === 0 ? [loader, temporal] : [temporal];
@@ -20,5 +17,6 @@ export async function hastenTemporal(parent) {
   const folder = join(parent, 'bin');
   mkdirSync(folder);
   writeFileSync(join(folder, 'temporal'), `${script.join('\n')}\n`, { mode: 0o755 });
+  process.env.UNMOOR_TEST_PLAIN_TEMPORAL = temporal;
   process.env.PATH = `${folder}:${process.env.PATH}`;
 }
