@@ -12,8 +12,8 @@ const SHORT_LIVED = ['--no-opt', '--min-semi-space-size=16', '--initial-old-spac
 /** With extra certificates, Node parses all of its own at each start. No command of a test leaves the machine. */
 export const CLI_ENV = { NODE_EXTRA_CA_CERTS: '', TEMPORAL_ADDRESS: '' };
 
-/** The arguments with which Node runs the CLI in a test. */
-const CLI_ARGUMENTS = [...SHORT_LIVED, '--import', new URL('timings.mjs', import.meta.url).href, CLI];
+/** The flags with which Node runs the CLI in a test. */
+const NODE_FLAGS = [...SHORT_LIVED, '--import', new URL('timings.mjs', import.meta.url).href];
 
 /** The commands that start a worker. Beside a scenario's, theirs would only load and read everything a second time. */
 export const WORKING = [
@@ -31,7 +31,7 @@ const withJson = (result: { code: number; stdout: string; stderr: string }) => (
 
 /** The built CLI, as a process of its own with no terminal. */
 export function startCli(args: string[], env?: NodeJS.ProcessEnv) {
-  const child = spawn(process.execPath, [...CLI_ARGUMENTS, ...args], {
+  const child = spawn(process.execPath, [...NODE_FLAGS, CLI, ...args], {
     env: envWith(env),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -46,14 +46,17 @@ export const runCli = (args: string[], env?: NodeJS.ProcessEnv) => startCli(args
 
 /** The same in a process that has the CLI loaded already. Only for a test in which the process itself plays no part. */
 export async function runWarmCli(args: string[], env?: NodeJS.ProcessEnv) {
-  return withJson(await runOn(await warmCliSocket(), args, envWith(env)));
+  return withJson(await runOn(await warmCliSocket(NODE_FLAGS), args, envWith(env)));
 }
+
+/** A script's line that passes its arguments on to this command. */
+export const execLine = (...command: string[]) => `exec ${command.map(shellWord).join(' ')} "$@"`;
 
 /** The body of a script that is `unmoor` to a shell. Warm, it passes on no input. */
 export async function cliScript({ warm }: { warm: boolean }) {
-  const run = (...args: string[]) => `exec ${[process.execPath, ...args].map(shellWord).join(' ')} "$@"`;
-  if (!warm) return run(...CLI_ARGUMENTS);
+  const own = execLine(process.execPath, ...NODE_FLAGS, CLI);
+  if (!warm) return own;
   const client = fileURLToPath(new URL('warm-cli-shell.mjs', import.meta.url));
   // The program that `exec` runs writes to the command's own stdout.
-  return `[ "$1" = exec ] && ${run(...CLI_ARGUMENTS)}\n${run(client, await warmCliSocket())}`;
+  return `[ "$1" = exec ] && ${own}\n${execLine(process.execPath, client, await warmCliSocket(NODE_FLAGS))}`;
 }

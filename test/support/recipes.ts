@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { shellWord } from '../../model/shell.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { writeScript } from '../worker/support.js';
-import { CLI_ENV, cliScript } from './cli.js';
+import { CLI_ENV, cliScript, execLine } from './cli.js';
 
 /** The shell blocks of a page of the docs, or only those under one of its headings. */
 export function recipesIn(page: string, heading?: string): string[] {
@@ -26,8 +26,8 @@ export async function openShell(
   const log = path.join(folder, 'command-lines');
   writeFileSync(log, '');
   const tools = {
-    kubectl: `exec ${shellWord(await findProgram('kubectl'))} "$@"`,
-    helm: `exec ${shellWord(await findProgram('helm'))} "$@"`,
+    kubectl: execLine(await findProgram('kubectl')),
+    helm: execLine(await findProgram('helm')),
     unmoor: await cliScript({ warm }),
   };
   for (const [name, script] of Object.entries(tools))

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json, text } from 'node:stream/consumers';
-import { pathToFileURL, URL } from 'node:url';
+import { pathToFileURL } from 'node:url';
 import { CLI } from '../../dist/io/package-root.js';
 import { followTimingsIn } from './timings.mjs';
 
@@ -40,8 +40,7 @@ async function runHere({ args, env, cwd }) {
 
 /** For a command that comes while another runs. */
 async function runBeside({ args, env, cwd }) {
-  const timings = new URL('timings.mjs', import.meta.url).href;
-  const child = spawn(process.execPath, [...process.execArgv, '--import', timings, CLI, ...args], { env, cwd });
+  const child = spawn(process.execPath, [...process.execArgv, CLI, ...args], { env, cwd });
   child.stdin.end();
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   return { code, stdout, stderr };

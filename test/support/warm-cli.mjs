@@ -9,15 +9,15 @@ import { URL } from 'node:url';
 
 let started;
 
-/** The socket of that process, which starts at the first call. */
-export function warmCliSocket() {
-  return (started ??= start());
+/** The socket of that process, which starts at the first call, with these flags of Node. */
+export function warmCliSocket(execArgv) {
+  return (started ??= start(execArgv));
 }
 
-async function start() {
+async function start(execArgv) {
   const socket = path.join(process.env.UNMOOR_TEST_SANDBOXES, `${randomUUID().slice(0, 8)}.sock`);
   const child = fork(new URL('warm-cli-process.mjs', import.meta.url), [socket], {
-    execArgv: ['--no-opt', '--min-semi-space-size=16', '--initial-old-space-size=256'],
+    execArgv,
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
   child.once('exit', () => (started = undefined));
