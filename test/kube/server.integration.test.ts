@@ -18,6 +18,7 @@ import { Informer } from '../../kube/informer.js';
 import { type Credentials, readCredentials } from '../../kube/kubeconfig.js';
 import * as kinds from '../../kube/objects.js';
 import { missingPermissions } from '../../kube/permissions.js';
+import { Store } from '../../sandbox/stand-ins/runtime/store.js';
 import { until } from '../../sandbox/until.js';
 import { type Fleet, openFleet } from '../support/fleet.js';
 
@@ -120,6 +121,20 @@ afterAll(async () => {
   for (const cleanup of cleanups) await cleanup();
   rmSync(folder, { recursive: true });
   await fleet.stop();
+});
+
+test("a stand-in's Store knows that it took off the last finalizer, before its watch says so", async () => {
+  const metadata = { namespace, name: 't-finalized', finalizers: ['test.unmoor.io/hold'] };
+  const object = await api.create({ ...CONFIG_MAP, metadata });
+  await api.delete(referenceTo(object), { uid: object.metadata.uid });
+  const store = new Store(api, CONFIG_MAP, namespace);
+  await store.filled;
+  store.stop();
+  const cached = () => store.get(`${namespace}/t-finalized`);
+
+  await store.update(cached(), (draft) => (draft.metadata.finalizers = []));
+
+  expect(cached().metadata.finalizers).toEqual([]);
 });
 
 test('an Informer whose watch has missed a change takes the list, and watches from there', async () => {

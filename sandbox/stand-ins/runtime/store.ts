@@ -107,8 +107,11 @@ export class Store<T extends PartialObject> {
   }
 
   private written(reply: PartialObject): T {
+    const key = keyOf(reply.metadata);
+    // The write that takes off the last finalizer is answered under the old version.
+    if (this.get(key)?.metadata.resourceVersion === reply.metadata.resourceVersion) this.objects.set(key, reply as T);
     // Once the watch has passed this version, the object may be gone again.
-    if (versionOf(reply) > this.watchedUpTo) this.put(reply as T);
+    else if (versionOf(reply) > this.watchedUpTo) this.put(reply as T);
     return reply as T;
   }
 
