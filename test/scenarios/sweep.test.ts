@@ -193,13 +193,12 @@ test("above --max-deletes even --yes waits for a person; then the chart's permis
     await eventually(object.kind, async () => (await s.has(s.hub, object)) || s.hub.api.create(object));
   const kubeconfig = await s.account('sweeps', { sweep: true });
   const cli = (...args: string[]) =>
-    runWarmCli([...args, '--kubeconfig', kubeconfig], { UNMOOR_STATE_DIR: s.stateDir });
+    runWarmCli([...args, '--kubeconfig', kubeconfig, ...s.workerFlags(args)], { UNMOOR_STATE_DIR: s.stateDir });
   const stateDir = path.join(s.stateDir, 'unused');
   const command = ['sweep', ...NO_MINIMUM, '--max-deletes', '1'];
-  const [looked, braked] = await Promise.all([
-    cli(...command, '--state-dir', stateDir),
-    cli(...command, '--delete', '--yes', '-o', 'json'),
-  ]);
+  const logged = s.workerLog.length;
+  const looked = await cli(...command, '--state-dir', stateDir);
+  const braked = await cli(...command, '--delete', '--yes', '-o', 'json');
 
   expect([looked.code, existsSync(stateDir)]).toEqual([0, false]);
   expect(looked.stdout).toMatch(
@@ -217,7 +216,8 @@ test("above --max-deletes even --yes waits for a person; then the chart's permis
   });
   const { code, json, stderr } = await cli('approve', id, '--digest', gate.digest, '-o', 'json');
 
-  expect([code, json.receipt.verification, stderr.includes('forbidden')]).toEqual([0, 'verified', false]);
+  expect([code, json.receipt.verification]).toEqual([0, 'verified']);
+  expect(stderr + s.workerLog.slice(logged)).not.toContain('forbidden');
   expect(json.orphans.map(({ reason, state }) => `${reason} ${state}`).sort()).toEqual([
     'BindingGone left',
     'NamespaceWithoutCluster removed',
@@ -227,7 +227,21 @@ test("above --max-deletes even --yes waits for a person; then the chart's permis
   expect((await s.read(s.hub, work('b'))).metadata.finalizers).toEqual(['karmada.io/execution-controller']);
 });
 
-test("an open unjoin's marks are no orphans; a lost one's are rolled back with no replica short; another server's stay", async () => {
+/** Leaves a lost guard's policy, and a lost hold on an object that is being deleted and whose child is slow to go. */
+async function loseHoldAndPolicy() {
+  const server = await serverIdOf(s);
+  const name = finalizerOf('guard', server, 'guard-lost').replace('.io/', '-');
+  const admitters = policy(name, { resources: ['configmaps'], operations: ['DELETE'] }, 'true', s.ns);
+  await s.create(...admitters);
+  const finalizers = [finalizerOf('hold', server, 'delete-lost')];
+  const parent = await s.hub.api.create(marked(map('parent'), { finalizers }));
+  await s.create(marked(map('child'), ownedBy(parent)));
+  const release = await s.hold(s.hub, map('child'));
+  await s.remove(s.hub, parent);
+  return { admitters, release };
+}
+
+test("an open unjoin's marks are no orphans; a lost one's are rolled back with no replica short, a lost hold's deletion is finished and a lost guard's policy removed; another server's stay", async () => {
   const web = s.app('web');
   await s.propagateMovable(web);
   await starveMember2(s);
@@ -244,53 +258,40 @@ test("an open unjoin's marks are no orphans; a lost one's are rolled back with n
   expect((await findOrphans(s)).orphans).toEqual([]);
   await s.temporal.workflow.getHandle(unjoin).terminate();
   await s.hub.api.patch(member2, { metadata: { annotations: { 'unmoor.io/claim': claim } } });
-
-  const { state, orphans, items } = await s.ended(await startSweep(s, { approve: ['plan'] }));
-
-  expect([state, orphans.map(({ reason, object, state }) => [reason, object.name, state])]).toEqual([
-    'completed',
-    expect.arrayContaining([
-      ['StaleMark', 'member1', 'removed'],
-      ['StaleMark', 'web-deployment', 'removed'],
-      ['ForeignMark', 'member2', undefined],
-    ]),
-  ]);
-  expect(items.map(({ id, calledOff }) => [id, calledOff.code])).toEqual([[unjoin, 'MarksReleased']]);
-  expect([await s.marksOfUnmoor(), (await s.binding(web)).spec.clusters]).toEqual([
-    [],
-    [{ name: 'member1', replicas: 2 }],
-  ]);
-  expect((await s.hub.api.get(member2)).metadata.annotations['unmoor.io/claim']).toBe(claim);
-  expect(await shortfalls()).toEqual([]);
-});
-
-test('a lost hold on an object that is being deleted is finished by a cascade, and a lost guard’s policy is removed', async () => {
-  const server = await serverIdOf(s);
-  const name = finalizerOf('guard', server, 'guard-lost').replace('.io/', '-');
-  const admitters = policy(name, { resources: ['configmaps'], operations: ['DELETE'] }, 'true', s.ns);
-  await s.create(...admitters);
-  const finalizers = [finalizerOf('hold', server, 'delete-lost')];
-  const { metadata } = await s.hub.api.create(marked(map('parent'), { finalizers }));
-  const ownerReferences = [{ ...CONFIG_MAP, name: 'parent', uid: metadata.uid }];
-  await s.create(marked(map('child'), { ownerReferences }));
-  const release = await s.hold(s.hub, map('child'));
-  await s.remove(s.hub, map('parent'));
+  const { admitters, release } = await loseHoldAndPolicy();
 
   const id = await startSweep(s, { approve: ['plan'] });
   await eventually(
     'the child to be deleted',
     async () => (await s.read(s.hub, map('child'))).metadata.deletionTimestamp,
   );
-
   expect(await s.has(s.hub, map('parent'))).toBe(true);
   await release();
-  const { orphans, receipt } = await s.ended(id);
-  expect(listed(orphans)).toEqual([
-    'StaleMark ConfigMap/parent',
-    ...admitters.map(({ kind }) => `StaleMark ${kind}/${name}`),
+  const { state, orphans, items, receipt } = await s.ended(id);
+
+  expect([state, listed(orphans.filter(({ state }) => state === 'removed'))]).toEqual([
+    'completed',
+    [
+      'StaleMark Cluster/member1',
+      'StaleMark ConfigMap/parent',
+      'StaleMark ResourceBinding/web-deployment',
+      ...admitters.map(({ kind, metadata }) => `StaleMark ${kind}/${metadata.name}`),
+    ],
+  ]);
+  const others = orphans.filter(({ state }) => state !== 'removed');
+  expect(others.map(({ reason, object, state }) => [reason, object.name, state])).toEqual([
+    ['ForeignMark', 'member2', undefined],
   ]);
   expect(names(receipt.deleted)).toEqual(expect.arrayContaining(['ConfigMap/child', 'ConfigMap/parent']));
   for (const object of [map('parent'), ...admitters]) expect(await s.has(s.hub, object)).toBe(false);
+  const rollbacks = items.filter(({ kind }) => kind !== 'delete');
+  expect(rollbacks.map(({ id, calledOff }) => [id, calledOff.code])).toEqual([[unjoin, 'MarksReleased']]);
+  expect([await s.marksOfUnmoor(), (await s.binding(web)).spec.clusters]).toEqual([
+    [],
+    [{ name: 'member1', replicas: 2 }],
+  ]);
+  expect((await s.hub.api.get(member2)).metadata.annotations['unmoor.io/claim']).toBe(claim);
+  expect(await shortfalls()).toEqual([]);
 });
 
 test('a template that may not be read is unchecked, not gone', async () => {
