@@ -66,20 +66,6 @@ describe('an ISBServiceRollout whose finalizer goes early', () => {
     expect([await s.has(s.hub, BUFFER_SERVICE, 'default-0'), await isStanding(SERVERS)]).toEqual([true, true]);
   });
 
-  test('outlives every descendant by unmoor delete', async () => {
-    const free = await s.hold(s.hub, life(SERVICE).object);
-
-    const id = await d.start('isbservicerollout/default');
-
-    await expectHeldForItsService();
-    await free();
-    const receipt = await expectCompleted(id, ROLLOUT);
-    const descendants = s.journal.descendantsOf(life(ROLLOUT)).map(({ name }) => name);
-    expect(descendants).toEqual(expect.arrayContaining([SERVICE, SERVERS, 'Pod/isbsvc-default-0-js-0']));
-    expect(names(receipt.deleted)).toEqual(expect.arrayContaining([ROLLOUT, ...descendants]));
-    expect(await isStanding('NumaflowControllerRollout/numaflow-controller')).toBe(true);
-  });
-
   test('outlives every descendant by a plain delete under a guard, and its Events name the Pipeline', async () => {
     await s.run(numa.pipeline(s.ns, 'reader', { service: 'default-0' }));
     const scope = { type: 'isbservicerollouts', ...d.where };
@@ -101,7 +87,8 @@ describe('an ISBServiceRollout whose finalizer goes early', () => {
   });
 });
 
-test('Pipelines block their service; --include-users drains and deletes them first; a cancel resumes them', async () => {
+test('Pipelines block their service; --include-users drains and deletes them first; a cancel resumes them; the rollout outlives every descendant', async () => {
+  s.fleet.switches.releaseEarly = true;
   const pipelines = ['Pipeline/bare', 'Pipeline/orders-0'];
   await s.run(numa.controllerRollout(s.ns), numa.serviceRollout(s.ns, 'default'), numa.serviceRollout(s.ns, 'other'));
   await Promise.all([
@@ -137,10 +124,13 @@ test('Pipelines block their service; --include-users drains and deletes them fir
   expect(await specs()).toEqual(before);
 
   s.fleet.switches.neverDrain = false;
+  const free = await s.hold(s.hub, life(SERVICE).object);
   const id = await d.start(ROLLOUT, { includeUsers: true });
   await Promise.all(['bare', 'orders-0'].map((name) => s.cleanupJob(name)));
   await s.when(id, 'the Jobs to be found', ({ receipt }) => names(receipt.deleted).includes('Deployment/bare-daemon'));
   const cleaned = [await cleanedUp('bare'), await cleanedUp('orders-0')];
+  await expectHeldForItsService();
+  await free();
   const receipt = await expectCompleted(id, ROLLOUT);
 
   for (const [index, name] of pipelines.entries()) {
@@ -154,6 +144,10 @@ test('Pipelines block their service; --include-users drains and deletes them fir
     });
   }
   expect(await s.journal.survivorsOf('PipelineRollout/orders')).toEqual([]);
+  const descendants = s.journal.descendantsOf(life(ROLLOUT)).map(({ name }) => name);
+  expect(descendants).toEqual(expect.arrayContaining([SERVICE, SERVERS, 'Pod/isbsvc-default-0-js-0']));
+  expect(names(receipt.deleted)).toEqual(expect.arrayContaining([ROLLOUT, ...descendants]));
+  expect(await isStanding('NumaflowControllerRollout/numaflow-controller')).toBe(true);
   expect(receipt.approvals.map(({ gate }) => gate)).toEqual(['plan']);
   expect(s.journal.all().filter(({ name, asked }) => asked && /other|unrelated|numaflow/.test(name))).toEqual([]);
 });
