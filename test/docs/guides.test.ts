@@ -2,8 +2,9 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } fro
 import path from 'node:path';
 import * as make from '../../sandbox/manifests.js';
 import { startCli, WORKING } from '../support/cli.js';
-import { forgetSettingsAfterTest } from '../support/hooks.js';
+import { configWithHooks, forgetSettingsAfterTest } from '../support/hooks.js';
 import { claim, database, loadBalancer } from '../support/infrastructure.js';
+import { reported } from '../support/moves.js';
 import { openShell, recipesIn } from '../support/recipes.js';
 import { eventually, names, Scenario, stepOf } from '../support/scenario.js';
 import { scratchFolders, writeScript } from '../worker/support.js';
@@ -17,10 +18,12 @@ const replicasOf = async (app: make.NewObject) =>
   Object.fromEntries((await s.binding(app)).spec.clusters.map(({ name, replicas }) => [name, replicas]));
 
 /** A reader's shell. The page's `shop` is the test's namespace, and its `ID` the teardown that was last looked up.
- * Without `hasOwnWorker`, its commands run in the warm CLI, and leave the work to the scenario's worker. */
-async function openReader(blocks: string[], hasOwnWorker: boolean) {
+ * Its commands run in the warm CLI, and leave the work to the scenario's worker. */
+async function openReader(blocks: string[]) {
   const folder = newFolder();
-  const shell = await openShell(folder, s.hub.kubeconfig, { UNMOOR_STATE_DIR: s.stateDir }, { warm: !hasOwnWorker });
+  const shellIn = (where: string, warm: boolean) =>
+    openShell(where, s.hub.kubeconfig, { UNMOOR_STATE_DIR: s.stateDir }, { warm });
+  const warmShell = await shellIn(folder, true);
   copyFileSync(s.member1.kubeconfig, path.join(folder, 'member1.kubeconfig'));
   const unread = new Set(blocks);
   const working = new RegExp(`\\bunmoor (${WORKING.join('|')})\\b`, 'g');
@@ -31,8 +34,9 @@ async function openReader(blocks: string[], hasOwnWorker: boolean) {
     folder,
     env,
     unread,
-    /** Runs the first block that has `text`, and gives its stdout. `flags` shorten its waits. */
-    async run(text: string, { exit = 0, flags = '' } = {}) {
+    /** Runs the first block that has `text`, and gives its stdout. `flags` are added to it.
+     * With `hasOwnWorker`, it runs as it is written, in a process and a folder of its own. */
+    async run(text: string, { exit = 0, flags = '', hasOwnWorker = false } = {}) {
       const block = blocks.find((it) => it.includes(text));
       if (!block) throw new Error(`No block has "${text}".`);
       unread.delete(block);
@@ -44,6 +48,7 @@ async function openReader(blocks: string[], hasOwnWorker: boolean) {
           .replace(/\bID\b/g, '$ID')
           .replace(/\bshop\b/g, s.ns)} ${flags}`,
       ].join('\n');
+      const shell = hasOwnWorker ? await shellIn(newFolder(), false) : warmShell;
       const result = await shell.run(script).then(
         (stdout) => ({ code: 0, stdout, stderr: '' }),
         (error) => error,
@@ -75,7 +80,7 @@ function testPage(page: string, story: (reader: Awaited<ReturnType<typeof openRe
   test(
     page,
     async () => {
-      const reader = await openReader(recipesIn(page), page.startsWith('start/'));
+      const reader = await openReader(recipesIn(page));
       await story(reader);
       expect([...reader.unread]).toEqual([]);
     },
@@ -93,9 +98,9 @@ testPage('start/first-drain.md', async ({ run, latest }) => {
 
   await run('doctor');
   expect(await run('--dry-run')).toContain(`Deployment ${s.ns}/web`);
-  await run('--reason', { exit: 3 });
+  await run('--reason', { exit: 3, hasOwnWorker: true });
   expect([(await latest('drain')).gate.name, await isCordoned()]).toEqual(['plan', false]);
-  await run('approve');
+  await run('approve', { hasOwnWorker: true });
   expect([await replicasOf(web), await isCordoned()]).toEqual([{ member2: 2 }, true]);
   expect(await run('status')).toContain('CHG-1234');
   await run('uncordon');
@@ -138,6 +143,9 @@ testPage('guides/roll-a-fleet.md', async ({ run, latest, folder, env }) => {
   await run('cancel');
   expect([await replicasOf(web), await s.marksOfUnmoor()]).toEqual([{ member1: 1, member2: 1 }, []]);
 
+  // The rest is about the hook, so nothing has to move.
+  await s.remove(s.hub, web);
+  await eventually('web to go', async () => !(await s.binding(web)) && !(await s.work(web)));
   // The test may run in the page's window.
   await saveConfig(
     'guides/roll-a-fleet.md',
@@ -193,19 +201,37 @@ testPage('guides/retire-a-cluster.md', async ({ run, latest }) => {
 
 testPage('guides/replace-a-cluster.md', async ({ run, latest, env }) => {
   const web = s.app('web');
-  await s.propagate([web], { placement: make.divided('member1') });
-  await s.capacity({ web: 2 });
+  await s.propagate([web, loadBalancer(s.ns, 'web-lb', 'web')], { placement: make.divided('member1') });
+  const shortfalls = await s.capacity({ web: 2 });
+  const kubeconfig = await s.account('replacer', { replace: true });
+  const hooks = await configWithHooks(s, { 'before-release': { covers: ['ServesTraffic'] } }, { kubeconfig });
+  const seen = [];
+  hooks.handlers['before-release'] = async ({ undo, objects }) => {
+    const copies = await Promise.all([s.member1, s.member2].map((member) => s.read(member, web)));
+    seen.push([!!undo, names(objects), copies.map((copy) => copy?.status.readyReplicas)]);
+  };
 
   expect(await run('--dry-run')).toContain('in the end it names member2 in place of member1');
-  await run('--soak');
+  await run('--soak', { flags: `--config ${hooks.config}` });
   await latest('replace');
   await s.when(env.ID, 'the soak', (it) => stepOf(it) === 'soak');
   expect([await run('status'), await replicasOf(web)]).toEqual([expect.stringContaining('▸ soak'), { member2: 2 }]);
+
+  // A cancel sends the traffic back once the old cluster runs all again, also what was scaled meanwhile.
+  await s.patch(s.hub, web, { spec: { replicas: 3 } });
+  await reported(s, s.member2, web, ({ readyReplicas }) => readyReplicas === 3);
   await run('cancel');
-  expect([await replicasOf(web), await s.marksOfUnmoor()]).toEqual([{ member1: 2 }, []]);
+  const { state, receipt } = await s.ended(env.ID);
+  expect([state, receipt.warnings, await shortfalls()]).toEqual(['cancelled', [], []]);
+  expect([await replicasOf(web), await s.marksOfUnmoor()]).toEqual([{ member1: 3 }, []]);
+  expect(seen).toEqual([
+    [false, ['Service/web-lb'], [2, 2]],
+    [true, ['Service/web-lb'], [3, 3]],
+  ]);
+
   await run('--require-approval', { exit: 3 });
   expect(await run('unmoor approve')).toContain('Safe to destroy: yes');
-  expect([await replicasOf(web), await s.cluster()]).toEqual([{ member2: 2 }, undefined]);
+  expect([await replicasOf(web), await s.cluster()]).toEqual([{ member2: 3 }, undefined]);
 });
 
 testPage('guides/remove-a-dead-cluster.md', async ({ run, latest }) => {

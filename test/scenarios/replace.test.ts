@@ -5,9 +5,8 @@ import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { isTrue } from '../../sandbox/stand-ins/runtime/objects.js';
 import { openFleetOfThree } from '../support/fleet-of-three.js';
 import { configWithHooks } from '../support/hooks.js';
-import { loadBalancer } from '../support/infrastructure.js';
-import { causes, editCluster, readyPods, reported, sharesOf } from '../support/moves.js';
-import { eventually, names, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
+import { causes, editCluster, readyPods, sharesOf } from '../support/moves.js';
+import { eventually, NEVER_MS, Scenario, stepOf } from '../support/scenario.js';
 import { podUidsOf } from '../support/singleton.js';
 
 const s = new Scenario({ open: openFleetOfThree });
@@ -104,6 +103,8 @@ test('pins, weights, overrides and labels pass to the new cluster, a cancel in t
   ]);
 
   const hooks = await configWithHooks(s, { 'before-release': {}, drained: {}, 'after-unjoin': {} }, { kubeconfig });
+  const seenByHook = [];
+  hooks.handlers['after-unjoin'] = async () => void seenByHook.push(await s.cluster());
   const id = await replace({ config: hooks.config, kubeconfig: undefined, approve: [] });
   // A gate that is added later is the replace's own too, and is asked once.
   await replace({ config: hooks.config, kubeconfig: undefined, requireApproval: ['final'] });
@@ -117,6 +118,7 @@ test('pins, weights, overrides and labels pass to the new cluster, a cancel in t
     ['drain', 'unjoin'],
     ['before-release member1', 'after-unjoin member1'],
   ]);
+  expect([items[1].receipt.hooks, seenByHook]).toMatchObject([[{ name: 'after-unjoin', result: 'done' }], [undefined]]);
   const last = await state();
   expect(last).toMatchObject({
     shares: handedOver,
@@ -175,36 +177,6 @@ test('a policy that a GitOps tool manages is never written, nothing starts befor
     make.duplicated('member3'),
   ]);
   expect([(await s.cluster()).spec.taints.length, (await member3()).spec.taints ?? []]).toEqual([1, []]);
-});
-
-test('a cancel sends the traffic back once the old cluster runs all again, also what was scaled meanwhile', async () => {
-  const web = s.app('web');
-  await s.propagate([web, loadBalancer(s.ns, 'web-lb', 'web')], { placement: make.divided('member1') });
-  const shortfalls = await capacityOf({ web: 2 });
-  const hooks = await configWithHooks(s, { 'before-release': { covers: ['ServesTraffic'] } }, { kubeconfig });
-  const seen = [];
-  hooks.handlers['before-release'] = async ({ undo, objects }) => {
-    const copies = await Promise.all([s.member1, s.fleet.member3].map((member) => s.read(member, web)));
-    seen.push([!!undo, names(objects), copies.map((copy) => copy?.status.readyReplicas)]);
-  };
-
-  const id = await replace({ config: hooks.config, kubeconfig: undefined, soakMs: NEVER_MS });
-  await soaking(id);
-  await s.patch(s.hub, web, { spec: { replicas: 3 } });
-  await reported(s, s.fleet.member3, web, ({ readyReplicas }) => readyReplicas === 3);
-  await s.unmoor.cancel(id);
-
-  const { state, receipt } = await s.ended(id);
-  expect([state, receipt.warnings, await sharesOf(s, web), await shortfalls()]).toEqual([
-    'cancelled',
-    [],
-    { member1: 3 },
-    [],
-  ]);
-  expect(seen).toEqual([
-    [false, ['Service/web-lb'], [2, 2]],
-    [true, ['Service/web-lb'], [3, 3]],
-  ]);
 });
 
 test('a cancel in mid-drain moves back what had moved already', async () => {
