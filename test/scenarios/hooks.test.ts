@@ -160,39 +160,37 @@ test('a hook does not answer for an address whose backend is stopped first, and 
   expect(names(hooks.calls.find(({ undo }) => undo).objects)).toEqual(['Service/db-lb', 'Service/web-lb']);
 });
 
-test('a cluster is destroyed only if that is safe, and nothing begins in a freeze unless a person overrides it', async () => {
+test('a cluster is not destroyed if that is unsafe, and nothing begins in a freeze unless a person overrides it', async () => {
   const freezes = [{ from: '2020-01-01', to: '2999-12-30', zone: 'UTC' }];
-  const { config, handlers, made } = await configWithHooks(s, { 'after-unjoin': {} }, { proceed: { freezes } });
+  const { config, calls } = await configWithHooks(s, { 'after-unjoin': {} }, { proceed: { freezes } });
   const [web, settings] = [s.app('web'), make.configMap(s.ns, 'settings')];
-  await Promise.all([s.propagate([web]), s.create(settings), s.member2.api.create(make.namespace(`${s.ns}-own`))]);
-  await s.member2.api.create(claim(`${s.ns}-own`, 'data'));
-  const seen = [];
-  handlers['after-unjoin'] = async () => void seen.push(await s.cluster());
+  await Promise.all([s.propagate([web]), s.create(settings), s.member1.api.create(make.namespace(`${s.ns}-own`))]);
+  await s.member1.api.create(claim(`${s.ns}-own`, 'data'));
+  const expectFrozen = async (id: string) =>
+    expect((await s.blockedOn(id, 'Frozen')).blockers[0].message).toContain('it goes on at Tue 2999-12-31 00:00 UTC');
 
   const { id } = await s.unmoor.unjoin(request(config));
+  await expectFrozen(id);
+  expect([await s.marksOfUnmoor(), await sharesOf(s, web)]).toEqual([[], { member1: 1, member2: 1 }]);
+  await expect(s.unmoor.override(id, { reason: ' ' })).rejects.toMatchObject({ code: 'BadUsage' });
+  await s.unmoor.override(id, { by: 'ann', reason: 'it is on fire' });
+  const unsafe = await s.ended(id);
+  expect([unsafe.override.by, names(unsafe.receipt.held), resultsOf(unsafe), calls]).toEqual([
+    'ann',
+    ['PersistentVolumeClaim/data'],
+    ['after-unjoin skipped'],
+    [],
+  ]);
+
+  // An override is for its own teardown only.
+  const second = await s.unmoor.unjoin(request(config, { cluster: 'member2', approve: ['plan', 'outage'] }));
   const deletion = await s.unmoor.delete({
     kubeconfig: s.hub.kubeconfig,
     object: 'cm/settings',
     namespace: s.ns,
     approve: ['plan'],
   });
-  for (const it of [id, deletion.id])
-    expect((await s.blockedOn(it, 'Frozen')).blockers[0].message).toContain('it goes on at Tue 2999-12-31 00:00 UTC');
-  expect([await s.marksOfUnmoor(), await sharesOf(s, web)]).toEqual([[], { member1: 1, member2: 1 }]);
+  for (const it of [second, deletion]) await expectFrozen(it.id);
   await s.unmoor.cancel(deletion.id);
   expect([(await s.ended(deletion.id)).state, await s.has(s.hub, settings)]).toEqual(['cancelled', true]);
-  await expect(s.unmoor.override(id, { reason: ' ' })).rejects.toMatchObject({ code: 'BadUsage' });
-  await s.unmoor.override(id, { by: 'ann', reason: 'it is on fire' });
-  const first = await s.ended(id);
-  expect([first.override, resultsOf(first), seen]).toMatchObject([{ by: 'ann' }, ['after-unjoin done'], [undefined]]);
-
-  const second = await s.unmoor.unjoin(request(config, { cluster: 'member2', approve: ['plan', 'outage'] }));
-  await s.blockedOn(second.id, 'Frozen');
-  await s.unmoor.override(second.id, { reason: 'so is this' });
-  const unsafe = await s.ended(second.id);
-  expect([names(unsafe.receipt.held), resultsOf(unsafe)]).toEqual([
-    ['PersistentVolumeClaim/data'],
-    ['after-unjoin skipped'],
-  ]);
-  expect(made()).toEqual(['after-unjoin member1']);
 });

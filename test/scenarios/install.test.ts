@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { CLUSTER_ROLE, SECRET } from '../../kube/objects.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { openShell, recipesIn, TOO_MUCH } from '../support/recipes.js';
 import { names, Scenario } from '../support/scenario.js';
 import { scratchFolders } from '../worker/support.js';
@@ -44,7 +44,7 @@ test("Karmada's documented install gives an account that drains and unjoins, and
   s.afterTest(() => s.remove(s.hub, agentRole));
   await s.propagate([s.app('web')]);
   const shortfalls = await s.capacity({ web: 2 });
-  const { json: diagnosis } = await runCli(['doctor', '-o', 'json', '--kubeconfig', kubeconfig], {
+  const { json: diagnosis } = await runWarmCli(['doctor', '-o', 'json', '--kubeconfig', kubeconfig], {
     UNMOOR_STATE_DIR: s.stateDir,
   });
   const drained = await s.ended((await s.unmoor.drain({ cluster: 'member1', kubeconfig, approve: ['plan'] })).id);
