@@ -72,7 +72,7 @@ test('in plan, cordon or evict-bindings: every placement is as before, with the 
   expect([await s.has(s.member2, s.app('primary')), await shortfalls()]).toEqual([false, []]);
 });
 
-test('in a later step or at the final gate: what has moved stays moved, and the same command starts anew', async () => {
+test("in a later step or at the final gate: what has moved stays moved, a later batch's cancel does not count, and the same command starts anew", async () => {
   const web = s.app('web');
   await s.propagate([web]);
   const shortfalls = await s.capacity({ web: 2 });
@@ -95,6 +95,11 @@ test('in a later step or at the final gate: what has moved stays moved, and the 
 
   await freeCopy();
   const { startedAt } = await s.atGate(await s.empty(), 'final');
+  const batch = await s.unjoin({ cluster: undefined, clusters: ['member1', 'member2'], approve: [] });
+  await s.atGate(batch, 'plan');
+  await s.unmoor.cancel(batch);
+  expect((await s.ended(batch)).items.map(({ state }) => state)).toEqual(['waiting', 'cancelled']);
+
   const { code, json } = await s.cli('cancel', id);
   expect([code, json.state, json.receipt.safeToDestroy]).toEqual([0, 'cancelled', false]);
   expect([await s.marksOfUnmoor(), await shortfalls()]).toEqual([[], []]);
@@ -102,7 +107,10 @@ test('in a later step or at the final gate: what has moved stays moved, and the 
   expect(await s.unjoin({ approve: [] })).toBe(id);
   const again = await s.atGate(id, 'plan');
   await eventually('both runs to be listed', async () => {
-    const listed = (await s.unmoor.list()).slice(0, 2).map((it) => it.startedAt);
+    const listed = (await s.unmoor.list())
+      .filter((it) => it.id === id)
+      .slice(0, 2)
+      .map((it) => it.startedAt);
     return `${listed}` === `${[again.startedAt, startedAt]}`;
   });
 });
@@ -174,23 +182,17 @@ test('removing the last clusters that can host a workload opens one outage gate,
   expect(await shortfalls()).toEqual([]);
 });
 
-test('cancelling a batch leaves alone a teardown that was open before it', async () => {
-  const earlier = await s.empty();
-  await s.atGate(earlier, 'final');
-  const id = await s.unjoin({ cluster: undefined, clusters: ['member1', 'member2'], approve: [] });
-  await s.atGate(id, 'plan');
-
-  await s.unmoor.cancel(id);
-
-  expect((await s.ended(id)).items.map(({ state }) => state)).toEqual(['waiting', 'cancelled']);
-});
-
-test('in delete-cluster and clear-metrics it is too late: refused, or recorded, and the teardown goes on', async () => {
+test('in delete-cluster and clear-metrics it is too late for a cancel or a final gate: refused, recorded or ignored, and the teardown goes on', async () => {
   const metrics = await slowMetrics(s, 'up{cluster="member1"} 1\nup{cluster="member10"} 1\n');
   const free = await s.hold(s.hub, await s.cluster());
   const id = await s.unjoin({ metricsUrls: [metrics.url], memberKubeconfig: s.member1.kubeconfig });
-  await inStep(id, 'delete-cluster');
+  await s.when(id, 'the point of no return', (it) => stepOf(it) === 'delete-cluster' && it.pastPointOfNoReturn);
 
+  const late = s.start('unjoin', 'member1', '--require-approval', 'final', '--no-worker');
+  s.afterTest(() => late.child.kill());
+  await eventually('a warning', () =>
+    late.output.stderr.includes('past the point of no return, so --require-approval final is ignored'),
+  );
   await expect(s.unmoor.cancel(id)).rejects.toMatchObject({ code: 'TooLate' });
   await s.temporal.workflow.getHandle(id).cancel();
   await free();
@@ -201,5 +203,5 @@ test('in delete-cluster and clear-metrics it is too late: refused, or recorded, 
   const { state, cancel: recorded, receipt } = await s.ended(id);
   expect([state, recorded.tooLate]).toEqual(['completed', true]);
   expect(receipt.staleSeries).toEqual([{ source: metrics.url, metric: 'up', count: 1 }]);
-  expect(await s.cluster()).toBeUndefined();
+  expect([(await late.ended).code, await s.cluster()]).toEqual([0, undefined]);
 });

@@ -9,49 +9,68 @@ import * as make from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { runWarmCli } from '../support/cli.js';
+import { reported } from '../support/moves.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 
 const s = new Scenario();
 const pinned = { placement: make.divided('member1') };
 
-test('two simultaneous requests give one teardown, and a third adds its approval', async () => {
+/** Fills the history until the workflow continues as new, and deletes the old run. */
+async function outgrowRun(id: string) {
+  const handle = s.temporal.workflow.getHandle(id);
+  const { runId, memo } = await handle.describe();
+  const { amendments } = memo.unmoor as any;
+  for (let sent = 50; sent < 2000 && (await handle.describe()).runId === runId; sent += 50) {
+    await Promise.all(Array.from({ length: 50 }, () => handle.signal('amend', { by: 'filler' })));
+    await eventually(
+      'them to be handled',
+      async () => ((await handle.describe()).memo.unmoor as any).amendments >= amendments + sent,
+    );
+  }
+  await eventually('a new run to copy the lists', async () => {
+    const { runId: current, memo } = await handle.describe();
+    return current !== runId && !(memo.unmoor as any).listsIn;
+  });
+  await s.temporal.workflowService.deleteWorkflowExecution({
+    namespace: 'unmoor',
+    workflowExecution: { workflowId: id, runId },
+  });
+}
+
+test('two simultaneous requests give one teardown, repeats add an approval and the final gate, and a long history keeps it all', async () => {
+  await s.propagate([s.app('web')]);
+  for (const member of [s.member1, s.member2]) await reported(s, member, s.app('web'), (it) => it.readyReplicas === 1);
+  await s.fleet.setReadyDelay(s.member2, Infinity);
   // Two new processes, so that neither has a head start.
-  const request = () => s.start('unjoin', 'member1', '--require-approval', 'final', '--no-worker', '-o', 'json').ended;
+  const request = () => s.start('unjoin', 'member1', '--no-worker', '-o', 'json').ended;
   const [one, other] = await Promise.all([request(), request()]);
+  const { id, startedAt } = one.json;
 
   expect([one.code, other.code, one.json.gate.name]).toEqual([3, 3, 'plan']);
-  expect([other.json.id, other.json.startedAt]).toEqual([one.json.id, one.json.startedAt]);
+  expect([other.json.id, other.json.startedAt]).toEqual([id, startedAt]);
   expect(one.json.plan.digest).toBe((await s.plan()).plan.digest);
   expect(await s.marksOfUnmoor()).toEqual([]);
 
-  const third = await s.cli('unjoin', 'member1', '--yes', '--wave', '7');
-  expect([third.code, third.json.startedAt, third.json.gate.name]).toEqual([3, one.json.startedAt, 'final']);
+  const third = await s.cli('unjoin', 'member1', '--yes', '--wave', '7', '--detach');
   expect(third.stderr).toContain('now has --wave 7, in place of --wave 100');
-});
-
-test('a repeat adds the final gate, which the claim has too and no repeat removes, until it is too late', async () => {
-  await s.propagate([s.app('web')]);
-  await s.fleet.setReadyDelay(s.member2, Infinity);
-  const id = await s.unjoin();
   await eventually('the move to start', async () => (await s.pods(s.member2)).length === 2);
   await s.empty();
+  // A repeat without the gate does not remove it.
   await s.unjoin();
   await s.fleet.setReadyDelay(s.member2, undefined);
+  const last = await s.cli('unjoin', 'member1', '--yes');
 
-  expect((await s.atGate(id, 'final')).changes).toMatchObject([{ option: 'requireApproval', to: 'final' }]);
+  expect([last.code, last.json.startedAt, last.json.gate.name]).toEqual([3, startedAt, 'final']);
+  const before = await s.atGate(id, 'final');
+  expect(before.changes).toMatchObject([{ option: 'wave' }, { option: 'requireApproval', to: 'final' }]);
   const claim = JSON.parse((await s.cluster()).metadata.annotations['unmoor.io/claim']);
   expect(claim.terms.requireApproval).toEqual(['final']);
-  await s.unmoor.cancel(id);
-  await s.ended(id);
 
-  const free = await s.hold(s.hub, await s.cluster());
-  await s.when(await s.unjoin(), 'the point of no return', (it) => it.pastPointOfNoReturn);
-  const late = s.start('unjoin', 'member1', '--require-approval', 'final');
-  await eventually('a warning', () =>
-    late.output.stderr.includes('past the point of no return, so --require-approval final is ignored'),
-  );
-  await free();
-  expect([(await late.ended).code, await s.cluster()]).toEqual([0, undefined]);
+  await outgrowRun(id);
+  const after = await s.atGate(id, 'final');
+  expect([after.plan, after.gate, after.receipt]).toEqual([before.plan, before.gate, before.receipt]);
+  await s.unmoor.cancel(id);
+  expect(names((await s.ended(id)).receipt.moved)).toEqual(['Deployment/web']);
 });
 
 test("a batch's final gate reaches a teardown that was open before it, and its own while it is paused", async () => {
@@ -127,34 +146,6 @@ test('gates answer to signals: only the right digest counts, and more damage ask
   expect((await s.cli('resume', id)).code).toBe(5);
 });
 
-test('a long history continues as new with its lists, gate and approvals whole', async () => {
-  await s.propagate([s.app('web')]);
-  const id = await s.empty();
-  const before = await s.atGate(id, 'final');
-  const handle = s.temporal.workflow.getHandle(id);
-  const { runId } = await handle.describe();
-  for (let sent = 50; sent < 2000 && (await handle.describe()).runId === runId; sent += 50) {
-    await Promise.all(Array.from({ length: 50 }, () => handle.signal('amend', { by: 'filler' })));
-    await eventually(
-      'them to be handled',
-      async () => ((await handle.describe()).memo.unmoor as any).amendments >= sent,
-    );
-  }
-  await eventually('a new run to copy the lists', async () => {
-    const { runId: current, memo } = await handle.describe();
-    return current !== runId && !(memo.unmoor as any).listsIn;
-  });
-  await s.temporal.workflowService.deleteWorkflowExecution({
-    namespace: 'unmoor',
-    workflowExecution: { workflowId: id, runId },
-  });
-
-  const after = await s.atGate(id, 'final');
-  expect([after.plan, after.gate, after.receipt]).toEqual([before.plan, before.gate, before.receipt]);
-  await s.unmoor.cancel(id);
-  expect(names((await s.ended(id)).receipt.moved)).toEqual(['Deployment/web']);
-});
-
 test('another state folder is refused a claimed cluster, unless it takes over', async () => {
   await s.propagate([s.app('web')]);
   const shortfalls = await s.capacity({ web: 2 });
@@ -185,17 +176,7 @@ test('another state folder is refused a claimed cluster, unless it takes over', 
   expect(await shortfalls()).toEqual([]);
 });
 
-test('a cluster that is replaced while the plan awaits approval is not touched', async () => {
-  const id = await s.unjoin({ approve: [] });
-  await s.atGate(id, 'plan');
-  await s.fleet.join(s.member1);
-  await s.unmoor.resume(id, { approve: ['plan'] });
-
-  expect(await s.ended(id)).toMatchObject({ state: 'failed', failure: { code: 'TargetGone' } });
-  expect(await s.marksOfUnmoor()).toEqual([]);
-});
-
-test('a kubeconfig that comes to reach another cluster is a blocker, never "gone"', async () => {
+test('while the plan awaits approval, a kubeconfig that comes to reach another cluster is a blocker, never "gone", and a replaced cluster is not touched', async () => {
   const { kubeconfig } = s.hub;
   const id = await s.unjoin({ kubeconfig, approve: [] });
   await s.atGate(id, 'plan');
@@ -206,6 +187,11 @@ test('a kubeconfig that comes to reach another cluster is a blocker, never "gone
   expect((await s.blockedOn(id, 'WrongHub')).state).toBe('waiting');
   await s.unmoor.resume(id, { kubeconfig });
   await s.when(id, 'the blocker to clear', ({ blockers, gate }) => blockers.length === 0 && gate);
+
+  await s.fleet.join(s.member1);
+  await s.unmoor.resume(id, { approve: ['plan'] });
+  expect(await s.ended(id)).toMatchObject({ state: 'failed', failure: { code: 'TargetGone' } });
+  expect(await s.marksOfUnmoor()).toEqual([]);
 });
 
 test('on a terminal it shows the plan and asks, shows progress, and detaches on Ctrl-C', async () => {
