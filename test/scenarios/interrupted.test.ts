@@ -78,20 +78,7 @@ test('terminated and reset in mid-eviction, an unjoin is adopted by the same com
   expect(exported[3].startedAt).toBe(startedAt);
 });
 
-test('a teardown that was terminated after its point of no return is adopted, and revokes the credentials', async () => {
-  const free = await s.hold(s.hub, await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1'));
-  const id = await s.unjoin();
-  await eventually('the Cluster to be deleted', async () => (await s.cluster()).metadata.deletionTimestamp);
-  await s.terminate(id);
-  await free();
-
-  const { state, receipt } = await s.ended(await s.unjoin());
-
-  expect([state, receipt.verification]).toEqual(['completed', 'verified']);
-  expect([await s.cluster(), await joinObjectsIn(s.member1)]).toEqual([undefined, []]);
-});
-
-test('from the marks of a lost state folder, another is told whose the cluster is, and can cancel, or finish on the same terms', async () => {
+test('from the marks of a lost state folder, another is told whose the cluster is, and can cancel, or go on with the same terms; terminated after its point of no return, that is adopted, and revokes the credentials', async () => {
   await s.propagate([s.app('a'), s.app('b')]);
   const shortfalls = await s.capacity({ a: 2, b: 2 });
   await s.fleet.setReadyDelay(s.member2, Infinity);
@@ -123,11 +110,17 @@ test('from the marks of a lost state folder, another is told whose the cluster i
   await s.patch(s.hub, binding, { spec: { clusters, gracefulEvictionTasks } });
   await s.fleet.setReadyDelay(s.member2, undefined);
   await s.unmoor.resume(id, { kubeconfig: s.kubeconfig, takeOver: true, approve: ['plan'] });
-  expect((await s.atGate(id, 'final')).options.wave).toBe('1');
-  await s.unmoor.approve(id);
+  const { options, receipt: soFar } = await s.atGate(id, 'final');
+  expect([options.wave, soFar.verification, soFar.moved.length]).toEqual(['1', 'verified', 2]);
 
-  const { state, receipt } = await s.ended(id);
-  expect([state, receipt.verification, receipt.moved.length]).toEqual(['completed', 'verified', 2]);
+  const free = await s.hold(s.hub, await s.read(s.hub, kinds.NAMESPACE, 'karmada-es-member1'));
+  await s.unmoor.approve(id);
+  await eventually('the Cluster to be deleted', async () => (await s.cluster()).metadata.deletionTimestamp);
+  await s.terminate(id);
+  await free();
+  const { state, receipt } = await s.ended(await s.unjoin());
+
+  expect([state, receipt.verification, await joinObjectsIn(s.member1)]).toEqual(['completed', 'verified', []]);
   expect(JSON.stringify((await s.bindings()).map(({ spec }) => spec))).not.toMatch(/unmoor|member1/);
   expect([await s.cluster(), await s.pods(s.member1), await shortfalls()]).toEqual([undefined, [], []]);
 }, 600_000);
