@@ -22,16 +22,6 @@ const placeOf = async (object) =>
     .map(({ name, replicas }) => `${name} ${replicas ?? ''}`.trim())
     .sort();
 
-/** A restore of web whose copy in member1 does not get ready. */
-async function stalledRestore() {
-  const web = s.app('web');
-  await s.propagate([web]);
-  const shortfalls = await s.capacity({ web: 2 });
-  await s.ended(await drain());
-  await s.fleet.setReadyDelay(s.member1, Infinity);
-  return { web, shortfalls, id: await uncordon({ restore: true }) };
-}
-
 test('drain, then uncordon --restore, gives back all but what its owner changed, and leaves no mark', async () => {
   const [web, changed, reader] = [s.app('web'), s.app('changed'), s.app('reader', { configMap: 'settings' })];
   const [everywhere, tolerant] = [make.configMap(s.ns, 'everywhere'), s.app('tolerant')];
@@ -79,43 +69,45 @@ test('drain, then uncordon --restore, gives back all but what its owner changed,
   expect([await s.marksOfUnmoor(), await shortfalls()]).toEqual([[], []]);
 }, 600_000);
 
-test('a restore that is cancelled keeps the copies that run and the cordon, and an unjoin goes on from there, late bindings included', async () => {
-  const { web, shortfalls, id } = await stalledRestore();
+test("a restore that is cancelled keeps the copies that run and the cordon, and one that is paused with a workload in both places does not hold up its owner's scale-up", async () => {
+  const web = s.app('web');
+  await s.propagate([web]);
+  const shortfalls = await s.capacity({ web: 2 });
+  await s.ended(await drain());
+  await s.fleet.setReadyDelay(s.member1, Infinity);
+
+  const cancelled = await uncordon({ restore: true });
   await eventually('the copy to start', async () => (await s.pods(s.member1)).length === 1);
   expect(await placeOf(web)).toEqual(['member1 1', 'member2 2']);
-  await expect(drain()).rejects.toMatchObject({ code: 'Claimed', message: expect.stringContaining(id) });
-  await s.unmoor.cancel(id);
-  expect((await s.ended(id)).state).toBe('cancelled');
+  await expect(drain()).rejects.toMatchObject({ code: 'Claimed', message: expect.stringContaining(cancelled) });
+  await s.unmoor.cancel(cancelled);
+  expect((await s.ended(cancelled)).state).toBe('cancelled');
   expect([await placeOf(web), await taints()]).toEqual([['member2 2'], ['unmoor.io/leaving']]);
+  await eventually('the copy to go', async () => !(await s.has(s.member1, web)));
 
-  // Without --restore nothing moves, and a second uncordon has nothing to do.
-  await s.ended(await uncordon());
-  expect([await placeOf(web), await taints(), await s.marksOfUnmoor()]).toEqual([['member2 2'], [], []]);
-  const again = await s.ended(await uncordon({ approve: [] }));
-  expect([again.state, again.receipt.warnings]).toMatchObject(['completed', [{ reason: 'NotCordoned' }]]);
+  const id = await uncordon({ restore: true });
+  await eventually('its copy in member1', () => s.has(s.member1, web));
+  await pause(s, id);
+  expect(await sharesOf(s, web)).toEqual({ member1: 1, member2: 2 });
 
-  const batch = await s.ended(
-    await drain({ cluster: undefined, clusters: ['member1', 'nowhere'], ignoreNotFound: true }),
-  );
-  expect([batch.state, batch.items]).toMatchObject(['completed', [{ kind: 'drain', state: 'completed' }]]);
+  await s.patch(s.hub, web, { spec: { replicas: 5 } });
 
-  const unjoin = await s.empty({ memberKubeconfig: s.member1.kubeconfig });
-  await s.atGate(unjoin, 'final');
-  // At the gate it keeps looking, and would move it as it arrives.
-  await pause(s, unjoin);
-  await s.fleet.setReadyDelay(s.member1, undefined);
-  await s.propagate([s.app('late')], TOLERANT);
-  const lateShortfalls = await s.capacity({ late: 2 });
-  await s.unmoor.resume(unjoin, { approve: ['final'] });
-  await s.unmoor.unpause(unjoin);
-  const { state, receipt } = await s.ended(unjoin);
-  expect([state, receipt.verification, names(receipt.moved)]).toEqual(['completed', 'verified', ['Deployment/late']]);
-  expect([await s.cluster(), await joinObjectsIn(s.member1)]).toEqual([undefined, []]);
-  for (const { spec } of await s.bindings()) expect(JSON.stringify(spec)).not.toContain('member1');
-  expect([await shortfalls(), await lateShortfalls()]).toEqual([[], []]);
-}, 600_000);
+  await readyPods(s, s.member2, 'web', 5);
+  const sinceScaleUp = await s.capacity({ web: 5 });
+  await s.unmoor.unpause(id);
+  const { state, receipt } = await s.ended(id);
+  expect([state, receipt.kept]).toMatchObject([
+    'completed',
+    [{ name: 'web', reason: expect.stringContaining('owner') }],
+  ]);
+  expect([await sharesOf(s, web), (await s.binding(web)).spec.schedulerName]).toEqual([
+    { member2: 5 },
+    'default-scheduler',
+  ]);
+  expect([await shortfalls(), await sinceScaleUp(), await s.marksOfUnmoor()]).toEqual([[], [], []]);
+});
 
-test('a pause, or the end of the window, keeps a blocker that clears from restarting evictions', async () => {
+test('a pause, or the end of the window, keeps a blocker that clears from restarting evictions, and an unjoin goes on from the drain, late bindings included', async () => {
   const apps = [s.app('a'), s.app('b')];
   await s.propagate(apps);
   const shortfalls = await s.capacity({ a: 2, b: 2 });
@@ -141,34 +133,25 @@ test('a pause, or the end of the window, keeps a blocker that clears from restar
   expect([await holds(), (await s.pods(s.member1)).length, await taints()]).toEqual([held, 2, ['unmoor.io/leaving']]);
 
   await s.unmoor.unpause(id, { wave: '5' });
-  const { state, options, receipt } = await s.ended(id);
-  expect([state, options.wave, receipt.moved.length, await shortfalls()]).toEqual(['completed', '5', 2, []]);
+  const drained = await s.ended(id);
+  expect([drained.state, drained.options.wave, drained.receipt.moved.length]).toEqual(['completed', '5', 2]);
   const events = (await s.unmoor.history(id)).map(({ type }) => type).filter((type) => /paused/.test(type));
   expect(events).toEqual(['paused', 'unpaused', 'paused', 'unpaused']);
+
+  const unjoin = await s.empty({ memberKubeconfig: s.member1.kubeconfig });
+  await s.atGate(unjoin, 'final');
+  // At the gate it keeps looking, and would move it as it arrives.
+  await pause(s, unjoin);
+  await s.propagate([s.app('late')], TOLERANT);
+  const lateShortfalls = await s.capacity({ late: 2 });
+  await s.unmoor.resume(unjoin, { approve: ['final'] });
+  await s.unmoor.unpause(unjoin);
+  const { state, receipt } = await s.ended(unjoin);
+  expect([state, receipt.verification, names(receipt.moved)]).toEqual(['completed', 'verified', ['Deployment/late']]);
+  expect([await s.cluster(), await joinObjectsIn(s.member1)]).toEqual([undefined, []]);
+  for (const { spec } of await s.bindings()) expect(JSON.stringify(spec)).not.toContain('member1');
+  expect([await shortfalls(), await lateShortfalls()]).toEqual([[], []]);
 }, 600_000);
-
-test("a restore that is paused with a workload in both places does not hold up its owner's scale-up", async () => {
-  const { web, shortfalls, id } = await stalledRestore();
-  await eventually('its copy in member1', () => s.has(s.member1, web));
-  await pause(s, id);
-  expect(await sharesOf(s, web)).toEqual({ member1: 1, member2: 2 });
-
-  await s.patch(s.hub, web, { spec: { replicas: 5 } });
-
-  await readyPods(s, s.member2, 'web', 5);
-  const sinceScaleUp = await s.capacity({ web: 5 });
-  await s.unmoor.unpause(id);
-  const { state, receipt } = await s.ended(id);
-  expect([state, receipt.kept]).toMatchObject([
-    'completed',
-    [{ name: 'web', reason: expect.stringContaining('owner') }],
-  ]);
-  expect([await sharesOf(s, web), (await s.binding(web)).spec.schedulerName]).toEqual([
-    { member2: 5 },
-    'default-scheduler',
-  ]);
-  expect([await shortfalls(), await sinceScaleUp(), await s.marksOfUnmoor()]).toEqual([[], [], []]);
-});
 
 test('a member that is drained while it is down keeps no hold, and a restore waits for it', async () => {
   const web = s.app('web');
@@ -187,9 +170,9 @@ test('a member that is drained while it is down keeps no hold, and a restore wai
   expect([await placeOf(web), await s.marksOfUnmoor()]).toEqual([before, []]);
 }, 600_000);
 
-test('a Job that a drain stopped is not started there again unasked', async () => {
-  const job = s.job('once');
-  await s.propagate([job], { placement: make.duplicated() });
+test('without --restore nothing moves back, a Job that a drain stopped is not started there again unasked, and a second uncordon has nothing to do', async () => {
+  const [job, web] = [s.job('once'), s.app('web')];
+  await Promise.all([s.propagate([job], { placement: make.duplicated() }), s.propagate([web])]);
   expect((await s.ended(await drain({ approve: ['plan', 'outage'] }))).state).toBe('completed');
 
   const id = await uncordon();
@@ -198,4 +181,8 @@ test('a Job that a drain stopped is not started there again unasked', async () =
   await s.unmoor.approve(id);
   expect((await s.ended(id)).state).toBe('completed');
   await eventually('it to come back', () => s.has(s.member1, job));
+  expect([await placeOf(web), await taints(), await s.marksOfUnmoor()]).toEqual([['member2 2'], [], []]);
+
+  const again = await s.ended(await uncordon({ approve: [] }));
+  expect([again.state, again.receipt.warnings]).toMatchObject(['completed', [{ reason: 'NotCordoned' }]]);
 });

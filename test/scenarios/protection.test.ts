@@ -11,6 +11,7 @@ import { Unmoor } from '../support/library.js';
 import { readyPods } from '../support/moves.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
+import { sharedWorker } from '../support/workers.js';
 
 const s = new Scenario();
 const d = new Deleter(s, 'member2');
@@ -116,10 +117,14 @@ describe('a cluster that the config protects', () => {
   test('only from the middle of its unjoin on waits for a person then', async () => {
     const id = await s.unjoin(await protectedHub());
     await s.atGate(id, 'outage');
-    await s.withoutWorker(async () => {
+    // So that it learns of both at once. That needs no crash, and no new process.
+    await sharedWorker.stop();
+    try {
       await markMember1(PROD);
       await s.unmoor.resume(id, { approve: ['outage'] });
-    });
+    } finally {
+      await sharedWorker.start(s.stateDir);
+    }
 
     expect((await s.atGate(id, 'plan')).gate.objects).toMatchObject([{ name: 'member1', reason: 'Protected' }]);
     expect(await s.pods(s.member1)).toHaveLength(2);
@@ -266,7 +271,9 @@ test("a member is not safe to destroy with its own volumes and load balancers, a
   await s.atGate(id, 'plan');
   await s.unmoor.resume(id, { waive: ['UnmanagedVolume', 'UnmanagedLoadBalancer'], approve: ['plan'], by: 'bob' });
   await s.ended(id);
-  const [{ receipt }] = (await s.unmoor.status(id)).items;
+  const { state, items } = await s.unmoor.status(id);
+  expect([state, items]).toMatchObject(['completed', [{ kind: 'drain', state: 'completed' }]]);
+  const [{ receipt }] = items;
   expect([receipt.safeToDestroy, receipt.held]).toEqual([true, undefined]);
   expect(receipt.waived.map(({ reason, by, objects }) => `${reason} ${by} ${names(objects)}`).sort()).toEqual([
     'AbandonedFinalizer ann ConfigMap/settings',
