@@ -175,38 +175,34 @@ test('an unjoin keeps what is left, and the member is safe to destroy once that 
   expect(await verify()).toMatchObject({ verification: 'verified', safeToDestroy: true });
 });
 
-test('an address stays while a budget keeps its Pods, and both can then be left', async () => {
+test('a terminated drain, once repeated, still leaves what it was asked to, and an address stays while a budget keeps its Pods, until both are left', async () => {
   await s.hurry({ blockerAfterMs: 1000 });
   const [web, lb] = [s.app('web'), loadBalancer(s.ns, 'lb', 'web')];
-  await s.propagate([web, lb]);
-  await s.capacity({ web: 2 }).then((stop) => stop());
+  const pinned = ['named', 'labelled', 'other'].map((name) => s.app(name, { replicas: 1 }));
+  await Promise.all([s.propagate([web, lb]), s.propagate(pinned, PINNED)]);
+  await s.capacity({ web: 2, named: 1, labelled: 1, other: 1 }).then((stop) => stop());
   await reported(s, s.member1, web, ({ readyReplicas }) => readyReplicas === 1);
   await s.member1.api.create({
     ...DISRUPTION_BUDGET,
     metadata: { namespace: s.ns, name: 'web' },
     spec: { selector: { matchLabels: { app: 'web' } }, minAvailable: 3 },
   });
-  const [pods, approve] = [await uidsOf('web'), ['plan', 'outage']];
-
-  const id = await drain(s, { approve });
-  await s.blockedOn(id, 'DisruptionBudget');
-  expect((await s.binding(lb)).spec.gracefulEvictionTasks).toHaveLength(1);
-  await s.unmoor.leave(id, { object: 'deployment/web' });
-  await s.ended(id);
-  expect([await uidsOf('web'), await s.has(s.member1, lb)]).toEqual([pods, true]);
-});
-
-test('a terminated drain, once repeated, still leaves what it was asked to', async () => {
-  const [byName, byLabel, other] = ['named', 'labelled', 'other'].map((name) => s.app(name));
-  await s.propagate([byName, byLabel, other], PINNED);
-  await s.capacity({ named: 2, labelled: 2 }).then((stop) => stop());
-  const pods = await uidsOf('named', 'labelled');
+  const pods = await uidsOf('web', 'named', 'labelled');
 
   const id = await drain(s, { leave: 'app=labelled' });
   await s.atGate(id, 'outage');
   await s.unmoor.leave(id, { object: 'deployment/named' });
-  await showing(id, ['other NoPlacement']);
+  await showing(id, ['lb ServesTraffic', 'other NoPlacement']);
   await s.terminate(id);
-  await s.ended(await drain(s, { approve: ['plan', 'outage'] }));
-  expect([await uidsOf('named', 'labelled'), await uidsOf('other')]).toEqual([pods, []]);
+
+  await drain(s, { approve: ['plan', 'outage'] });
+  // The budget may be a blocker before the approval has taken effect.
+  await readyPods(s, s.member1, 'other', 0);
+  await eventually('the address to be held', async () => (await s.binding(lb)).spec.gracefulEvictionTasks?.length);
+  await s.blockedOn(id, 'DisruptionBudget');
+  expect((await s.binding(lb)).spec.gracefulEvictionTasks).toHaveLength(1);
+  await s.unmoor.leave(id, { object: 'deployment/web' });
+  await s.ended(id);
+  expect([await uidsOf('web', 'named', 'labelled'), await uidsOf('other')]).toEqual([pods, []]);
+  expect(await s.has(s.member1, lb)).toBe(true);
 });

@@ -82,7 +82,7 @@ test('orphans and leftovers go with their Pods, once the member allows it; what 
   for (const object of bystanders) expect(await s.has(member1, object)).toBe(true);
 });
 
-test('a copy that outlives its Work keeps its dependencies, and a custom resource the operator that finalizes it', async () => {
+test('nothing goes from under what needs it: not the dependency of a copy that outlives its Work, the operator that finalizes a custom resource, or a Namespace or CRD, however it reached the member', async () => {
   await s.hurry({ blockerAfterMs: 2000 });
   const { crd, widget } = await widgetKind(s);
   const metadata = { namespace: s.ns, name: 'operator' };
@@ -105,7 +105,17 @@ test('a copy that outlives its Work keeps its dependencies, and a custom resourc
   await eventually('the dependency', () => s.has(s.member1, settings));
   const [free, finalize] = [await s.hold(s.member1, web), await s.hold(s.member1, widget('operated'))];
 
-  const id = await s.empty();
+  const [own, bound] = [make.namespace(`${s.ns}-own`), make.namespace(`${s.ns}-bound`)];
+  bound.metadata.labels = { 'namespace.karmada.io/skip-auto-propagation': 'true' };
+  await s.member1.api.create(own);
+  await s.create(own);
+  await s.propagate([bound], everywhere);
+  const mine = [widget('mine'), make.configMap(bound.metadata.name, 'mine')];
+  for (const object of mine) await s.member1.api.create(object);
+  // With this flag, Karmada never finishes a Work whose object is not its own.
+  await s.patch(s.hub, await s.work(own), { spec: { preserveResourcesOnDeletion: true } });
+
+  const id = await s.empty({ memberKubeconfig: s.member1.kubeconfig });
   const { gate } = await blockedOnlyOn(s, id, ['operated FinalizerPending', 'web FinalizerPending']);
 
   expect([gate, await s.work(web), await s.has(s.member1, settings)]).toEqual([null, undefined, true]);
@@ -116,6 +126,23 @@ test('a copy that outlives its Work keeps its dependencies, and a custom resourc
   await finalize();
   await s.atGate(id, 'final');
   expect(await s.has(s.member1, operator)).toBe(false);
+
+  await s.unmoor.approve(id);
+  const { state, plan, receipt } = await s.ended(id);
+  expect(state).toBe('completed');
+  for (const object of [own, bound, crd, make.namespace(s.ns), ...mine]) {
+    expect((await s.read(s.member1, object)).metadata.deletionTimestamp).toBeUndefined();
+  }
+  expect(await s.has(s.member1, widget('operated'))).toBe(false);
+  const reasons = (entries) =>
+    Object.fromEntries(entries.filter(({ name }) => name.includes(s.ns)).map(({ name, reason }) => [name, reason]));
+  expect(reasons(receipt.kept)).toEqual({
+    [s.ns]: `it contains Widget ${s.ns}/mine`,
+    [crd.metadata.name]: `it contains Widget ${s.ns}/mine`,
+    [own.metadata.name]: 'the hub does not manage it',
+    [bound.metadata.name]: `it contains ConfigMap ${s.ns}-bound/mine`,
+  });
+  expect(reasons(plan.keep)).toEqual(reasons(receipt.kept));
 });
 
 test('an object stuck in a living member is a blocker, and then its one finalizer is asked about', async () => {
@@ -139,38 +166,6 @@ test('an object stuck in a living member is a blocker, and then its one finalize
   await s.unmoor.approve(id);
   expect((await s.atGate(id, 'final')).receipt.abandoned).toMatchObject([{ name: 'web', finalizer: HOLD }]);
   expect(await s.pods(s.member1)).toEqual([]);
-});
-
-test('no Namespace or CRD takes anything with it, however it reached the member', async () => {
-  const { member1 } = s;
-  const [own, bound] = [make.namespace(`${s.ns}-own`), make.namespace(`${s.ns}-bound`)];
-  bound.metadata.labels = { 'namespace.karmada.io/skip-auto-propagation': 'true' };
-  await member1.api.create(own);
-  await s.create(own);
-  await s.propagate([bound], everywhere);
-  const { crd, widget } = await widgetKind(s);
-  await s.propagate([widget('hubs')], everywhere);
-  const mine = [widget('mine'), make.configMap(bound.metadata.name, 'mine')];
-  for (const object of mine) await member1.api.create(object);
-  // With this flag, Karmada never finishes a Work whose object is not its own.
-  await s.patch(s.hub, await s.work(own), { spec: { preserveResourcesOnDeletion: true } });
-
-  const { state, plan, receipt } = await s.ended(await s.unjoin({ memberKubeconfig: member1.kubeconfig }));
-
-  expect(state).toBe('completed');
-  for (const object of [own, bound, crd, make.namespace(s.ns), ...mine]) {
-    expect((await s.read(member1, object)).metadata.deletionTimestamp).toBeUndefined();
-  }
-  expect(await s.has(member1, widget('hubs'))).toBe(false);
-  const reasons = (entries) =>
-    Object.fromEntries(entries.filter(({ name }) => name.includes(s.ns)).map(({ name, reason }) => [name, reason]));
-  expect(reasons(receipt.kept)).toEqual({
-    [s.ns]: `it contains Widget ${s.ns}/mine`,
-    [crd.metadata.name]: `it contains Widget ${s.ns}/mine`,
-    [own.metadata.name]: 'the hub does not manage it',
-    [bound.metadata.name]: `it contains ConfigMap ${s.ns}-bound/mine`,
-  });
-  expect(reasons(plan.keep)).toEqual(reasons(receipt.kept));
 });
 
 test('a namespace that cannot be seen to be empty stays, and the receipt says what was not searched', async () => {
