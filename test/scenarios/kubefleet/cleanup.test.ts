@@ -100,17 +100,8 @@ test('orphans of every kind are found and removed, in the member too, what is wa
   const mine = make.configMap(s.space('shared'), 'mine');
   await eventually('the namespace', () => s.member1.api.create(mine));
 
-  const flags = ['--delete', '--approve', 'plan', ...NO_MINIMUM];
-  const { code, json } = await runWarmCli([
-    'sweep',
-    '--config',
-    config,
-    '--state-dir',
-    s.stateDir,
-    '-o',
-    'json',
-    ...flags,
-  ]);
+  const command = ['sweep', '--config', config, '--delete', '--approve', 'plan', ...NO_MINIMUM];
+  const { code, json } = await runWarmCli([...command, '--state-dir', s.stateDir, '--no-worker', '-o', 'json']);
   expect([code, json.gate.name, names(json.gate.objects)]).toEqual([3, 'outage', ['ConfigMap/mine']]);
   expect((await s.read(s.hub, work('space'))).metadata.deletionTimestamp).toBeUndefined();
   expect(await s.has(s.member1, mine)).toBe(true);

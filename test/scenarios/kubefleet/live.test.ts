@@ -6,10 +6,9 @@ import { BUDGET, EVICTION } from '../../../sandbox/stand-ins/kubefleet/kinds.js'
 import { KubeFleetScenario, MEMBER1, MEMBER1_SPACE } from '../../support/kubefleet-scenario.js';
 import { openShell, recipesIn, TOO_MUCH } from '../../support/recipes.js';
 import { CONFIG_MAP, eventually, HOLD } from '../../support/scenario.js';
-import { CliWorker } from '../../support/workers.js';
 import { scratchFolders } from '../../worker/support.js';
 
-const s = new KubeFleetScenario({ worker: new CliWorker() });
+const s = new KubeFleetScenario();
 const newFolder = scratchFolders();
 const RERUNS = ['RunsAgain all member1', 'RunsAgain fixed member1'];
 const causes = (entries) =>
