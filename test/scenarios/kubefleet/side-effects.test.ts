@@ -58,7 +58,9 @@ test('load balancers and what others need open the outage gate first, and a reta
   await s.create(make.configMap('fleet-member-member1', 'notes'));
 
   // The hub's own records show its load balancer.
-  expect(causesOf((await s.plan()).plan.risks)).toContain('ServesTraffic Service/front');
+  const { risks } = (await s.plan()).plan;
+  expect(causesOf(risks)).toContain('ServesTraffic Service/front');
+  expect(risks.map(({ reason }) => reason)).not.toContain('DeletionDenied');
   const id = await s.unjoin(s.seen);
   const { gate } = await s.atGate(id, 'outage');
 
@@ -88,22 +90,6 @@ test('load balancers and what others need open the outage gate first, and a reta
   ).toEqual([`AppliedWork/${s.ns}`]);
 });
 
-test("a hub that has its own Works' AppliedWorks is its own member, and is not emptied", async () => {
-  await s.keepAlive();
-  await s.placeWeb(place.pickAll(), 3);
-  const name = `appliedworks.${APPLIED_WORK.apiVersion.split('/')[0]}`;
-  const crd = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name } };
-  await s.create({ ...crd, spec: (await s.read(s.member1, crd)).spec });
-  s.afterTest(() => s.remove(s.hub, crd));
-  const [{ metadata, spec }]: any[] = await s.member1.api.list(APPLIED_WORK);
-  await eventually('the hub to serve the kind', () =>
-    s.hub.api.create({ ...APPLIED_WORK, metadata: { name: metadata.name }, spec }),
-  );
-
-  await expect(s.unjoin()).rejects.toMatchObject({ code: 'MemberIsHub' });
-  expect(names((await s.plan({ keepWorkloads: true })).plan.keep)).toContain('Deployment/web');
-});
-
 test('no approval lets the hub delete a namespace that holds a protected object of the member', async () => {
   await s.keepAlive();
   await s.placeWeb(place.pickAll(), 3);
@@ -117,8 +103,8 @@ test('no approval lets the hub delete a namespace that holds a protected object 
   expect([await s.has(s.member1, mine), await s.has(s.member1, s.app('web'))]).toEqual([true, true]);
 });
 
-test('an unjoin whose last step admission would deny is refused before anything moves', async () => {
-  await s.keepAlive();
+/** Has admission deny the deletion of a MemberCluster. The function returned ends that. */
+async function denyDeletion(uid: string) {
   const group = 'admissionregistration.k8s.io/v1';
   const metadata = { name: s.ns };
   const resourceRules = [
@@ -142,25 +128,49 @@ test('an unjoin whose last step admission would deny is refused before anything 
     metadata,
     spec: { policyName: s.ns, validationActions: ['Deny'] },
   };
-  const before = (await s.read(s.hub, MEMBER1)).metadata;
   const isAllowed = () =>
-    s.hub.api.rehearseDelete(MEMBER1, { uid: before.uid }).then(
+    s.hub.api.rehearseDelete(MEMBER1, { uid }).then(
       () => true,
       () => false,
     );
-  expect((await s.plan()).plan.risks.map(({ reason }) => reason)).not.toContain('DeletionDenied');
-  await s.create(policy, binding);
-  s.afterTest(async () => {
-    await s.remove(s.hub, binding);
+  const allow = async () => {
+    if (await s.has(s.hub, binding)) await s.remove(s.hub, binding);
     await eventually('the policy to lapse', isAllowed);
-  });
+  };
+  await s.create(policy, binding);
+  s.afterTest(allow);
   await eventually('the policy to apply', async () => !(await isAllowed()));
+  return allow;
+}
 
+/** A hub that has its own Works' AppliedWorks is its own member. */
+async function makeHubItsOwnMember() {
+  const name = `appliedworks.${APPLIED_WORK.apiVersion.split('/')[0]}`;
+  const crd = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name } };
+  await s.create({ ...crd, spec: (await s.read(s.member1, crd)).spec });
+  s.afterTest(() => s.remove(s.hub, crd));
+  const [{ metadata, spec }]: any[] = await s.member1.api.list(APPLIED_WORK);
+  await eventually('the hub to serve the kind', () =>
+    s.hub.api.create({ ...APPLIED_WORK, metadata: { name: metadata.name }, spec }),
+  );
+}
+
+test('an unjoin is refused before anything moves if admission would deny its last step, or if it would empty the hub', async () => {
+  await s.keepAlive();
+  await s.placeWeb(place.pickAll(), 3);
+  const before = (await s.read(s.hub, MEMBER1)).metadata;
+
+  const allow = await denyDeletion(before.uid);
   await expect(s.plan()).rejects.toMatchObject({ code: 'DeletionDenied' });
   await expect(s.unjoin()).rejects.toMatchObject({
     code: 'DeletionDenied',
     message: expect.stringContaining('a service is still exported'),
   });
+  await allow();
+
+  await makeHubItsOwnMember();
+  await expect(s.unjoin()).rejects.toMatchObject({ code: 'MemberIsHub' });
+  expect(names((await s.plan({ keepWorkloads: true })).plan.keep)).toContain('Deployment/web');
 
   const { uid, generation, deletionTimestamp } = (await s.read(s.hub, MEMBER1)).metadata;
   expect([uid, generation, deletionTimestamp]).toEqual([before.uid, before.generation, undefined]);
