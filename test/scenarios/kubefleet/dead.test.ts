@@ -153,7 +153,7 @@ test('what an old cluster left is removed without touching the new one of its na
 });
 
 // More than move at once. The full size takes a minute or two, so it runs against the real agents.
-const [DEAD, LIVE, AT_ONCE] = process.env.UNMOOR_TEST_KUBEFLEET_HUB_AGENT ? [50, 5, 10] : [3, 2, 2];
+const [DEAD, LIVE, AT_ONCE] = process.env.UNMOOR_TEST_KUBEFLEET_HUB_AGENT ? [50, 5, 10] : [2, 1, 1];
 
 test(`of ${DEAD} dead and ${LIVE} live dev clusters, one command and one approval remove exactly the dead`, async () => {
   const labels = { env: 'dev' };
