@@ -110,6 +110,7 @@ test('a link survives the sign-in, and the two-person rule holds between the CLI
     headers: { 'unmoor-console': '1' },
   });
   expect((await own.json()).code).toBe('TwoPerson');
+  await rita.close();
 
   const dev = await byProvider('dev', gate);
   await sees(dev, '"dev@example.com" lacks the role view on that hub.');
@@ -121,6 +122,7 @@ test('a link survives the sign-in, and the two-person rule holds between the CLI
     ...['events', 'items', 'lists/plan.delete'].map((it) => `views/runs/${id}/${it}`),
   ])
     expect([route, (await dev.request.get(`${base}/v1/${route}`)).status()]).toEqual([route, 403]);
+  await dev.close();
 
   const alex = await byProvider('alex', `${gate}?from=chat`);
   expect(alex.url()).toBe(`${base}${gate}?from=chat`);

@@ -1,4 +1,5 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
+import path from 'node:path';
 import type { Page } from 'playwright-core';
 import { database } from '../../sandbox/estate.js';
 import * as make from '../../sandbox/manifests.js';
@@ -19,6 +20,7 @@ import {
 import { RemoteUnmoor } from '../support/library.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, HOLD, names, Scenario } from '../support/scenario.js';
+import { sharedWorker } from '../support/workers.js';
 
 let [server, base]: [Server?, string?] = [];
 // Registered first, so that it runs before the scenario takes the state folder away.
@@ -35,11 +37,13 @@ const api = (name: string) => new RemoteUnmoor({ server: base, token: tokenOf(na
 const tab = (page: Page, name: string | RegExp) =>
   link(page.getByRole('navigation', { name: 'This run' }), name).click();
 
-async function start(twoPerson = true) {
+async function config(twoPerson: boolean) {
   const standing = [{ selector: 'env=dev', deadFor: '1h', owner: 'ops' }];
   const prod = { kubeconfig: s.hub.kubeconfig, protect: ['tier=core'], approvals: { twoPerson, standing } };
-  const config = { hubs: { prod }, api: { publicUrl: base, tokens: await tokensIn(s.stateDir, ROLES) } };
-  server = await front.serve(s.stateDir, config);
+  return { hubs: { prod }, api: { publicUrl: base, tokens: await tokensIn(s.stateDir, ROLES) } };
+}
+async function start() {
+  server = await front.serve(s.stateDir, await config(true));
 }
 async function drainToOutageGate() {
   const { id } = await api('rita').drain({ cluster: 'member1', reason: MARKUP });
@@ -145,6 +149,8 @@ test('a drain, from the fleet to its receipt: one person asks, and another answe
   await confirm(rita, 'Pause', 'Pause');
   await sees(region(rita, 'Blockers'), new RegExp(`^unmoor unpause drain-member1-\\w+ --server ${base}$`));
   await confirm(rita, 'Go on', 'Go on');
+  // An open page asks for its run every second.
+  await rita.goto('about:blank');
 
   await confirm(alex, `Leave: Deployment ${s.ns}/ledger`, 'Leave it');
   await sees(alex, '5 ready Pods become 0');
@@ -308,10 +314,13 @@ test('rows stay put under the pointer, and a hidden tab asks for nothing', async
 });
 
 test('the name of a run that no worker has begun stays good afterwards, and no preview offers to start it again', async () => {
-  let run: string;
-  await s.withoutWorker(async () => void ({ run } = await api('rita').drain({ cluster: 'member1' })));
+  await sharedWorker.stop();
+  const { run } = await api('rita')
+    .drain({ cluster: 'member1' })
+    .finally(() => sharedWorker.start(s.stateDir));
   const alex = await as('alex', `/runs/${run}/gate`);
   await sees(alex, 'Carry out this plan?');
+  await alex.close();
   // A second start would join it, under a plan that its preview did not show.
   const rita = await as('rita', '/fleet/start?kind=drain&clusters=member1');
   await rita.getByLabel('Reason').fill('again');
@@ -388,6 +397,7 @@ test('a cascade and why are trees with the root cause marked', async () => {
     await expectAccessible(page);
   }
   await sees(rita, `ConfigMap ${s.ns}/owner is being deleted.`);
+  await rita.close();
   await s.free(s.hub, child);
   await sees(alex, 'Verified: a fresh read showed that nothing is left.');
 });
@@ -395,8 +405,7 @@ test('a cascade and why are trees with the root cause marked', async () => {
 test('orphans, guards and schedules have their actions', async () => {
   const stray = make.configMap(s.ns, 'stray');
   await s.create(make.namespace('karmada-es-gone'), stray);
-  await server.stop();
-  await start(false);
+  await writeFile(path.join(s.stateDir, 'unmoor.yaml'), JSON.stringify(await config(false)));
   const rita = await as('rita', '/orphans');
   await rita.getByLabel('Older than').fill('0');
   await rita.getByLabel('Dead clusters').fill('env=dev');

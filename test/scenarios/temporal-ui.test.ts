@@ -25,7 +25,8 @@ test('the link that the CLI prints shows the step, the blocker and the signal th
   expect(await (await handle.describe()).staticSummary()).toBe(`Unjoin \`member1\` from \`${hub}\``);
 
   const [, link] = /^Temporal UI: (.*)$/m.exec((await s.cli('resume', id, '--detach')).stderr);
-  const page = await browser.newPage({ viewport: { width: 1800, height: 1420 } });
+  const page = await browser.newPage({ viewport: { width: 1800, height: 1420 }, reducedMotion: 'reduce' });
+  s.afterTest(() => page.close());
   page.setDefaultTimeout(120_000);
   // The UI asks its makers for news and versions.
   await page.route(
@@ -72,6 +73,7 @@ test('a page of another origin can neither read nor write, even under a name tha
   await once(site, 'listening');
   s.afterTest(() => site.close().closeAllConnections());
   const page = await browser.newPage();
+  s.afterTest(() => page.close());
   await page.goto(`http://127.0.0.1:${(site.address() as any).port}/`);
   const route = `/api/v1/namespaces/unmoor/workflows/${id}`;
   const answer = JSON.stringify({ input: [{ gate: gate.name, digest: gate.digest, by: 'a page' }] });

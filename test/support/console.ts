@@ -1,6 +1,6 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import path from 'node:path';
-import axe from 'axe-core';
 import type { Browser, Locator, Page } from 'playwright-core';
 import { Relay } from '../../sandbox/control-plane/relay.js';
 import { freePorts, isLoopback } from '../../worker/ports.js';
@@ -8,6 +8,7 @@ import { openBrowser } from '../../bench/browser.js';
 import { startCli } from './cli.js';
 import { eventually } from './scenario.js';
 
+const AXE = await readFile(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const DESK = { width: 1280, height: 900 };
 const PHONE = { width: 375, height: 740 };
 
@@ -28,6 +29,8 @@ export class Windows {
   async open(url: string) {
     const context = await this.browser.newContext({
       viewport: DESK,
+      // Without a GPU, a spinner has the page drawn anew 60 times a second.
+      reducedMotion: 'reduce',
       permissions: ['clipboard-read', 'clipboard-write'],
     });
     context.setDefaultTimeout(120_000);
@@ -78,7 +81,7 @@ export async function confirm(page: Page, name: string, verb: string, fields: Re
 /** On a desk in light, and on a phone in dark: axe finds nothing, and nothing sticks out at the side. */
 export async function expectAccessible(page: Page) {
   await page.locator('.loading').first().waitFor({ state: 'detached' });
-  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(AXE);
   for (const [size, colorScheme] of [
     [PHONE, 'dark'],
     [DESK, 'light'],
@@ -86,7 +89,9 @@ export async function expectAccessible(page: Page) {
     await Promise.all([page.setViewportSize(size), page.emulateMedia({ colorScheme })]);
     const found = await page.evaluate(async () => {
       const runOnly = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa', 'best-practice'];
-      const { violations, passes } = await (window as any).axe.run({ runOnly, preload: false });
+      // Describing each element that passes costs as much as checking it.
+      const brief = { resultTypes: ['violations'], selectors: false };
+      const { violations, passes } = await (window as any).axe.run({ runOnly, preload: false, ...brief });
       const { scrollWidth, clientWidth } = document.documentElement;
       return {
         violations: violations
