@@ -1,10 +1,12 @@
-import { readFile, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import fc from 'fast-check';
 import { SERVICE_ACCOUNT } from '../../kube/objects.js';
 import { configMap, namespace } from '../../sandbox/manifests.js';
 import { runCli, startCli } from '../support/cli.js';
 import { eventually, Scenario } from '../support/scenario.js';
+import { copyEmptyDatabaseInto } from '../support/state-folder.js';
+import { sharedWorker } from '../support/workers.js';
 
 const s = new Scenario({ detached: true });
 const stateDir = () => path.join(s.stateDir, s.ns);
@@ -15,8 +17,10 @@ async function configure(api: object) {
   await writeFile(file, JSON.stringify({ hubs, api }));
   return ['--config', file, '--state-dir', stateDir(), '--listen', '127.0.0.1:0', '-o', 'json'];
 }
-async function serve(api: object, ...flags: string[]) {
-  const server = startCli(['serve', ...(await configure(api)), ...flags]);
+async function serve(api: object) {
+  await mkdir(stateDir(), { mode: 0o700, recursive: true });
+  await copyEmptyDatabaseInto(stateDir());
+  const server = startCli(['serve', ...(await configure(api)), '--no-worker']);
   s.afterTest(() => (server.child.kill(), server.ended));
   const { url, tokenFile } = await eventually('the server', () => JSON.parse(server.output.stdout));
   const send = (token: string, method: string, route: string, body?: string) =>
@@ -35,16 +39,6 @@ async function token(name: string, roles: string[], hubs?: string[]) {
   await writeFile(path.join(s.stateDir, `${name}.token`), name);
   return { name, tokenFile: `${name}.token`, roles, hubs };
 }
-
-test('with no tokens in the config, it makes one that only its owner can read, and says where', async () => {
-  const { call, tokenFile, output } = await serve({}, '--no-worker');
-  const own = (await readFile(tokenFile, 'utf8')).trim();
-
-  expect([(await call('', '/v1/teardowns')).status, (await call('guess', '/v1/server')).status]).toEqual([401, 401]);
-  expect((await call(own, '/v1/server')).caller.roles).toEqual(['view', 'request', 'approve']);
-  expect([path.dirname(tokenFile), (await stat(tokenFile)).mode & 0o077]).toEqual([stateDir(), 0]);
-  expect(output.stdout + output.stderr).not.toContain(own);
-});
 
 test("a token's roles hold on its hubs alone, on every route", async () => {
   const account = { ...SERVICE_ACCOUNT, namespace: s.ns, name: 'team' };
@@ -67,6 +61,8 @@ test("a token's roles hold on its hubs alone, on every route", async () => {
   expect([misspelt.code, misspelt.json.error.message]).toEqual([2, expect.stringContaining('"dve"')]);
   const tokens = [await token('admin', all), await token('ci', all, ['dev'])];
   const { call, send } = await serve({ tokens, tokenReview: { kubeconfig: s.hub.kubeconfig, subjects } });
+  await sharedWorker.start(stateDir());
+  s.afterTest(() => sharedWorker.stop());
   const inProd = { hub: 'prod', namespace: s.ns };
   const prod = await call('admin', '/v1/teardowns', { kind: 'delete', ...inProd, object: 'cm/a' });
   const guard = await call('admin', '/v1/teardowns', { kind: 'guard', ...inProd, type: 'cm/b' });
@@ -132,12 +128,16 @@ test("a token's roles hold on its hubs alone, on every route", async () => {
   expect((await call(team, `/v1/teardowns/${dev.id}/approve`, await answerTo(dev.id))).status).toBe(200);
 });
 
-test('no odd body, path or query gives a 500', async () => {
+test('with no tokens in the config it makes a private one, with which no odd body, path or query gives a 500', async () => {
+  const { call, send, tokenFile, output } = await serve({ limits: { requestsPerMinute: 1_000_000 } });
+  const own = (await readFile(tokenFile, 'utf8')).trim();
+  expect([(await call('', '/v1/teardowns')).status, (await call('guess', '/v1/server')).status]).toEqual([401, 401]);
+  expect((await call(own, '/v1/server')).caller.roles).toEqual(['view', 'request', 'approve']);
+  expect([path.dirname(tokenFile), (await stat(tokenFile)).mode & 0o077]).toEqual([stateDir(), 0]);
+
   await s.create(configMap(s.ns, 'a'));
-  const tokens = [await token('admin', ['request', 'approve'])];
-  const { call, send, output } = await serve({ tokens, limits: { requestsPerMinute: 1_000_000 } }, '--no-worker');
   const named = { hub: 'prod', namespace: s.ns, object: 'cm/a' };
-  const { id } = await call('admin', '/v1/teardowns', { kind: 'delete', ...named });
+  const { id } = await call(own, '/v1/teardowns', { kind: 'delete', ...named });
   const reference = { apiVersion: 'v1', kind: 'ConfigMap', namespace: s.ns, name: 'a' };
   const cluster = {
     hub: 'prod',
@@ -234,7 +234,7 @@ test('no odd body, path or query gives a 500', async () => {
           .flatMap(({ name }) => samples(6).map((it) => [`${route()}?${name}=${inUrl(it)}`, shapes[0]])),
       ];
       for (const [url, body] of requests) {
-        const response = await send('admin', method.toUpperCase(), url, JSON.stringify(body));
+        const response = await send(own, method.toUpperCase(), url, JSON.stringify(body));
         await response.body?.cancel();
         if (response.status === 500) failures.push(`${method} ${url} ${JSON.stringify(body)}`.slice(0, 300));
         sent += 1;
@@ -244,4 +244,5 @@ test('no odd body, path or query gives a 500', async () => {
 
   expect([failures, output.stderr.match(/failed: .*/g)]).toEqual([[], null]);
   expect(sent).toBeGreaterThan(700);
+  expect(output.stdout + output.stderr).not.toContain(own);
 });

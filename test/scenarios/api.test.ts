@@ -4,7 +4,7 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { Client, Connection } from '@temporalio/client';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { teardownSchema } from '../../client/api/schemas/responses.js';
-import { isOpen, RemoteUnmoor, type Teardown, Unmoor } from '../../client/index.js';
+import type { RemoteUnmoor as Remote, Teardown } from '../../client/index.js';
 import { SERVICE_ACCOUNT } from '../../kube/objects.js';
 import { Relay } from '../../sandbox/control-plane/relay.js';
 import { configMap } from '../../sandbox/manifests.js';
@@ -12,24 +12,25 @@ import { layoutOf } from '../../worker/embedded/layout.js';
 import { freePorts } from '../../worker/ports.js';
 import { holdsOn } from '../support/cascade.js';
 import { runWarmCli, startCli } from '../support/cli.js';
+import { isOpen, RemoteUnmoor } from '../support/library.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
+import { sharedWorker } from '../support/workers.js';
 
 let server: ReturnType<typeof startCli>;
-let [relay, direct]: [Relay?, Unmoor?] = [];
+let relay: Relay;
 let [base, temporalEnv] = ['', {}];
 // Registered first, so that it runs before the scenario takes the state folder away.
 afterAll(async () => {
   server?.child.kill();
   await server?.ended;
   relay?.close();
-  await direct?.close();
 });
-const s = new Scenario({ detached: true });
+const s = new Scenario();
 
 const ROLES = { viewer: ['view'], ci: ['request'], lead: ['approve'], admin: ['request', 'approve'] };
 const tokenOf = (name: string) => (name in ROLES ? `secret-of-${name}` : name);
-const as = (name: string) => new RemoteUnmoor({ server: base, token: tokenOf(name) });
+const as = (name: string): Remote => new RemoteUnmoor({ server: base, token: tokenOf(name) });
 const cli = (name: string, ...args: string[]) =>
   runWarmCli([...args, '--server', base], { UNMOOR_TOKEN: tokenOf(name) });
 const refusal = (work: Promise<unknown>) => work.then(String, ({ code }) => code);
@@ -59,9 +60,9 @@ function configure(twoPerson: boolean) {
     },
   });
 }
-async function serve() {
+async function serve(...more: string[]) {
   const flags = ['--config', await configure(true), '--state-dir', s.stateDir, '--listen', new URL(base).host];
-  server = startCli(['serve', ...flags], temporalEnv);
+  server = startCli(['serve', ...flags, ...more], temporalEnv);
   await eventually('the server', () => server.output.stdout.includes('Serving'));
 }
 
@@ -101,9 +102,17 @@ async function serviceAccountToken(audiences: string[]) {
   return ((await s.hub.api.transport.json(request as any)) as any).status.token;
 }
 
+/** Approves at the external server's own port, as anybody can who reaches it. */
+async function approveBehindTheApi(id: string, answer: object) {
+  const { address, namespace } = await s.unmoor.location();
+  const connection = await Connection.connect({ address });
+  s.afterTest(() => connection.close());
+  await new Client({ connection, namespace }).workflow.getHandle(id).signal('approve', answer);
+  return when(id, (it) => it.ignoredSignals.length + it.receipt.approvals.length > 0);
+}
+
 beforeAll(async () => {
-  direct = new Unmoor({ stateDir: s.stateDir, worker: false });
-  const [{ address, namespace }, [port, relayPort]] = [await direct.location(), await freePorts(2)];
+  const [{ address, namespace }, [port, relayPort]] = [await s.unmoor.location(), await freePorts(2)];
   relay = new Relay(relayPort, Number(address.split(':')[1]));
   await relay.open();
   base = `http://127.0.0.1:${port}`;
@@ -113,10 +122,10 @@ beforeAll(async () => {
     UNMOOR_KEY_FILE: layoutOf(s.stateDir).keyFile,
   };
   for (const name of Object.keys(ROLES)) await write(`${name}.token`, `${tokenOf(name)}\n`);
-  await serve();
+  await serve('--no-worker');
 });
 
-test('a whole unjoin over HTTP alone: a second caller approves, and events follow it', async () => {
+test('a whole unjoin over HTTP alone: only a second caller approves, not even a signal to Temporal, and events follow it', async () => {
   await s.propagate([s.app('web'), s.app('api')]);
   const request = { kind: 'unjoin', hub: 'prod', cluster: 'member1', reason: 'retired' };
   const start = (name: string, more = {}) => outcome(name, '/v1/teardowns', { ...request, ...more });
@@ -143,7 +152,7 @@ test('a whole unjoin over HTTP alone: a second caller approves, and events follo
     200,
     { state: 'planned', options: { wave: '3' } },
   ]);
-  expect(await direct.list()).toEqual([]);
+  expect(await s.unmoor.list()).toEqual([]);
   expect(await call('ci', '/v1/server')).toMatchObject([
     200,
     { hubs: ['prod', 'alias', 'plain'], caller: { name: 'ci', roles: ['request'] } },
@@ -172,6 +181,8 @@ test('a whole unjoin over HTTP alone: a second caller approves, and events follo
     '400 BadUsage',
     ...Array(3).fill('409 GateMismatch'),
   ]);
+  const signalled = await approveBehindTheApi(id, { ...answer, by: 'lead' });
+  expect([signatures(signalled), await s.marksOfUnmoor()]).toEqual([[], []]);
   expect((await call('lead', `${route}/approve`, { ...answer, reason: 'ticket 7' }))[0]).toBe(200);
 
   const after = await events(id, before.at(-1).id);
@@ -269,24 +280,6 @@ test('a batch gives nobody an answer to their own teardown, and a cluster can vo
   expect(server.output.stderr).toContain(`route="/v1/teardowns/:id/cancel" id="${own.id}" status=200 caller="ci"`);
 });
 
-test("the external server's own port is no way around the API's second person", async () => {
-  const object = configMap(s.ns, 'asked');
-  await s.create(object);
-  const { id } = await as('admin').delete({ hub: 'prod', namespace: s.ns, object: 'cm/asked' });
-  const { gate } = await atGate(id);
-  const { address, namespace } = await direct.location();
-  const connection = await Connection.connect({ address });
-  s.afterTest(() => connection.close());
-
-  const answer = { gate: gate.name, digest: gate.digest, by: 'lead' };
-  await new Client({ connection, namespace }).workflow.getHandle(id).signal('approve', answer);
-
-  const signalled = await when(id, (it) => it.ignoredSignals.length + it.receipt.approvals.length > 0);
-  expect([signatures(signalled), await s.has(s.hub, object)]).toEqual([[], true]);
-  await as('lead').approve(id);
-  expect(signatures(await ended(id))).toEqual([['plan', 'lead', 'API token']]);
-});
-
 test('the CLI works through the server, with files read on its own side, and across outages', async () => {
   await configure(false);
   await eventually('the namespace', () => s.has(s.member2, { apiVersion: 'v1', kind: 'Namespace', name: s.ns }));
@@ -330,7 +323,7 @@ test('the CLI works through the server, with files read on its own side, and acr
   expect([left.code, names(plan.delete)]).toEqual([3, ['ConfigMap/child', 'ConfigMap/parent']]);
   expect(left.stderr).toContain(`unmoor approve ${id} --digest ${gate.digest} --server ${base}\n`);
   expect([misplaced.code, misplaced.json.error.message]).toEqual([2, expect.stringContaining('--kubeconfig')]);
-  expect(await as('viewer').status(id)).toEqual(JSON.parse(JSON.stringify(await direct.status(id))));
+  expect(await as('viewer').status(id)).toEqual(JSON.parse(JSON.stringify(await s.unmoor.status(id))));
   const notes = [];
   const joiner = new RemoteUnmoor({ server: base, token: tokenOf('ci'), log: (line) => notes.push(line) });
   await joiner.delete({ ...where, object: 'cm/parent', includeUsers: true });
@@ -346,6 +339,9 @@ test('the CLI works through the server, with files read on its own side, and acr
   // A stream that was cut, not ended, would reject.
   expect([(await server.ended).code, await stream.text()]).toEqual([0, expect.stringContaining('event: teardown')]);
   expect(await refusal(as('viewer').list())).toBe('ServerUnreachable');
+  // From here on only the server's own worker is there, which must get over the outages too.
+  await sharedWorker.stop();
+  s.afterTest(() => sharedWorker.start(s.stateDir));
   relay.close();
   await serve();
   const statuses = () =>
