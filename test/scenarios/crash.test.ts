@@ -1,11 +1,16 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
+import { runWarmCli } from '../support/cli.js';
+import { Unmoor } from '../support/library.js';
 import { refuseCordon, slowMetrics } from '../support/obstacles.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
+import { copyEmptyDatabaseInto } from '../support/state-folder.js';
 
 const s = new Scenario({ detached: true });
+const warm = async (...args: string[]) => (await runWarmCli(args, { UNMOOR_STATE_DIR: s.stateDir })).json;
 
 test('killed with its Temporal server in every step, the same command finishes the same teardown', async () => {
+  await copyEmptyDatabaseInto(s.stateDir);
   const web = s.app('web');
   await s.propagate([web]);
   const shortfalls = await s.capacity({ web: 2 });
@@ -44,7 +49,7 @@ test('killed with its Temporal server in every step, the same command finishes t
     if (step === 'plan') {
       // Otherwise the command may be the last user of the server, and stop it.
       await eventually('the worker to start', () => (run.output.stdout + run.output.stderr).includes('Working for'));
-      expect((await s.cli(...command)).json.gate.name).toBe('plan');
+      expect((await warm(...command, '--kubeconfig', s.kubeconfig, '--no-worker')).gate.name).toBe('plan');
     } else await eventually(`${step} to begin`, () => new RegExp(`[▸✓] ${step}`).test(run.output.stderr));
     seconds[step] = (Date.now() - began) / 1000;
     await eventually(`${step} to be under way`, reached[step] ?? (() => true));
@@ -66,7 +71,9 @@ test('killed with its Temporal server in every step, the same command finishes t
   expect(json.receipt.staleSeries).toHaveLength(1);
   expect(await shortfalls()).toEqual([]);
   expect(await s.cluster()).toBeUndefined();
-  const { events } = (await s.cli('history', json.id)).json;
+  const unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
+  s.afterTest(() => unmoor.close());
+  const events = await unmoor.history(json.id);
   expect(events.filter(({ type }) => ['started', 'approved', 'ended'].includes(type))).toHaveLength(3);
-  expect((await s.cli('list')).json.items.map(({ id }) => id)).toEqual([json.id]);
+  expect((await warm('list', '-o', 'json')).items.map(({ id }) => id)).toEqual([json.id]);
 }, 400_000);

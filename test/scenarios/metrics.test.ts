@@ -3,18 +3,24 @@ import path from 'node:path';
 import { findGoneSeries } from '../../activities/metrics/gone.js';
 import { Backend } from '../../client/backend.js';
 import { reachHub } from '../../client/hub-access.js';
-import { Unmoor } from '../../client/index.js';
+import type { Unmoor as Library } from '../../client/index.js';
 import { KnownClusters } from '../../config/known-clusters.js';
 import { DEPLOYMENT, POD } from '../../kube/objects.js';
 import * as make from '../../sandbox/manifests.js';
 import { CLUSTER } from '../../sandbox/stand-ins/karmada/kinds.js';
 import { withConfiguredMembers } from '../../worker/configured-members.js';
 import { freePorts } from '../../worker/ports.js';
-import { startCli } from '../support/cli.js';
+import { runWarmCli, startCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
+import { Unmoor } from '../support/library.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { eventually, Scenario } from '../support/scenario.js';
+import { copyEmptyDatabaseInto } from '../support/state-folder.js';
+import { sharedWorker } from '../support/workers.js';
 
+let unmoor: Library;
+// Registered first, so that it runs before the scenario takes the state folder away.
+afterAll(() => unmoor?.close());
 const s = new Scenario({ detached: true });
 const TOKEN = 'token-of-the-test';
 const AS_DEAD = ['--approve', 'plan,abandon', '--dead-after', '0'];
@@ -24,13 +30,17 @@ async function write(name: string, content: unknown) {
   await writeFile(file, typeof content === 'string' ? content : JSON.stringify(content));
   return file;
 }
+const env = () => ({ UNMOOR_STATE_DIR: s.stateDir, UNMOOR_CONFIG: path.join(s.stateDir, 'unmoor.yaml') });
 function start(...args: string[]) {
-  const env = { UNMOOR_STATE_DIR: s.stateDir, UNMOOR_CONFIG: path.join(s.stateDir, 'unmoor.yaml') };
-  const run = startCli([...args, '-o', 'json'], env);
+  const run = startCli([...args, '-o', 'json'], env());
   s.afterTest(() => (run.child.kill(), run.ended));
   return run;
 }
-const cli = (...args: string[]) => start(...args).ended;
+const cli = (...args: string[]) => runWarmCli([...args, '--no-worker', '-o', 'json'], env());
+async function startWorker() {
+  await sharedWorker.start(s.stateDir);
+  s.afterTest(() => sharedWorker.stop());
+}
 async function endpoint(...args: Parameters<typeof startEndpoint>) {
   const started = await startEndpoint(...args);
   s.afterTest(started.stop);
@@ -41,6 +51,13 @@ const neverReached = (name: string, labels = {}) => ({
   ...CLUSTER,
   metadata: { name, labels },
   spec: { syncMode: 'Push', id: name },
+});
+
+// Holds the Temporal server, which each command would otherwise start anew.
+beforeAll(async () => {
+  await copyEmptyDatabaseInto(s.stateDir);
+  unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
+  await unmoor.location();
 });
 
 test('a Prometheus that scrapes through unmoor loses the older gauges of a removed cluster, and nothing else', async () => {
@@ -129,8 +146,6 @@ test('a Prometheus that scrapes through unmoor loses the older gauges of a remov
   expect([await inPrometheus(), await inPrometheus({ job: 'other' })]).toEqual([{}, {}]);
 
   await ownMetrics('unmoor_open_gates{hub="prod",gate="plan"} 0');
-  const unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
-  s.afterTest(() => unmoor.close());
   const { id } = await unmoor.sweep({ config: path.join(s.stateDir, 'unmoor.yaml'), hub: 'prod' });
   const sweep = await eventually("the server's worker to sweep", async () => {
     const teardown = await unmoor.status(id);
@@ -212,7 +227,8 @@ test('a batch restarts the controller once, though killed in the rollout, and a 
   await eventually('the new Pods', async () => (await newPods()).length === 2);
   first.child.kill('SIGKILL');
   await first.ended;
-  const second = start(...command, '--metrics-url', down);
+  await startWorker();
+  const second = start(...command, '--metrics-url', down, '--no-worker');
   await eventually('the batch to be followed again', () => second.output.stderr.includes('▸ clear-metrics'));
   for (const pod of await newPods()) await place(pod, '127.0.0.4');
   await s.fleet.setReadyDelay(host, 0);
@@ -262,6 +278,7 @@ test("the config's kubeconfig for a member is used in a batch, and by a worker t
   );
 
   await write('member1.kubeconfig', await readFile(s.member1.kubeconfig, 'utf8'));
+  await startWorker();
   const { json: batch } = await cli('unjoin', 'member1', 'member2');
   const backend = await Backend.open(s.stateDir, () => undefined);
   s.afterTest(() => backend.close());

@@ -3,7 +3,7 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { SECRET } from '../../kube/objects.js';
-import { runCli } from '../support/cli.js';
+import { runWarmCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 import { filesIn, findSecrets, historiesOn } from '../support/secrets.js';
@@ -68,7 +68,8 @@ test('no secret reaches a history, a log, a notice, a receipt or the state folde
   const config = await file('unmoor.yaml', JSON.stringify({ hubs: { lab: hub }, receipts: { folder: 'receipts' } }));
   let output = '';
   const cli = async (...args: string[]) => {
-    const run = await runCli([...args, '-o', 'json', '--full'], {
+    // All the work is left to the worker whose log is scanned.
+    const run = await runWarmCli([...args, '--no-worker', '-o', 'json', '--full'], {
       UNMOOR_STATE_DIR: s.stateDir,
       UNMOOR_CONFIG: config,
     });

@@ -5,10 +5,11 @@ import { layoutOf } from '../../worker/embedded/layout.js';
 import { freePorts } from '../../worker/ports.js';
 import type { TemporalServer } from '../../worker/server.js';
 import { openTemporal } from '../../worker/temporal.js';
-import { runCli, startCli } from '../support/cli.js';
+import { runCli, runWarmCli, startCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 import { installAccount } from '../support/shipped-rbac.js';
+import { copyEmptyDatabaseInto } from '../support/state-folder.js';
 
 let server: TemporalServer;
 // Registered first, so that the server stops before its folder is removed.
@@ -26,7 +27,7 @@ const machine = (name: string) => ({
   UNMOOR_STATE_DIR: at(name),
   UNMOOR_LOG_FORMAT: 'json',
 });
-const cli = (...args: string[]) => runCli([...args, '-o', 'json'], machine('cli'));
+const cli = (...args: string[]) => runWarmCli([...args, '-o', 'json'], machine('cli'));
 
 async function configure(account: string, rbac: object, hub: object = {}) {
   const kubeconfig = await installAccount(s.hub, account, { hub: 'karmada', ...rbac }, at(account));
@@ -35,6 +36,8 @@ async function configure(account: string, rbac: object, hub: object = {}) {
 }
 
 beforeAll(async () => {
+  await mkdir(at('server'), { mode: 0o700 });
+  for (const stateDir of [at('server'), s.stateDir]) await copyEmptyDatabaseInto(stateDir);
   server = await openTemporal({ stateDir: at('server'), env: { ...process.env, TEMPORAL_ADDRESS: '' } });
   await mkdir(at('members'));
   await copyFile(s.member1.kubeconfig, at('members', 'member1.kubeconfig'));

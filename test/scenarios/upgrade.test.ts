@@ -4,11 +4,13 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { Client } from '@temporalio/client';
 import { Backend } from '../../client/backend.js';
-import { Unmoor } from '../../client/index.js';
 import { configMap } from '../../sandbox/manifests.js';
 import { layoutOf } from '../../worker/embedded/layout.js';
-import { runCli, startCli } from '../support/cli.js';
+import { runWarmCli, startCli } from '../support/cli.js';
+import { Unmoor } from '../support/library.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
+import { copyEmptyDatabaseInto } from '../support/state-folder.js';
+import { sharedWorker } from '../support/workers.js';
 
 const s = new Scenario({ detached: true });
 /** A built checkout of an earlier release. */
@@ -18,7 +20,17 @@ const CORDON = { key: 'unmoor.io/leaving', effect: 'NoSchedule' };
 /** One for each test, as an earlier release may refuse a folder that today's has opened. */
 const stateDir = () => path.join(s.stateDir, s.ns);
 const flags = () => ['--kubeconfig', s.kubeconfig, '--state-dir', stateDir(), '-o', 'json'];
-const today = (...args: string[]) => runCli([...args, ...flags()]);
+const today = (...args: string[]) => runWarmCli([...args, ...flags(), '--no-worker']);
+async function startTodaysWorker() {
+  await sharedWorker.start(stateDir());
+  s.afterTest(() => sharedWorker.stop());
+}
+
+beforeEach(async () => {
+  if (EARLIER) return;
+  await mkdir(stateDir(), { mode: 0o700 });
+  await copyEmptyDatabaseInto(stateDir());
+});
 
 const earlier = (...args: string[]) => earlierWith([...args, ...flags()]);
 function earlierWith(args: string[]) {
@@ -66,8 +78,11 @@ async function leaveOpenWithEarlierBuild(): Promise<string> {
 
 async function leaveOpenInReleasedFormat(): Promise<string> {
   const { id } = await startAsRecorded('0.1.0/unjoin-at-plan-gate');
+  await startTodaysWorker();
   const { code, json } = await today('resume', id);
   expect([code, json.gate.name]).toEqual([3, 'plan']);
+  // So that the answer meets a worker that has to replay it.
+  await sharedWorker.stop();
   return id;
 }
 
@@ -76,6 +91,7 @@ test('a teardown that an earlier release left at a gate is answered and finished
   const shortfalls = await s.capacity({ web: 2 });
   const id = await (EARLIER ? leaveOpenWithEarlierBuild() : leaveOpenInReleasedFormat());
 
+  await startTodaysWorker();
   const { code, json } = await today('approve', id);
 
   expect([code, json.state, json.receipt.verification]).toEqual([0, 'completed', 'verified']);
@@ -97,7 +113,7 @@ async function beforeTheKey<T>(work: (cli: (...args: string[]) => Promise<any>) 
     return await work(
       async (...args) =>
         (
-          await runCli(
+          await runWarmCli(
             [...args, ...flags(), ...asAdmin, ...(['delete', 'guard'].includes(args[0]) ? ['--worker'] : [])],
             env,
           )
@@ -121,20 +137,21 @@ test('a gate, a guard, a schedule and a receipt from before the key all go on', 
   expect([before.receipt.state, before.open.gate.name, before.schedule.runs]).toEqual(['completed', 'plan', 0]);
   expect((await s.read(s.hub, guarded)).metadata.finalizers).toHaveLength(1);
 
-  const unmoor = new Unmoor({ stateDir: stateDir() });
+  await startTodaysWorker();
+  const unmoor = new Unmoor({ stateDir: stateDir(), worker: false });
   s.afterTest(() => unmoor.close());
-  await unmoor.work();
   expect(JSON.parse(JSON.stringify(await unmoor.status(before.receipt.id)))).toMatchObject(before.receipt);
   await unmoor.approve(before.open.id);
   await s.remove(s.hub, guarded);
   await unmoor.schedules.resume('often');
 
+  // Each listing reads every history, so the cheap sign comes first.
+  await eventually('both to go', async () => !(await s.has(s.hub, gated)) && !(await s.has(s.hub, guarded)));
   const completed = async () => (await unmoor.list()).filter(({ state }) => state === 'completed');
   await eventually('both deletes and a sweep', async () => {
     const ended = (await completed()).map(({ kind, target }) => (kind === 'sweep' ? kind : target.name));
     return ['gated', 'guarded', 'sweep'].every((name) => ended.includes(name));
   });
-  expect([await s.has(s.hub, gated), await s.has(s.hub, guarded)]).toEqual([false, false]);
 });
 
 describe('a drain that an earlier release left in mid-move', () => {
@@ -219,6 +236,7 @@ describe('a drain that an earlier release left in mid-move', () => {
     expect([names(drained.json.receipt.moved), await s.pods(s.member1)]).toEqual([all, []]);
     expect(await places()).toEqual([['member2 2'], ['member2 2']]);
 
+    await startTodaysWorker();
     const restored = await today('uncordon', 'member1', '--restore', '--yes');
 
     expect([restored.code, names(restored.json.receipt.moved), restored.json.receipt.kept]).toEqual([0, all, []]);
