@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
-import { ifMissing, readTeardown, type TeardownRecord } from '../history/read.js';
+import { Follower, ifMissing, readTeardown, type TeardownRecord } from '../history/read.js';
 import { advanceFor, shownDamage } from '../model/gates.js';
 import { kindOf } from '../model/kinds.js';
 import type { Ledger } from '../model/ledger.js';
@@ -29,9 +29,9 @@ export const RECEIPT_LISTS: ListName[] = [
 
 export type Approvals = Pick<ApprovalTracker, 'isApproved' | 'signerOf'>;
 
-class Children extends Map<string, TeardownRecord> {}
+class Children extends Map<string, { record: TeardownRecord; follower: Follower }> {}
 
-/** Reads each only when its history has grown. Undefined for one that Temporal does not have. */
+/** Reads only what each history has grown by. Undefined for one that Temporal does not have. */
 export function readChildren(
   session: SessionState,
   items: Pick<Item, 'id' | 'runId'>[],
@@ -40,13 +40,14 @@ export function readChildren(
   // A batch merges all of its children in every pass. A sweep or roll takes an ended one in once.
   const keepsEnded = kindOf(session.summary).scope === 'roster' && !kindOf(session.summary).takesTurns;
   async function read(id: string, runId?: string): Promise<TeardownRecord> {
-    const cached = children.get(id);
+    const { record: cached, follower = new Follower() } = children.get(id) ?? {};
     if (cached?.summary.ended) return cached;
+    // A follower serves one read at a time, and an attempt that has timed out may still be reading.
+    children.delete(id);
     const description = await client.workflow.getHandle(id, runId).describe();
     const unchanged = cached?.runId === description.runId && cached.events === description.historyLength;
-    const record = unchanged ? cached : await readTeardown(client, description);
-    if (record.summary.ended && !keepsEnded) children.delete(id);
-    else children.set(id, record);
+    const record = unchanged ? cached : await readTeardown(client, description, follower);
+    if (!record.summary.ended || keepsEnded) children.set(id, { record, follower });
     return record;
   }
   return pLimit(4).map(items, ({ id, runId }) => read(id, runId).catch(ifMissing));

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Follower } from '../history/read.js';
 import type { Snapshot } from '../history/records.js';
 import type { KubeconfigSource } from '../kube/kubeconfig.js';
 import { objectionTo, objectionToApproval, shownDamage } from '../model/gates.js';
@@ -204,7 +205,8 @@ export class Signals {
 
   /** A request is safe in the history at once, but shows only when a worker has taken it in. */
   private async untilSeen(id: string): Promise<Snapshot> {
-    let snapshot = await this.reader.read(id);
+    const follower = new Follower();
+    let snapshot = await this.reader.read(id, { follower });
     const served = await this.reader.ensureWorker(taskQueueOf(snapshot.summary.request.hub.id));
     const deadline = Date.now() + (served ? SEEN_WITHIN_MS : 0);
     while (
@@ -213,7 +215,7 @@ export class Signals {
       Date.now() < deadline
     ) {
       await sleep(POLL_MS);
-      snapshot = await this.reader.read(id);
+      snapshot = await this.reader.read(id, { follower });
     }
     return snapshot;
   }

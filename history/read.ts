@@ -65,7 +65,8 @@ class RunReader {
   private lastEventId = 0;
 
   constructor(
-    private readonly client: Client,
+    /** Each activity has its own, and a worker's connection may be replaced. */
+    public client: Client,
     private readonly id: string,
     readonly runId?: string,
   ) {}
@@ -167,6 +168,7 @@ export class Follower {
   readRun(client: Client, id: string, runId: string, openLength?: number): Promise<RunRecord> {
     let reader = [this.current, this.previous].find((it) => it?.runId === runId);
     if (!reader) [this.previous, this.current] = [this.current, (reader = new RunReader(client, id, runId))];
+    reader.client = client;
     return reader.read({ openLength });
   }
 
