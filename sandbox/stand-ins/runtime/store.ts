@@ -9,7 +9,7 @@ import { generationChanged, isDeleting, keyOf } from './objects.js';
 /** `object` is the last state known if it is `gone`. */
 export type Listener<T> = (object: T, change: { previous?: T; gone: boolean }) => void;
 
-const RELIST_MS = 500;
+const [RELIST_MS, LONGEST_RELIST_MS] = [500, 5000];
 const AMEND_ATTEMPTS = 10;
 const versionOf = (object: PartialObject): number => Number(object.metadata.resourceVersion);
 
@@ -133,7 +133,7 @@ export class Store<T extends PartialObject> {
 
   private async follow(onFilled: () => void): Promise<void> {
     const options = { namespace: this.namespace, signal: this.stopped.signal };
-    while (!options.signal.aborted) {
+    for (let unserved = 0; !options.signal.aborted;) {
       try {
         const { items, resourceVersion } = await this.api.snapshot(
           this.kind,
@@ -146,6 +146,7 @@ export class Store<T extends PartialObject> {
           if (!listed.has(object.metadata.uid) && versionOf(object) <= this.watchedUpTo) this.remove(object);
         }
         for (const object of items) this.put(object);
+        unserved = 0;
         onFilled();
         for (;;) {
           for await (const event of this.api.watch(this.kind, String(this.watchedUpTo), options)) {
@@ -155,9 +156,11 @@ export class Store<T extends PartialObject> {
           }
           await sleep(50, undefined, options);
         }
-      } catch {
+      } catch (error) {
         // A kind that is not served yet, a member that is down and a watch that expired all mend the same way.
-        await sleep(RELIST_MS);
+        unserved = hasCode(error, 404) ? unserved + 1 : 0;
+        // A kind that has long been missing has most likely gone for good.
+        await sleep(unserved < 40 ? RELIST_MS : LONGEST_RELIST_MS);
       }
     }
   }
