@@ -29,10 +29,11 @@ function write(content: string, { size = 0, folder = newFolder(), name = 'file.y
 }
 const times = (count: number, text: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => text(index));
+const SPACES = Buffer.alloc(MIB, ' ');
 const endless = () =>
   new Readable({
     read() {
-      this.push(Buffer.alloc(MIB, ' '));
+      this.push(SPACES);
     },
   });
 

@@ -10,6 +10,7 @@ import { isPortFree } from '../../worker/ports.js';
 import { findProgram } from '../../worker/programs/index.js';
 import type { TemporalServer } from '../../worker/server.js';
 import { openTemporal } from '../../worker/temporal.js';
+import { copyEmptyDatabaseInto } from '../support/state-folder.js';
 import { refusal, scratchFolders, until, writeScript } from './support.js';
 import { buildUserProgram, startUser } from './user-process.js';
 
@@ -69,6 +70,12 @@ function stateFolder(prefix?: string) {
   };
 }
 
+async function folderWithDatabase() {
+  const folder = stateFolder();
+  await copyEmptyDatabaseInto(folder.stateDir);
+  return folder;
+}
+
 async function clientOf(server: TemporalServer) {
   const connection = await Connection.connect(server.connectionOptions);
   cleanUps.push(() => connection.close());
@@ -105,7 +112,7 @@ test('a new folder, even one with an awkward name, gets a usable namespace with 
 });
 
 (process.platform === 'linux' ? test : test.skip)('every port is on loopback', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   await folder.open();
   // ls exits 1 if a connection closes while it lists.
   const openFiles = spawnSync('ls', ['-l', `/proc/${folder.pid()}/fd`], { encoding: 'utf8' }).stdout;
@@ -133,7 +140,7 @@ test('processes that start at once share one server, which the last to leave sto
 });
 
 test('a user that arrives as the last one leaves gets a working server, also through a symlink', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   const stateDir = join(newFolder(), 'link');
   symlinkSync(folder.stateDir, stateDir);
   let server = await folder.open();
@@ -146,7 +153,7 @@ test('a user that arrives as the last one leaves gets a working server, also thr
 });
 
 test('Ctrl-C spares the server, and the next user adopts and stops it', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   const user = folder.user();
   await user.says('attached');
   const pid = folder.pid();
@@ -159,7 +166,7 @@ test('Ctrl-C spares the server, and the next user adopts and stops it', async ()
 });
 
 test('a workflow resumes after kill -9 of its worker and the server', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   const server = await folder.open();
   await startWorkflow(await clientOf(server));
   const first = folder.user('work');
@@ -174,7 +181,7 @@ test('a workflow resumes after kill -9 of its worker and the server', async () =
 });
 
 test('an attached user brings a killed server back, and open clients and workers carry on', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   const client = await clientOf(await folder.open());
   const worker = folder.user('work');
   await worker.says('attached');
@@ -212,7 +219,7 @@ describe.each([
 });
 
 test('a process that has the old pid is left alone, and a taken port is replaced', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   const first = await folder.open();
   await first.release();
   const bystander = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' });
@@ -228,7 +235,7 @@ test('a process that has the old pid is left alone, and a taken port is replaced
 });
 
 test('a restart that fails is reported and tried again', async () => {
-  const folder = stateFolder();
+  const folder = await folderWithDatabase();
   const scripts = newFolder();
   const broken = join(scripts, 'broken');
   const wrapper = writeScript(scripts, 'temporal', `[ -e '${broken}' ] && exit 1\n'${env.UNMOOR_TEMPORAL_BIN}' "$@"`);

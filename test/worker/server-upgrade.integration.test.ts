@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import sqlite from 'node-sqlite3-wasm';
@@ -14,9 +14,11 @@ const newFolder = scratchFolders();
 /** A Temporal CLI with a server newer than the pinned one. */
 const NEWER = process.env.UNMOOR_TEST_NEWER_TEMPORAL;
 let [temporal, minor] = ['', 0];
+let used: Awaited<ReturnType<typeof makeUsedFolder>>;
 beforeAll(async () => {
   temporal = await findPinnedProgram('temporal', () => {}, process.env);
   minor = Number((await serverVersionOf(temporal, process.env)).split('.')[1]);
+  used = await makeUsedFolder();
 });
 
 /** The pinned program on PATH, under another version. */
@@ -50,9 +52,8 @@ async function contents(client: Client) {
   return { listed: listed.sort(), namespace: namespaceInfo.id, events: JSON.stringify(events), spec };
 }
 
-async function usedFolder(alterSchema?: string) {
+async function makeUsedFolder() {
   const stateDir = newFolder();
-  const layout = layoutOf(stateDir);
   const before = await using(stateDir, { UNMOOR_TEMPORAL_BIN: temporal }, async (client) => {
     await client.workflow.start('any', { workflowId: 'open', taskQueue: 'test' });
     await (await client.workflow.start('any', { workflowId: 'closed', taskQueue: 'test' })).terminate();
@@ -61,6 +62,13 @@ async function usedFolder(alterSchema?: string) {
     await until(async () => (await contents(client)).listed.join() === 'closed TERMINATED,open RUNNING');
     return contents(client);
   });
+  return { database: layoutOf(stateDir).database, before };
+}
+
+function usedFolder(alterSchema?: string) {
+  const stateDir = newFolder();
+  const layout = layoutOf(stateDir);
+  cpSync(used.database, layout.database, { recursive: true });
   if (alterSchema) {
     const db = new sqlite.Database(sqliteFileIn(layout.database));
     db.exec(`PRAGMA locking_mode = EXCLUSIVE; ${alterSchema}`);
@@ -68,7 +76,7 @@ async function usedFolder(alterSchema?: string) {
   }
   const version = () => JSON.parse(readFileSync(join(layout.database, 'created-by.json'), 'utf8')).serverVersion;
   const backups = () => readdirSync(layout.folder).filter((name) => name.startsWith('database-'));
-  return { stateDir, layout, before, version, backups, original: version() };
+  return { stateDir, layout, before: used.before, version, backups, original: version() };
 }
 
 test.each([
@@ -81,7 +89,7 @@ test.each([
     DROP TABLE current_executions; CREATE TABLE current_executions AS SELECT * FROM fewer; DROP TABLE fewer`,
   ],
 ])('the next server on PATH takes over a database with %s', async (_, alterSchema) => {
-  const { stateDir, before, version, backups, original } = await usedFolder(alterSchema);
+  const { stateDir, before, version, backups, original } = usedFolder(alterSchema);
 
   await using(stateDir, NEWER ? { UNMOOR_TEMPORAL_BIN: NEWER } : onPath(1), async (client) => {
     expect(await contents(client)).toEqual(before);
@@ -94,7 +102,7 @@ test.each([
 
 test('with a server on PATH that is older, far newer, or has no place for some data, the pinned one is used', async () => {
   const unknownTable = "CREATE TABLE later (value); INSERT INTO later VALUES ('kept')";
-  const { stateDir, layout, before, version, backups, original } = await usedFolder(unknownTable);
+  const { stateDir, layout, before, version, backups, original } = usedFolder(unknownTable);
 
   for (const ahead of [-1, 5, 1]) expect(await using(stateDir, onPath(ahead), contents)).toEqual(before);
   const insisted = { UNMOOR_TEMPORAL_BIN: await findProgram('temporal', () => {}, onPath(1)) };
@@ -106,7 +114,7 @@ test('with a server on PATH that is older, far newer, or has no place for some d
 });
 
 test('a migration that was killed between its two renames is finished, and never taken for an empty folder', async () => {
-  const { stateDir, layout, before } = await usedFolder();
+  const { stateDir, layout, before } = usedFolder();
   renameSync(layout.database, layout.unfinishedDatabase);
 
   expect(await using(stateDir, { UNMOOR_TEMPORAL_BIN: temporal }, contents)).toEqual(before);
