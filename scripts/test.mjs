@@ -61,8 +61,8 @@ const points = path.join(folder, 'points.jsonl');
 if (crash) process.env.UNMOOR_TEST_POINTS = points;
 if (upstream || traps) process.env.UNMOOR_TEST_TRAPS = '1';
 const selection = given.length > 0 || crash ? given : traps ? ['test/traps/'] : upstreamTests;
-// Scenarios wait half of the time, so five fill two cores. A real fleet takes one test at a time.
-const workers = upstream ? '--runInBand' : `--maxWorkers=${crash ? 3 : 5}`;
+// Scenarios wait half of the time, so four fill two cores. A real fleet takes one test at a time.
+const workers = upstream ? '--runInBand' : `--maxWorkers=${crash ? 3 : 4}`;
 const options = [workers, '--json', `--outputFile=${results}`];
 const jest = spawn('npm', ['run', '--silent', 'jest', '--', ...options, ...selection], { stdio: 'inherit' });
 const [[status], [lintStatus]] = await Promise.all([once(jest, 'close'), linted]);

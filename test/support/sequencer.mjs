@@ -1,15 +1,21 @@
 import { statSync } from 'node:fs';
 import Sequencer from '@jest/test-sequencer';
 
+/** The files that use their jest worker's sandbox. */
+export const ON_A_FLEET =
+  /test\/(scenarios\/|crash\/|traps\/|kube\/(server|resource-names)|docs\/guides|deploy\/chart)/;
+
 /** A worker keeps one sandbox at a time, so the files of one shape run together. Short files fill the gaps at the end. */
 const GROUPS = [
   /kubefleet/,
-  /scenarios\/(?!replace\.|three-members|installed-hubs)|crash\/sample|kube\/(server|resource-names)|docs\/guides|deploy\/chart/,
-  /scenarios|sandbox|replay|\.integration\./,
+  /scenarios\/(replace\.|three-members|installed-hubs)/,
+  ON_A_FLEET,
+  /sandbox|replay|\.integration\./,
   /./,
 ];
 /** Short files that run long, and would end their group alone. */
-const LONG = /docs\/guides|scenarios\/(crash|interrupted|replace|roll)\.|bench\/(scale|history)|bad-input/;
+const LONG =
+  /docs\/guides|scenarios\/(crash|interrupted|replace|roll)\.|crash\/sample|bench\/(scale|history)|bad-input/;
 
 export default class extends (Sequencer.default ?? Sequencer) {
   sort(tests) {
