@@ -11,7 +11,6 @@ import { Unmoor } from '../support/library.js';
 import { readyPods } from '../support/moves.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
-import { sharedWorker } from '../support/workers.js';
 
 const s = new Scenario();
 const d = new Deleter(s, 'member2');
@@ -117,14 +116,11 @@ describe('a cluster that the config protects', () => {
   test('only from the middle of its unjoin on waits for a person then', async () => {
     const id = await s.unjoin(await protectedHub());
     await s.atGate(id, 'outage');
-    // So that it learns of both at once. That needs no crash, and no new process.
-    await sharedWorker.stop();
-    try {
+    // So that it learns of both at once.
+    await s.withoutWorker(async () => {
       await markMember1(PROD);
       await s.unmoor.resume(id, { approve: ['outage'] });
-    } finally {
-      await sharedWorker.start(s.stateDir);
-    }
+    }, 'stop');
 
     expect((await s.atGate(id, 'plan')).gate.objects).toMatchObject([{ name: 'member1', reason: 'Protected' }]);
     expect(await s.pods(s.member1)).toHaveLength(2);

@@ -12,7 +12,6 @@ import { layoutOf, sqliteFileIn } from '../../worker/embedded/layout.js';
 import { findProgram } from '../../worker/programs/index.js';
 import { runWarmCli, startCli } from '../support/cli.js';
 import { eventually, Scenario } from '../support/scenario.js';
-import { sharedWorker } from '../support/workers.js';
 
 const s = new Scenario();
 const DAY_MS = 86_400_000;
@@ -262,9 +261,7 @@ test('only the turns of a schedule that unmoor made, and that still exists, swee
 
 test('a worker without the key leaves a signed teardown as it is, for one that has it', async () => {
   const { id, answer } = await atDeleteGate('signed');
-  // Making way needs no crash, and no new process.
-  await sharedWorker.stop();
-  try {
+  await s.withoutWorker(async () => {
     const env = { TEMPORAL_ADDRESS: (await s.unmoor.location()).address, TEMPORAL_NAMESPACE: namespace };
     const keyless = startCli(['worker', '--state-dir', s.stateDir], env);
     s.afterTest(() => keyless.child.kill('SIGKILL'));
@@ -274,9 +271,7 @@ test('a worker without the key leaves a signed teardown as it is, for one that h
     await eventually('it to give the task back', async () => (await failures()).some((it) => it?.includes('no key')));
     keyless.child.kill('SIGKILL');
     await keyless.ended;
-  } finally {
-    await sharedWorker.start(s.stateDir);
-  }
+  }, 'stop');
 
   await ignored(id, 1);
   await s.unmoor.approve(id, { by: 'owner' });

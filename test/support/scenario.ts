@@ -93,8 +93,9 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
     return this.worker.log;
   }
 
-  async withoutWorker(work: () => Promise<void>) {
-    await this.worker.kill();
+  /** A crash costs a new process, so ask for `'stop'` where the worker only has to make way. */
+  async withoutWorker(work: () => Promise<void>, ending: 'kill' | 'stop' = 'kill') {
+    await this.worker[ending]();
     await work().finally(() => this.worker.start(this.stateDir));
   }
 
