@@ -20,7 +20,6 @@ import {
 import { RemoteUnmoor } from '../support/library.js';
 import { deadCluster } from '../support/orphans.js';
 import { eventually, HOLD, names, Scenario } from '../support/scenario.js';
-import { sharedWorker } from '../support/workers.js';
 
 let [server, base]: [Server?, string?] = [];
 // Registered first, so that it runs before the scenario takes the state folder away.
@@ -314,10 +313,7 @@ test('rows stay put under the pointer, and a hidden tab asks for nothing', async
 });
 
 test('the name of a run that no worker has begun stays good afterwards, and no preview offers to start it again', async () => {
-  await sharedWorker.stop();
-  const { run } = await api('rita')
-    .drain({ cluster: 'member1' })
-    .finally(() => sharedWorker.start(s.stateDir));
+  const { run } = await s.withoutWorker(() => api('rita').drain({ cluster: 'member1' }), 'stop');
   const alex = await as('alex', `/runs/${run}/gate`);
   await sees(alex, 'Carry out this plan?');
   await alex.close();

@@ -94,9 +94,9 @@ export class Scenario<F extends Fleet | KubeFleet = Fleet> {
   }
 
   /** A crash costs a new process, so ask for `'stop'` where the worker only has to make way. */
-  async withoutWorker(work: () => Promise<void>, ending: 'kill' | 'stop' = 'kill') {
+  async withoutWorker<T>(work: () => Promise<T>, ending: 'kill' | 'stop' = 'kill') {
     await this.worker[ending]();
-    await work().finally(() => this.worker.start(this.stateDir));
+    return work().finally(() => this.worker.start(this.stateDir));
   }
 
   /**
