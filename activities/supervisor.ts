@@ -29,7 +29,7 @@ export const RECEIPT_LISTS: ListName[] = [
 
 export type Approvals = Pick<ApprovalTracker, 'isApproved' | 'signerOf'>;
 
-class Children extends Map<string, { record: TeardownRecord; follower: Follower }> {}
+class Children extends Map<string, { record: TeardownRecord; follower?: Follower }> {}
 
 /** Reads only what each history has grown by. Undefined for one that Temporal does not have. */
 export function readChildren(
@@ -47,7 +47,8 @@ export function readChildren(
     const description = await client.workflow.getHandle(id, runId).describe();
     const unchanged = cached?.runId === description.runId && cached.events === description.historyLength;
     const record = unchanged ? cached : await readTeardown(client, description, follower);
-    if (!record.summary.ended || keepsEnded) children.set(id, { record, follower });
+    if (!record.summary.ended) children.set(id, { record, follower });
+    else if (keepsEnded) children.set(id, { record });
     return record;
   }
   return pLimit(4).map(items, ({ id, runId }) => read(id, runId).catch(ifMissing));

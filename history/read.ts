@@ -97,7 +97,9 @@ class RunReader {
 
   private fold(event: HistoryEvent): void {
     const { record } = this;
-    this.lastEventId = Number(event.eventId);
+    // The retry of a failed task is shown before it is stored, and a request may yet take its event ids.
+    const task = event.workflowTaskScheduledEventAttributes ?? event.workflowTaskStartedEventAttributes;
+    if (!task || Number(event.taskId) > 0) this.lastEventId = Number(event.eventId);
     const started = event.workflowExecutionStartedEventAttributes;
     record.previousRunId ??= started?.continuedExecutionRunId || undefined;
     this.originalRun ??= started?.originalExecutionRunId ?? undefined;
