@@ -71,7 +71,8 @@ export class TeardownReader {
   async *watch(id: string, { signal, full }: ReadOptions & { signal?: AbortSignal } = {}): AsyncGenerator<Update> {
     const { records, epilogues } = await this.backend();
     const follower = new Follower();
-    for (let seen = '', changedAt = Date.now(), unreachable = false; !signal?.aborted;) {
+    const watchedSince = Date.now();
+    for (let seen = '', unreachable = false; !signal?.aborted;) {
       const began = Date.now();
       try {
         const description = await this.describe(id);
@@ -81,7 +82,7 @@ export class TeardownReader {
           const { teardown, awaitsAnswer } = snapshot;
           epilogues.note(snapshot);
           const first = seen === '';
-          [seen, changedAt, unreachable] = [version, began, false];
+          [seen, unreachable] = [version, false];
           if (first && isOpen(teardown)) await this.ensureWorker(description.taskQueue);
           yield { teardown: await this.shown(snapshot), awaitsAnswer };
           if (!isOpen(teardown)) return;
@@ -92,7 +93,7 @@ export class TeardownReader {
         unreachable = true;
       }
       // A long history takes long to read, so it is read less often. Nor does a long wait need each moment.
-      const usualMs = Math.max(POLL_MS, Math.min(1000, (began - changedAt) / 4));
+      const usualMs = Math.max(POLL_MS, Math.min(1000, (began - watchedSince) / 100));
       await sleep(Math.min(3000, Math.max(usualMs, 4 * (Date.now() - began))), undefined, { signal }).catch(
         () => undefined,
       );
