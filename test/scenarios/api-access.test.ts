@@ -18,8 +18,6 @@ async function configure(api: object) {
   return ['--config', file, '--state-dir', stateDir(), '--listen', '127.0.0.1:0', '-o', 'json'];
 }
 async function serve(api: object) {
-  await mkdir(stateDir(), { mode: 0o700, recursive: true });
-  await copyEmptyDatabaseInto(stateDir());
   const server = startCli(['serve', ...(await configure(api)), '--no-worker']);
   s.afterTest(() => (server.child.kill(), server.ended));
   const { url, tokenFile } = await eventually('the server', () => JSON.parse(server.output.stdout));
@@ -60,6 +58,8 @@ test("a token's roles hold on its hubs alone, on every route", async () => {
   const misspelt = await runCli(['serve', ...(await configure({ tokens: [await token('ci', all, ['dve'])] }))]);
   expect([misspelt.code, misspelt.json.error.message]).toEqual([2, expect.stringContaining('"dve"')]);
   const tokens = [await token('admin', all), await token('ci', all, ['dev'])];
+  await mkdir(stateDir(), { mode: 0o700, recursive: true });
+  await copyEmptyDatabaseInto(stateDir());
   const { call, send } = await serve({ tokens, tokenReview: { kubeconfig: s.hub.kubeconfig, subjects } });
   await sharedWorker.start(stateDir());
   s.afterTest(() => sharedWorker.stop());

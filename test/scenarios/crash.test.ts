@@ -71,9 +71,11 @@ test('killed with its Temporal server in every step, the same command finishes t
   expect(json.receipt.staleSeries).toHaveLength(1);
   expect(await shortfalls()).toEqual([]);
   expect(await s.cluster()).toBeUndefined();
+  // Keeps the server up for both commands.
   const unmoor = new Unmoor({ stateDir: s.stateDir, worker: false });
   s.afterTest(() => unmoor.close());
-  const events = await unmoor.history(json.id);
+  await unmoor.location();
+  const { events } = await warm('history', json.id, '-o', 'json');
   expect(events.filter(({ type }) => ['started', 'approved', 'ended'].includes(type))).toHaveLength(3);
   expect((await warm('list', '-o', 'json')).items.map(({ id }) => id)).toEqual([json.id]);
 }, 400_000);

@@ -52,7 +52,7 @@ test('two simultaneous requests give one teardown, repeats add an approval and t
   expect(await s.marksOfUnmoor()).toEqual([]);
 
   const third = await s.cli('unjoin', 'member1', '--yes', '--wave', '7', '--detach');
-  expect(third.stderr).toContain('now has --wave 7, in place of --wave 100');
+  expect([third.code, third.stderr]).toEqual([0, expect.stringContaining('now has --wave 7, in place of --wave 100')]);
   await eventually('the move to start', async () => (await s.pods(s.member2)).length === 2);
   await s.empty();
   // A repeat without the gate does not remove it.

@@ -3,7 +3,7 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { SECRET } from '../../kube/objects.js';
-import { runWarmCli } from '../support/cli.js';
+import { runCli, runWarmCli } from '../support/cli.js';
 import { startEndpoint } from '../support/endpoint.js';
 import { eventually, names, Scenario } from '../support/scenario.js';
 import { filesIn, findSecrets, historiesOn } from '../support/secrets.js';
@@ -68,20 +68,19 @@ test('no secret reaches a history, a log, a notice, a receipt or the state folde
   const config = await file('unmoor.yaml', JSON.stringify({ hubs: { lab: hub }, receipts: { folder: 'receipts' } }));
   let output = '';
   const cli = async (...args: string[]) => {
-    // All the work is left to the worker whose log is scanned.
-    const run = await runWarmCli([...args, '--no-worker', '-o', 'json', '--full'], {
-      UNMOOR_STATE_DIR: s.stateDir,
-      UNMOOR_CONFIG: config,
-    });
+    const start = args.includes('--no-worker') ? runWarmCli : runCli;
+    const run = await start([...args, '-o', 'json', '--full'], { UNMOOR_STATE_DIR: s.stateDir, UNMOOR_CONFIG: config });
     output += run.stdout + run.stderr;
     return run;
   };
 
   const withPassword = `${endpoint.url.replace('//', `//user:${plant("a URL's password")}@`)}/metrics`;
   const withToken = `${endpoint.url}/metrics?token=${plant("a URL's token")}`;
-  const refused = await cli('unjoin', 'member1', '--yes', '--metrics-url', withPassword, '--prometheus', withToken);
+  const unjoin = ['unjoin', 'member1', '--yes', '--no-worker'];
+  const refused = await cli(...unjoin, '--metrics-url', withPassword, '--prometheus', withToken);
+  // This one has a worker of its own, which logs to the command's output.
   const deleted = await cli('delete', 'secret/deleted', '-n', s.ns, '--yes');
-  const unjoined = await cli('unjoin', 'member1', '--yes', '--reason', plant('the reason'));
+  const unjoined = await cli(...unjoin, '--reason', plant('the reason'));
 
   expect([refused.code, deleted.code, unjoined.code]).toEqual([2, 0, 0]);
   expect(names(unjoined.json.receipt.moved)).toEqual(['Deployment/web', 'Secret/moved']);
