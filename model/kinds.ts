@@ -15,7 +15,7 @@ export const kindSchema = z.enum([
 ]);
 export type TeardownKind = z.infer<typeof kindSchema>;
 
-/** All that shared code may know of a kind of run. Nothing has a default, so a new kind is never taken for an old one. */
+/** All that shared code may know of a kind of run. */
 export interface KindDescriptor {
   /** Histories hold this name, and those of the steps. */
   workflowType: string;

@@ -1,4 +1,4 @@
-// The one judge of whether an old copy may go. A move is unsafe until the facts show otherwise.
+// The one judge of whether an old copy may go: `judgeRelease`. A move is unsafe until the facts show otherwise.
 import { showAmount } from '../amounts.js';
 import { TIMINGS } from '../timings.js';
 import { creditOf, measureOf, missingSign, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';
