@@ -16,7 +16,7 @@ import { until } from './until.js';
 
 /** Starts the control planes and the stand-ins, joins the members, and returns the metrics URL. */
 export async function boot(plan: BootPlan, processes: Processes, log: (line: string) => void): Promise<string> {
-  const { directory, programs, unserved } = plan;
+  const { directory, programs, apiServerFlags } = plan;
   const flavour = plan.hub === 'kubefleet' ? kubeFleet : karmada;
   const [client = 0, peer = 0] = await freePorts(2);
   log(`Starting API servers for the hub and ${plan.members.join(', ')}`);
@@ -32,7 +32,7 @@ export async function boot(plan: BootPlan, processes: Processes, log: (line: str
   async function startCluster(name: string): Promise<SandboxCluster> {
     const [port = 0, publicPort = port] = await freePorts(name === HUB ? 1 : 2);
     if (name !== HUB) await relays.set(name, new Relay(publicPort, port)).get(name)?.open();
-    const serverPlan = { directory, name, port, publicPort, etcdUrl, unserved };
+    const serverPlan = { directory, name, port, publicPort, etcdUrl, flags: apiServerFlags };
     const server = await startApiServer(processes, programs.apiServer, serverPlan);
     const cluster = openCluster(name, kubeconfigFile(directory, name, 'stand-ins'));
     await untilReady(cluster);

@@ -17,7 +17,7 @@ export interface BootPlan {
   readyDelaySeconds: number;
   upstreamCrds: string | false;
   lean?: boolean;
-  unserved?: string[];
+  apiServerFlags?: Record<string, string>;
   programs: { etcd: string; apiServer: string; controllerManager: string };
 }
 

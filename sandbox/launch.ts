@@ -20,8 +20,8 @@ export interface SandboxOptions {
   upstreamCrds?: string | false;
   /** Karmada only: in place of its controllers for workloads, one that is cheap enough for 10,000 bindings. */
   lean?: boolean;
-  /** Built-in APIs to switch off, as `--runtime-config` names them. */
-  unserved?: string[];
+  /** Further flags of every API server. */
+  apiServerFlags?: Record<string, string>;
   log?: (line: string) => void;
 }
 
@@ -57,7 +57,7 @@ export async function launch(options: SandboxOptions = {}): Promise<SandboxAddre
     readyDelaySeconds: Math.min(readyDelaySeconds, Number.MAX_SAFE_INTEGER),
     upstreamCrds,
     lean: options.lean,
-    unserved: options.unserved,
+    apiServerFlags: options.apiServerFlags,
     programs,
     parent: process.pid,
   };

@@ -19,7 +19,7 @@ interface ApiServerPlan {
   /** Where everyone but its own controller manager reaches it. */
   publicPort: number;
   etcdUrl: string;
-  unserved?: string[];
+  flags?: Record<string, string>;
 }
 
 const AUDIT_POLICY = {
@@ -43,7 +43,7 @@ const AUDIT_POLICY = {
 export async function startApiServer(
   processes: Processes,
   program: string,
-  { directory, name, port, publicPort, etcdUrl, unserved }: ApiServerPlan,
+  { directory, name, port, publicPort, etcdUrl, flags }: ApiServerPlan,
 ): Promise<ApiServer> {
   const home = join(directory, name);
   mkdirSync(home);
@@ -76,11 +76,11 @@ export async function startApiServer(
     'service-account-signing-key-file': signingKeyFile,
     // A hub runs no controller that would lift the finalizer that protects volumes in use.
     'disable-admission-plugins': `ServiceAccount,TaintNodesByCondition${name === HUB ? ',StorageObjectInUseProtection' : ''}`,
-    ...(unserved && { 'runtime-config': unserved.map((api) => `${api}=false`).join(',') }),
     'enable-priority-and-fairness': false,
     profiling: false,
     'audit-policy-file': write('audit-policy.json', JSON.stringify(AUDIT_POLICY)),
     'audit-log-path': auditLogFile(directory, name),
+    ...flags,
   });
 
   // The server signs its own certificate, and writes the key once that file is complete.

@@ -55,7 +55,7 @@ export class Processes {
     const log = openSync(this.logFile(name), 'a');
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
     // No inherited ETCD_* or proxy settings. A lazier garbage collector trades memory for CPU.
-    const runtime = { GOGC: '200', GOMAXPROCS: process.env.GOMAXPROCS };
+    const runtime = { GOGC: process.env.GOGC ?? '200', GOMAXPROCS: process.env.GOMAXPROCS };
     const child = spawn(program, args, { stdio: ['ignore', log, log], env: { ...runtime, ...env } });
     closeSync(log);
     child.once('error', (error) => this.onFailure(new Error(`Cannot run ${name}: ${error.message}`)));

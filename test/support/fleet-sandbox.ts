@@ -13,6 +13,28 @@ const UNSERVED = [
   ...['csidrivers', 'csinodes', 'csistoragecapacities', 'volumeattachments'].map((it) => `storage.k8s.io/v1/${it}`),
 ];
 
+/** Seldom written. Each kind's watch cache has timers of its own, which are most of what an idle API server costs. */
+const UNCACHED = Object.entries({
+  '': 'limitranges nodes persistentvolumeclaims persistentvolumes replicationcontrollers resourcequotas',
+  '.admissionregistration.k8s.io':
+    'mutatingwebhookconfigurations validatingwebhookconfigurations validatingadmissionpolicies validatingadmissionpolicybindings',
+  '.apiregistration.k8s.io': 'apiservices',
+  '.apps': 'controllerrevisions daemonsets',
+  '.autoscaling': 'horizontalpodautoscalers',
+  '.batch': 'cronjobs',
+  '.coordination.k8s.io': 'leases',
+  '.networking.k8s.io': 'ingressclasses ingresses ipaddresses networkpolicies servicecidrs',
+  '.node.k8s.io': 'runtimeclasses',
+  '.rbac.authorization.k8s.io': 'clusterrolebindings clusterroles rolebindings roles',
+  '.scheduling.k8s.io': 'priorityclasses',
+  '.storage.k8s.io': 'storageclasses',
+}).flatMap(([group, resources]) => resources.split(' ').map((it) => `${it}${group}`));
+
+const apiServerFlags = {
+  'runtime-config': UNSERVED.map((api) => `${api}=false`).join(),
+  'watch-cache-sizes': UNCACHED.map((resource) => `${resource}#0`).join(),
+};
+
 /** Jest loads modules afresh for each test file, so a file remembers which sandbox is this process's. */
 export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise<SandboxAddress> {
   const registry = process.env.UNMOOR_TEST_SANDBOXES;
@@ -24,7 +46,7 @@ export async function sandboxOfThisWorker(options: SandboxOptions = {}): Promise
   // Even an idle sandbox costs a good part of a core.
   if (known) await shutDown(known);
   const upstreamCrds = process.env.UNMOOR_TEST_OWN_CRDS ? false : undefined;
-  const address = await launch({ upstreamCrds, unserved: UNSERVED, ...options });
+  const address = await launch({ upstreamCrds, apiServerFlags, ...options });
   writeFileSync(file, JSON.stringify({ ...address, shape }));
   return address;
 }

@@ -1,11 +1,12 @@
 import TestRunner from 'jest-runner';
-import { ON_A_FLEET } from './sequencer.mjs';
+import { ON_A_FLEET, ON_A_SERVER } from './sequencer.mjs';
 
 const isOnKubeFleet = ({ path }) => path.includes('/scenarios/kubefleet/');
 
 /**
- * Gives KubeFleet's scenarios one worker of their own, and after them the files that need no fleet.
+ * Gives KubeFleet's scenarios one worker of their own, and after them the files that need a server but no fleet.
  * Spread over all workers, the first would make each start a second sandbox, and the others would keep each one's idling.
+ * The quick files come last, and fill the cores while the last scenarios wait.
  */
 export default class {
   supportsEventEmitters = true;
@@ -32,8 +33,8 @@ export default class {
     const own = tests.filter(isOnKubeFleet);
     const isOneWorkersShare = own.length > 0 && own.length * maxWorkers < tests.length;
     if (options.serial || !isOneWorkersShare) return run(tests, maxWorkers);
-    const fleetless = tests.filter(({ path }) => !ON_A_FLEET.test(path));
-    const onKarmada = tests.filter((it) => !own.includes(it) && !fleetless.includes(it));
-    await Promise.all([run(own, 1).then(() => run(fleetless, 1)), run(onKarmada, maxWorkers - 1)]);
+    const fleetless = tests.filter(({ path }) => !ON_A_FLEET.test(path) && ON_A_SERVER.test(path));
+    const others = tests.filter((it) => !own.includes(it) && !fleetless.includes(it));
+    await Promise.all([run(own, 1).then(() => run(fleetless, 1)), run(others, maxWorkers - 1)]);
   }
 }

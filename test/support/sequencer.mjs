@@ -5,12 +5,17 @@ import Sequencer from '@jest/test-sequencer';
 export const ON_A_FLEET =
   /test\/(scenarios\/|crash\/|traps\/|kube\/(server|resource-names)|docs\/guides|deploy\/chart)/;
 
+/** Of the others, those that start a server or need the build. */
+export const ON_A_SERVER = /sandbox|replay|\.integration\./;
+
 /** A worker keeps one sandbox at a time, so the files of one shape run together. Short files fill the gaps at the end. */
 const GROUPS = [
   /kubefleet/,
   /scenarios\/(replace\.|three-members|installed-hubs)/,
+  // These kill the shared worker, which costs least before it has warmed up.
+  /scenarios\/(guard-and-why|hooks|roll|schedule|strangers|workloads)\./,
   ON_A_FLEET,
-  /sandbox|replay|\.integration\./,
+  ON_A_SERVER,
   /./,
 ];
 /** Short files that run long, and would end their group alone. */
