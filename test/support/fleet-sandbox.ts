@@ -14,21 +14,36 @@ const UNSERVED = [
 ];
 
 /** Seldom written. Each kind's watch cache has timers of its own, which are most of what an idle API server costs. */
-const UNCACHED = Object.entries({
-  '': 'limitranges nodes persistentvolumeclaims persistentvolumes replicationcontrollers resourcequotas',
-  '.admissionregistration.k8s.io':
-    'mutatingwebhookconfigurations validatingwebhookconfigurations validatingadmissionpolicies validatingadmissionpolicybindings',
-  '.apiregistration.k8s.io': 'apiservices',
-  '.apps': 'controllerrevisions daemonsets',
-  '.autoscaling': 'horizontalpodautoscalers',
-  '.batch': 'cronjobs',
-  '.coordination.k8s.io': 'leases',
-  '.networking.k8s.io': 'ingressclasses ingresses ipaddresses networkpolicies servicecidrs',
-  '.node.k8s.io': 'runtimeclasses',
-  '.rbac.authorization.k8s.io': 'clusterrolebindings clusterroles rolebindings roles',
-  '.scheduling.k8s.io': 'priorityclasses',
-  '.storage.k8s.io': 'storageclasses',
-}).flatMap(([group, resources]) => resources.split(' ').map((it) => `${it}${group}`));
+const UNCACHED = [
+  'limitranges',
+  'nodes',
+  'persistentvolumeclaims',
+  'persistentvolumes',
+  'replicationcontrollers',
+  'resourcequotas',
+  'mutatingwebhookconfigurations.admissionregistration.k8s.io',
+  'validatingwebhookconfigurations.admissionregistration.k8s.io',
+  'validatingadmissionpolicies.admissionregistration.k8s.io',
+  'validatingadmissionpolicybindings.admissionregistration.k8s.io',
+  'apiservices.apiregistration.k8s.io',
+  'controllerrevisions.apps',
+  'daemonsets.apps',
+  'horizontalpodautoscalers.autoscaling',
+  'cronjobs.batch',
+  'leases.coordination.k8s.io',
+  'ingressclasses.networking.k8s.io',
+  'ingresses.networking.k8s.io',
+  'ipaddresses.networking.k8s.io',
+  'networkpolicies.networking.k8s.io',
+  'servicecidrs.networking.k8s.io',
+  'runtimeclasses.node.k8s.io',
+  'clusterrolebindings.rbac.authorization.k8s.io',
+  'clusterroles.rbac.authorization.k8s.io',
+  'rolebindings.rbac.authorization.k8s.io',
+  'roles.rbac.authorization.k8s.io',
+  'priorityclasses.scheduling.k8s.io',
+  'storageclasses.storage.k8s.io',
+];
 
 const apiServerFlags = {
   'runtime-config': UNSERVED.map((api) => `${api}=false`).join(),

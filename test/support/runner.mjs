@@ -1,10 +1,10 @@
 import TestRunner from 'jest-runner';
-import { ON_A_FLEET, ON_A_SERVER } from './sequencer.mjs';
+import { NOT_QUICK, ON_A_FLEET } from './sequencer.mjs';
 
 const isOnKubeFleet = ({ path }) => path.includes('/scenarios/kubefleet/');
 
 /**
- * Gives KubeFleet's scenarios one worker of their own, and after them the files that need a server but no fleet.
+ * Gives KubeFleet's scenarios one worker of their own, and after them the files that need a server or the build, but no fleet.
  * Spread over all workers, the first would make each start a second sandbox, and the others would keep each one's idling.
  * The quick files come last, and fill the cores while the last scenarios wait.
  */
@@ -33,7 +33,7 @@ export default class {
     const own = tests.filter(isOnKubeFleet);
     const isOneWorkersShare = own.length > 0 && own.length * maxWorkers < tests.length;
     if (options.serial || !isOneWorkersShare) return run(tests, maxWorkers);
-    const fleetless = tests.filter(({ path }) => !ON_A_FLEET.test(path) && ON_A_SERVER.test(path));
+    const fleetless = tests.filter(({ path }) => !ON_A_FLEET.test(path) && NOT_QUICK.test(path));
     const others = tests.filter((it) => !own.includes(it) && !fleetless.includes(it));
     await Promise.all([run(own, 1).then(() => run(fleetless, 1)), run(others, maxWorkers - 1)]);
   }

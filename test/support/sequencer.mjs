@@ -1,21 +1,22 @@
 import { statSync } from 'node:fs';
 import Sequencer from '@jest/test-sequencer';
+import { INTEGRATION } from '../../jest.config.js';
 
 /** The files that use their jest worker's sandbox. */
 export const ON_A_FLEET =
   /test\/(scenarios\/|crash\/|traps\/|kube\/(server|resource-names)|docs\/guides|deploy\/chart)/;
 
-/** Of the others, those that start a server or need the build. */
-export const ON_A_SERVER = /sandbox|replay|\.integration\./;
+/** The files that `npm run test:quick` leaves out. */
+export const NOT_QUICK = new RegExp(INTEGRATION.join('|').replace('<rootDir>', ''));
 
 /** A worker keeps one sandbox at a time, so the files of one shape run together. Short files fill the gaps at the end. */
 const GROUPS = [
-  /kubefleet/,
+  /(scenarios|crash|traps)\/kubefleet/,
   /scenarios\/(replace\.|three-members|installed-hubs)/,
   // These kill the shared worker, which costs least before it has warmed up.
   /scenarios\/(guard-and-why|hooks|roll|schedule|strangers|workloads)\./,
   ON_A_FLEET,
-  ON_A_SERVER,
+  NOT_QUICK,
   /./,
 ];
 /** Short files that run long, and would end their group alone. */
