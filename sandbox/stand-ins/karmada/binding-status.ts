@@ -6,6 +6,8 @@ import type { Binding, ClusterReport, Work } from './kinds.js';
 import { BINDING_NAME, BINDING_NAMESPACE, CLUSTER_BINDING_NAME } from './marks.js';
 import { clusterOfNamespace } from './names.js';
 
+const REPORT_MS = 200;
+
 /** Stands in for the binding status controllers: one entry per Work, held ones included. */
 export function startBindingStatus(hub: Hub): void {
   const queue = new WorkQueue('binding-status', async (key) => {
@@ -19,11 +21,11 @@ export function startBindingStatus(hub: Hub): void {
     await hub.bindings.update(binding, (draft) => aggregate(draft, reports), 'status');
   });
   hub.bindings.onChange((binding, { previous }) => {
-    if (previous && generationChanged(binding, previous)) queue.add(keyOf(binding.metadata));
+    if (previous && generationChanged(binding, previous)) queue.addWithin(keyOf(binding.metadata), REPORT_MS);
   });
   hub.works.onChange(({ metadata: { annotations } }) => {
     const name = annotations[BINDING_NAME] ?? annotations[CLUSTER_BINDING_NAME];
-    if (name) queue.add(keyOf({ namespace: annotations[BINDING_NAMESPACE], name }));
+    if (name) queue.addWithin(keyOf({ namespace: annotations[BINDING_NAMESPACE], name }), REPORT_MS);
   });
 }
 

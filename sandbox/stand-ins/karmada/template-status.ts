@@ -4,6 +4,8 @@ import type { Hub } from './hub.js';
 import { reflectedFields } from './interpreter.js';
 import type { Resource, Status } from './kinds.js';
 
+const REPORT_MS = 1000;
+
 /** Stands in for Karmada's status aggregation: a template's counts are the sums of its copies'. */
 export function startTemplateStatus(hub: Hub): void {
   const queue = new WorkQueue('template-status', async (key) => {
@@ -13,7 +15,7 @@ export function startTemplateStatus(hub: Hub): void {
     const statuses = (binding.status?.aggregatedStatus ?? []).map(({ status = {} }) => status);
     await hub.templates.of(template).update(template, (draft) => aggregate(draft, statuses), 'status');
   });
-  hub.bindings.onChange((binding) => queue.add(keyOf(binding.metadata)));
+  hub.bindings.onChange((binding) => queue.addWithin(keyOf(binding.metadata), REPORT_MS));
 }
 
 function aggregate(template: Resource, statuses: Status[]): void {

@@ -7,6 +7,7 @@ import type { Binding, Placement } from './kinds.js';
 import { isTargeted, policySnapshotName, wantedCount } from './policy.js';
 import type { Selection } from './selection.js';
 
+const REPORT_MS = 500;
 const REASONS = {
   Applied: ['ApplySucceeded', 'ApplyFailed'],
   Available: ['ResourceAvailable', 'ResourceNotAvailableYet'],
@@ -29,9 +30,10 @@ export function startPlacementStatus(hub: Hub, selection: Selection): void {
       .filter((it) => isTargeted(it) && it.spec.schedulingPolicySnapshotName === policySnapshotName(placement));
     await hub.placements.update(placement, (draft) => report(draft, bindings, selectedResources), 'status');
   });
-  hub.placements.onChange(({ metadata }) => queue.add(keyOf(metadata)));
-  hub.bindings.onChange((binding) => queue.add(placementKeyOf(binding)));
-  selection.onChange(() => hub.placements.all().forEach(({ metadata }) => queue.add(keyOf(metadata))));
+  const add = (key: string): void => queue.addWithin(key, REPORT_MS);
+  hub.placements.onChange(({ metadata }) => add(keyOf(metadata)));
+  hub.bindings.onChange((binding) => add(placementKeyOf(binding)));
+  selection.onChange(() => hub.placements.all().forEach(({ metadata }) => add(keyOf(metadata))));
 }
 
 function report(placement: Placement, bindings: Binding[], selectedResources: object[]): void {

@@ -21,6 +21,11 @@ export class WorkQueue {
     queueMicrotask(() => this.drain());
   }
 
+  /** Adds the key within `ms`, so that a burst of changes is reconciled once. */
+  addWithin(key: string, ms: number): void {
+    if (!this.timers.has(key) && !this.waiting.has(key)) this.addAfter(key, ms);
+  }
+
   addAfter(key: string, ms: number): void {
     clearTimeout(this.timers.get(key));
     const due = (): void => {
