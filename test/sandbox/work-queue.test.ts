@@ -7,9 +7,9 @@ afterEach(() => void jest.useRealTimers());
 test('a key that keeps changing is reconciled once in each window, and after its last change', async () => {
   const began = Date.now();
   const times = [];
-  const queue = new WorkQueue('test', async () => void times.push(Date.now() - began));
+  const queue = new WorkQueue('test', async () => void times.push(Date.now() - began), { delayMs: 200 });
   for (let change = 0; change < 5; change++) {
-    queue.addWithin('web', 200);
+    queue.add('web');
     await jest.advanceTimersByTimeAsync(80);
   }
   await jest.advanceTimersByTimeAsync(1000);
@@ -18,10 +18,11 @@ test('a key that keeps changing is reconciled once in each window, and after its
 
 test('a change during a reconcile is reconciled again', async () => {
   let runs = 0;
-  const queue = new WorkQueue('test', async (key) => {
-    if (++runs === 1) queue.addWithin(key, 200);
-  });
-  queue.addWithin('web', 200);
+  const reconcile = async (key) => {
+    if (++runs === 1) queue.add(key);
+  };
+  const queue = new WorkQueue('test', reconcile, { delayMs: 200 });
+  queue.add('web');
   await jest.advanceTimersByTimeAsync(1000);
   expect(runs).toBe(2);
 });

@@ -6,11 +6,9 @@ import type { Binding, ClusterReport, Work } from './kinds.js';
 import { BINDING_NAME, BINDING_NAMESPACE, CLUSTER_BINDING_NAME } from './marks.js';
 import { clusterOfNamespace } from './names.js';
 
-const REPORT_MS = 200;
-
 /** Stands in for the binding status controllers: one entry per Work, held ones included. */
 export function startBindingStatus(hub: Hub): void {
-  const queue = new WorkQueue('binding-status', async (key) => {
+  const reconcile = async (key: string): Promise<void> => {
     const binding = hub.bindings.get(key);
     if (!binding || isDeleting(binding)) return;
     const reports = hub
@@ -19,13 +17,14 @@ export function startBindingStatus(hub: Hub): void {
       .map(reportOf);
     reports.sort((a, b) => a.clusterName.localeCompare(b.clusterName));
     await hub.bindings.update(binding, (draft) => aggregate(draft, reports), 'status');
-  });
+  };
+  const queue = new WorkQueue('binding-status', reconcile, { delayMs: 200 });
   hub.bindings.onChange((binding, { previous }) => {
-    if (previous && generationChanged(binding, previous)) queue.addWithin(keyOf(binding.metadata), REPORT_MS);
+    if (previous && generationChanged(binding, previous)) queue.add(keyOf(binding.metadata));
   });
   hub.works.onChange(({ metadata: { annotations } }) => {
     const name = annotations[BINDING_NAME] ?? annotations[CLUSTER_BINDING_NAME];
-    if (name) queue.addWithin(keyOf({ namespace: annotations[BINDING_NAMESPACE], name }), REPORT_MS);
+    if (name) queue.add(keyOf({ namespace: annotations[BINDING_NAMESPACE], name }));
   });
 }
 

@@ -4,18 +4,17 @@ import type { Hub } from './hub.js';
 import { reflectedFields } from './interpreter.js';
 import type { Resource, Status } from './kinds.js';
 
-const REPORT_MS = 1000;
-
 /** Stands in for Karmada's status aggregation: a template's counts are the sums of its copies'. */
 export function startTemplateStatus(hub: Hub): void {
-  const queue = new WorkQueue('template-status', async (key) => {
+  const reconcile = async (key: string): Promise<void> => {
     const binding = hub.bindings.get(key);
     const template = binding && hub.templateOf(binding);
     if (!binding || !template || isDeleting(binding) || !reflectedFields(template)) return;
     const statuses = (binding.status?.aggregatedStatus ?? []).map(({ status = {} }) => status);
     await hub.templates.of(template).update(template, (draft) => aggregate(draft, statuses), 'status');
-  });
-  hub.bindings.onChange((binding) => queue.addWithin(keyOf(binding.metadata), REPORT_MS));
+  };
+  const queue = new WorkQueue('template-status', reconcile, { delayMs: 1000 });
+  hub.bindings.onChange((binding) => queue.add(keyOf(binding.metadata)));
 }
 
 function aggregate(template: Resource, statuses: Status[]): void {

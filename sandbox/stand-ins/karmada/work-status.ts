@@ -9,11 +9,9 @@ import type { Members } from './members.js';
 
 type ManifestStatuses = NonNullable<NonNullable<Work['status']>['manifestStatuses']>;
 
-const REPORT_MS = 200;
-
 /** Stands in for the work status controller. A member that stops answering keeps its last report. */
 export function startWorkStatus(hub: Hub, members: Members): void {
-  const queue = new WorkQueue('work-status', async (key) => {
+  const reconcile = async (key: string): Promise<void> => {
     const work = hub.works.get(key);
     const cluster = work && hub.clusterOf(work);
     if (!work || !cluster || isDeleting(work) || !isTrue(work, 'Applied')) return;
@@ -28,7 +26,8 @@ export function startWorkStatus(hub: Hub, members: Members): void {
     });
     if (manifestStatuses.length === 0) return;
     await hub.works.update(work, (draft) => (draft.status = { ...draft.status, manifestStatuses }), 'status');
-  });
-  hub.works.onChange((work) => queue.addWithin(keyOf(work.metadata), REPORT_MS));
-  members.onCopyChange((cluster) => (copy) => queue.addWithin(workKeyOf(cluster, copy), REPORT_MS));
+  };
+  const queue = new WorkQueue('work-status', reconcile, { delayMs: 200 });
+  hub.works.onChange((work) => queue.add(keyOf(work.metadata)));
+  members.onCopyChange((cluster) => (copy) => queue.add(workKeyOf(cluster, copy)));
 }

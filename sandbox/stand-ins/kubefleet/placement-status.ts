@@ -7,7 +7,6 @@ import type { Binding, Placement } from './kinds.js';
 import { isTargeted, policySnapshotName, wantedCount } from './policy.js';
 import type { Selection } from './selection.js';
 
-const REPORT_MS = 500;
 const REASONS = {
   Applied: ['ApplySucceeded', 'ApplyFailed'],
   Available: ['ResourceAvailable', 'ResourceNotAvailableYet'],
@@ -15,7 +14,7 @@ const REASONS = {
 
 /** Stands in for the placement controller's report: what is selected, where it is scheduled, and how it fares. */
 export function startPlacementStatus(hub: Hub, selection: Selection): void {
-  const queue = new WorkQueue('placement-status', async (key) => {
+  const reconcile = async (key: string): Promise<void> => {
     const placement = hub.placements.get(key);
     if (!placement || isDeleting(placement)) return;
     const selectedResources = (await selection.manifestsOf(placement)).map((it) => ({
@@ -29,11 +28,11 @@ export function startPlacementStatus(hub: Hub, selection: Selection): void {
       .bindingsOf(key)
       .filter((it) => isTargeted(it) && it.spec.schedulingPolicySnapshotName === policySnapshotName(placement));
     await hub.placements.update(placement, (draft) => report(draft, bindings, selectedResources), 'status');
-  });
-  const add = (key: string): void => queue.addWithin(key, REPORT_MS);
-  hub.placements.onChange(({ metadata }) => add(keyOf(metadata)));
-  hub.bindings.onChange((binding) => add(placementKeyOf(binding)));
-  selection.onChange(() => hub.placements.all().forEach(({ metadata }) => add(keyOf(metadata))));
+  };
+  const queue = new WorkQueue('placement-status', reconcile, { delayMs: 500 });
+  hub.placements.onChange(({ metadata }) => queue.add(keyOf(metadata)));
+  hub.bindings.onChange((binding) => queue.add(placementKeyOf(binding)));
+  selection.onChange(() => hub.placements.all().forEach(({ metadata }) => queue.add(keyOf(metadata))));
 }
 
 function report(placement: Placement, bindings: Binding[], selectedResources: object[]): void {

@@ -4,6 +4,11 @@ const WORKERS = 8;
 const FIRST_RETRY_MS = 20;
 const LONGEST_RETRY_MS = 1000;
 
+interface Options {
+  /** How long an added key waits, so that a burst of changes is reconciled once. */
+  delayMs?: number;
+}
+
 /** Reconciles each key that is added, never twice at once, and again after a failure. */
 export class WorkQueue {
   private readonly waiting = new Set<string>();
@@ -14,25 +19,27 @@ export class WorkQueue {
   constructor(
     private readonly name: string,
     private readonly reconcile: (key: string) => Promise<void>,
+    private readonly options: Options = {},
   ) {}
 
   add(key: string): void {
-    this.waiting.add(key);
-    queueMicrotask(() => this.drain());
-  }
-
-  /** Adds the key within `ms`, so that a burst of changes is reconciled once. */
-  addWithin(key: string, ms: number): void {
-    if (!this.timers.has(key) && !this.waiting.has(key)) this.addAfter(key, ms);
+    const { delayMs } = this.options;
+    if (!delayMs) this.enqueue(key);
+    else if (!this.timers.has(key) && !this.waiting.has(key)) this.addAfter(key, delayMs);
   }
 
   addAfter(key: string, ms: number): void {
     clearTimeout(this.timers.get(key));
     const due = (): void => {
       this.timers.delete(key);
-      this.add(key);
+      this.enqueue(key);
     };
     this.timers.set(key, setTimeout(due, ms));
+  }
+
+  private enqueue(key: string): void {
+    this.waiting.add(key);
+    queueMicrotask(() => this.drain());
   }
 
   private drain(): void {
