@@ -8,7 +8,7 @@ const common = {
 };
 
 // Tests that start a server or need the build: these folders, and elsewhere this suffix. `npm run test:quick` runs the rest.
-export const INTEGRATION = ['<rootDir>/test/(scenarios|sandbox|replay|deploy|docs)/', '\\.integration\\.test\\.ts$'];
+export const INTEGRATION = ['<rootDir>/test/(scenarios|replay|deploy|docs)/', '\\.integration\\.test\\.ts$'];
 
 export default {
   ...common,
