@@ -19,10 +19,11 @@ function favourThroughput() {
   process.env.GODEBUG ??= 'madvdontneed=0,gcshrinkstackoff=1';
   // V8's helper threads find no idle core either.
   process.env.NODE_OPTIONS ??= '--v8-pool-size=1';
-  // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two halve the context switches.
+  // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two cut the context switches.
   spawnSync('chrt', ['--batch', '--pid', '0', `${process.pid}`]);
   try {
-    writeFileSync('/proc/self/timerslack_ns', '2000000');
+    // A timer may fire up to 20 ms late, together with others. More saves no CPU.
+    writeFileSync('/proc/self/timerslack_ns', '20000000');
   } catch {
     // The tests only take longer.
   }
