@@ -22,7 +22,7 @@ function favourThroughput() {
   // A busy Go runtime wakes every 20 µs, and each wake-up preempts. On Linux, these two cut the context switches.
   spawnSync('chrt', ['--batch', '--pid', '0', `${process.pid}`]);
   try {
-    // A timer may fire up to 20 ms late, together with others. More saves no CPU.
+    // A timer may fire up to 20 ms late, together with others. More saves little CPU, and lengthens the waits.
     writeFileSync('/proc/self/timerslack_ns', '20000000');
   } catch {
     // The tests only take longer.
