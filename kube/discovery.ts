@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Kind } from '../model/reference.js';
 import { hasCode, KubeError } from './errors.js';
 import { listOf } from './objects.js';
-import type { Transport } from './transport.js';
+import type { Tagged, Transport } from './transport.js';
 
 const resourceSchema = z.object({
   name: z.string(),
@@ -43,6 +43,8 @@ const AGGREGATED = { accept: 'application/json;g=apidiscovery.k8s.io;v=v2;as=API
 
 export type Resource = z.infer<typeof resourceSchema> & Kind;
 
+type Summary = [apiVersion: string, Resource[]][];
+
 export interface Catalogue {
   /** Every kind once, at its most preferred version. */
   resources: Resource[];
@@ -57,6 +59,7 @@ export function apiPath(apiVersion: string): string {
 /** Which kinds a server has, and under which paths. */
 export class Discovery {
   private readonly known = new Map<string, Promise<Resource[]>>();
+  private readonly summaries = new Map<string, Tagged<Summary>>();
 
   constructor(private readonly transport: Transport) {}
 
@@ -95,17 +98,12 @@ export class Discovery {
     return { resources: byGroup.flat(), undiscoverable };
   }
 
-  /** The versions that aggregated discovery calls current. A server before 1.30 lists none. */
-  private async summary(path: string): Promise<[apiVersion: string, Resource[]][]> {
-    const { items } = aggregatedSchema.parse(await this.transport.json({ method: 'GET', path, headers: AGGREGATED }));
-    return items.flatMap(({ metadata: { name: group }, versions }) =>
-      versions
-        .filter(({ freshness }) => freshness === 'Current')
-        .map(({ version, resources }): [string, Resource[]] => {
-          const apiVersion = group ? `${group}/${version}` : version;
-          return [apiVersion, resources.flatMap((resource) => resourceIn(apiVersion, resource))];
-        }),
-    );
+  /** It is large and seldom changes, so the server is asked whether the last one still holds. */
+  private async summary(path: string): Promise<Summary> {
+    const request = { method: 'GET', path, headers: AGGREGATED } as const;
+    const summary = await this.transport.revalidate(request, currentVersionsIn, this.summaries.get(path));
+    this.summaries.set(path, summary);
+    return summary.value;
   }
 
   private read(apiVersion: string): Promise<Resource[]> {
@@ -124,6 +122,18 @@ export class Discovery {
     this.known.set(apiVersion, reading);
     return reading;
   }
+}
+
+/** The versions that aggregated discovery calls current. A server before 1.30 lists none. */
+function currentVersionsIn(reply: unknown): Summary {
+  return aggregatedSchema.parse(reply).items.flatMap(({ metadata: { name: group }, versions }) =>
+    versions
+      .filter(({ freshness }) => freshness === 'Current')
+      .map(({ version, resources }): Summary[number] => {
+        const apiVersion = group ? `${group}/${version}` : version;
+        return [apiVersion, resources.flatMap((resource) => resourceIn(apiVersion, resource))];
+      }),
+  );
 }
 
 /** An entry with no kind stands only for its subresources. */

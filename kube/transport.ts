@@ -13,9 +13,17 @@ export interface Request {
   /** Sent as JSON, or as a form if it is URLSearchParams. */
   body?: unknown;
   headers?: Record<string, string>;
+  /** Of the copy that the caller has. */
+  etag?: string;
   signal?: AbortSignal;
   /** How long the connection may stay silent. */
   idleMs?: number;
+}
+
+/** A document as it was parsed, with the ETag that the server gave it, if any. */
+export interface Tagged<T> {
+  etag?: string;
+  value: T;
 }
 
 export interface TransportOptions {
@@ -46,6 +54,7 @@ const IDLE_MS = 20_000;
 const CONNECT_MS = 5_000;
 const CREDENTIALS_MS = 60_000;
 const LONGEST_RETRY_AFTER_SECONDS = 60;
+const NOT_MODIFIED = 304;
 
 /** Authenticated, rate-limited HTTP to one API server, over connections that are kept alive. */
 export class Transport {
@@ -79,7 +88,7 @@ export class Transport {
       });
       if (!response) continue;
       const code = response.statusCode ?? 0;
-      if (code >= 200 && code < 300) return response;
+      if ((code >= 200 && code < 300) || (code === NOT_MODIFIED && request.etag)) return response;
 
       const body = await readBounded(response, 'the answer', MOST_MIB.errorReply).then(String, () => '');
       if (code === 401) {
@@ -94,7 +103,25 @@ export class Transport {
   }
 
   async json(request: Request): Promise<unknown> {
-    const body = await readBounded(await this.open(request), 'the answer', MOST_MIB.reply).catch((error: unknown) => {
+    return this.readJson(request, await this.open(request));
+  }
+
+  /** Always asks the server, but reads the document only if `last` is no longer current. */
+  async revalidate<T>(request: Request, parse: (json: unknown) => T, last?: Tagged<T>): Promise<Tagged<T>> {
+    const response = await this.open({ ...request, etag: last?.etag });
+    if (last && response.statusCode === NOT_MODIFIED) {
+      response.resume();
+      return last;
+    }
+    return { etag: response.headers.etag, value: parse(await this.readJson(request, response)) };
+  }
+
+  close(): void {
+    this.agent?.instance.destroy();
+  }
+
+  private async readJson(request: Request, response: http.IncomingMessage): Promise<unknown> {
+    const body = await readBounded(response, 'the answer', MOST_MIB.reply).catch((error: unknown) => {
       throw this.failure(request, error);
     });
     try {
@@ -102,10 +129,6 @@ export class Transport {
     } catch {
       throw new KubeError(0, 'BadReply', `${this.label(request)}: the answer is not JSON`);
     }
-  }
-
-  close(): void {
-    this.agent?.instance.destroy();
   }
 
   private label({ method, path }: Request): string {
@@ -128,7 +151,7 @@ export class Transport {
   }
 
   private send(
-    { method, path, body, headers, signal, idleMs }: Request,
+    { method, path, body, headers, etag, signal, idleMs }: Request,
     { auth, agent, headers: credentials }: Session,
   ): Promise<http.IncomingMessage> {
     const isForm = body instanceof URLSearchParams;
@@ -140,6 +163,7 @@ export class Transport {
       accept: 'application/json',
       // Node frames no body on a DELETE unless it is told the length.
       ...(payload && { 'content-type': type, 'content-length': payload.length }),
+      ...(etag && { 'if-none-match': etag }),
       ...headers,
     };
     const protocol = this.server.startsWith('http:') ? http : https;

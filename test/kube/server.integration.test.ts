@@ -203,14 +203,33 @@ describe('reading', () => {
   });
 
   test('the catalogue takes three requests, and says what each group version says of itself', async () => {
-    const json = jest.spyOn(api.transport, 'json');
+    const open = jest.spyOn(api.transport, 'open');
     const { resources, undiscoverable } = await api.discovery.catalogue();
-    expect(json).toHaveBeenCalledTimes(3 + undiscoverable.length);
-    json.mockRestore();
+    expect(open).toHaveBeenCalledTimes(3 + undiscoverable.length);
+    open.mockRestore();
     const asked = clientFor({ token }).discovery;
     const plain = (it) => ({ ...it, verbs: [...it.verbs].sort() });
     expect(resources.length).toBeGreaterThan(50);
     for (const resource of resources) expect(plain(resource)).toEqual(plain(await asked.resourceOf(resource)));
+  });
+
+  test('a catalogue that has not changed is not sent again, and one that has is seen', async () => {
+    const { discovery, transport } = clientFor({ token });
+    const open = jest.spyOn(transport, 'open');
+    const isListed = async () => (await discovery.catalogue()).resources.some(({ kind }) => kind === 'Fleeting');
+    expect(await isListed()).toBe(false);
+
+    const { remove } = await defineKind('Fleeting');
+    await until('the kind to be listed', isListed);
+    await until('both summaries to be confirmed', async () => {
+      open.mockClear();
+      const listed = await isListed();
+      const responses = await Promise.all(open.mock.results.map(({ value }) => value));
+      return listed && responses.filter(({ statusCode }) => statusCode === 304).length === 2;
+    });
+
+    await remove();
+    await until('the kind to be listed no more', async () => !(await isListed()));
   });
 
   test('many requests share a signal without a warning', () => {
