@@ -216,7 +216,11 @@ describe('reading', () => {
   test('a catalogue that has not changed is not sent again, and one that has is seen', async () => {
     const { discovery, transport } = clientFor({ token });
     const open = jest.spyOn(transport, 'open');
-    const isListed = async () => (await discovery.catalogue()).resources.some(({ kind }) => kind === 'Fleeting');
+    const lists = async (kind) => (await discovery.catalogue()).resources.some((it) => it.kind === kind);
+    const isListed = () => lists('Fleeting');
+    // A group that comes or goes is noticed without the summaries, so this one has to stay.
+    await defineKind('Lasting');
+    await until('its group to be listed', () => lists('Lasting'));
     expect(await isListed()).toBe(false);
 
     const { remove } = await defineKind('Fleeting');
