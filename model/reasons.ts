@@ -1,7 +1,7 @@
 // Every code that a user can meet: the `reason` of a risk, blocker or gate, and the `code` of a refusal or failure.
 // The types admit no other, and the troubleshooting page is generated from it. A finding's own message has the particulars.
 // Both are in the CLI's terms, which wording.ts turns into those of the library and the HTTP API.
-// After a change, `npm run docs` rewrites that page.
+// A risk belongs in one of the groups that `RISKS` lists. After a change, `npm run docs` rewrites that page.
 type Explanation = readonly [meaning: string, remedy?: string];
 type Group = Record<string, Explanation>;
 

@@ -1,4 +1,5 @@
 // The one judge of whether an old copy may go: `judgeRelease`. A move is unsafe until the facts show otherwise.
+// capacity.ts counts what is ready. An adapter may hold a proven copy longer, as for a disruption budget.
 import { showAmount } from '../amounts.js';
 import { TIMINGS } from '../timings.js';
 import { creditOf, measureOf, missingSign, readyIn, type Tally, tallyOf, unmetCondition } from './capacity.js';

@@ -26,6 +26,7 @@ import { judgeEvicted } from './verdicts.js';
  * Make before break, for every binding that names the cluster. One patch (`evictionPatch` of hold.ts) takes the cluster
  * out of the binding and adds a graceful eviction task that suppresses deletion: the scheduler places a replacement, and
  * the old copy runs on. Once the judge has proof, a second patch (`releasePatch`) drops the task, and Karmada deletes it.
+ * start.ts decides on the first patch, and release.ts on the second.
  */
 export async function evict(pass: MemberPass, snapshot: HubSnapshot): Promise<boolean> {
   // A Cluster that someone else is deleting loses its copies whatever holds them.
